@@ -1,0 +1,15 @@
+from . import actions as actions
+from . import convolution as convolution
+from . import diagnostics as diagnostics
+from . import groups as groups
+from . import transforms as transforms
+from .convolution import convolve as convolve
+from .detection.detector import Detector as Detector
+from .errors import EquisvmError as EquisvmError
+from .estimators.chain import ChainSVM as ChainSVM
+from .estimators.classifier import EquivariantSVC as EquivariantSVC
+from .estimators.pose import PoseRegressor as PoseRegressor
+from .estimators.ranker import InvariantRanker as InvariantRanker
+from .estimators.structured import StructuredSVM as StructuredSVM
+from .features.hog_transformer import HOG as HOG
+from .io.reading import read_dataset as read_dataset

@@ -1,0 +1,1 @@
+"""The detector: learning it, keeping it, running it over images and judging it."""

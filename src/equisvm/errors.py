@@ -1,0 +1,19 @@
+"""The error that names a fault in what a user gave us."""
+
+import importlib
+from types import ModuleType
+
+
+class EquisvmError(ValueError):
+    """A file, label or option cannot be used. The message is one line: the cause and the way out."""
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise EquisvmError(
+            f"{purpose} needs {module.partition('.')[0]}. "
+            f'Install it from the equisvm checkout with: pip install ".[{extra}]"'
+        ) from error

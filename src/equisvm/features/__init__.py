@@ -1,0 +1,1 @@
+"""Features of images, and maps that stand in for kernels."""
