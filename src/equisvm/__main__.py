@@ -1,0 +1,3 @@
+from equisvm.cli import main
+
+main(prog_name="equisvm")

@@ -1,0 +1,42 @@
+"""Lines for the user. Results go to standard output, and everything else to standard error."""
+
+import sys
+from collections.abc import Sequence
+
+import click
+
+_WARNINGS_SHOWN = 20
+
+
+def say_error(message: str) -> None:
+    say_aside(f"error: {message}")
+
+
+def say_warnings(messages: Sequence[str]) -> None:
+    for message in messages[:_WARNINGS_SHOWN]:
+        say_aside(f"warning: {message}")
+    if len(messages) > _WARNINGS_SHOWN:
+        say_aside(f"warning: and {len(messages) - _WARNINGS_SHOWN:,} more.")
+
+
+def say_aside(message: str) -> None:
+    # A progress bar stands in for sys.stderr while it shows, to keep lines above itself.
+    click.echo(" ".join(message.splitlines()), file=sys.stderr)
+
+
+def say_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """The first column is aligned left, and the others right."""
+    lines = [[_cell(value) for value in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for name, *cells in lines:
+        click.echo("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]))
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.3f}" if isinstance(value, float) else str(value)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Pictures that show what was labelled, learned and found."""

@@ -1,0 +1,29 @@
+"""The precision–recall curve."""
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from equisvm.detection.metrics import Metrics
+
+
+def precision_recall(classes: dict[str, Metrics]) -> np.ndarray:
+    """An RGB picture with a curve for each class that has objects, and a dot at its threshold."""
+    figure = Figure(figsize=(6, 4.5), dpi=120, layout="constrained")
+    axes = figure.add_subplot(xlabel="recall", ylabel="precision", xlim=(0, 1.02), ylim=(0, 1.02))
+    lines, names = [], []
+    for name, metrics in classes.items():
+        if metrics.ap is None:
+            continue
+        (line,) = axes.plot(*metrics.curve())
+        if metrics.counted:
+            axes.plot([metrics.recall or 0], [metrics.precision or 0], "o", color=line.get_color())
+        lines.append(line)
+        names.append(f"{name}: AP {metrics.ap:.3f}")
+        axes.set_title(f"A dot marks the score {metrics.threshold:g}", fontsize="medium")
+    axes.grid(alpha=0.3)
+    for text in axes.legend(lines, names, loc="lower left").get_texts():
+        text.set_parse_math(False)
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[..., :3]

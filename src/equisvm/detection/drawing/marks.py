@@ -1,0 +1,52 @@
+"""Outlines and text on an RGB picture."""
+
+import cv2
+import numpy as np
+
+Colour = tuple[int, int, int]
+
+INK: Colour = (24, 24, 24)
+GREY: Colour = (170, 170, 170)
+ALARM: Colour = (255, 70, 70)
+_CLASS_COLOURS: tuple[Colour, ...] = (
+    (255, 225, 25),
+    (60, 230, 255),
+    (255, 110, 230),
+    (130, 255, 90),
+    (255, 160, 50),
+    (175, 160, 255),
+)
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_SUBPIXEL_BITS = 4
+
+
+def class_colour(index: int) -> Colour:
+    return _CLASS_COLOURS[index % len(_CLASS_COLOURS)]
+
+
+def as_rgb(pixels: np.ndarray) -> np.ndarray:
+    """A copy to draw on: the first three channels, or else the first as grey."""
+    return np.ascontiguousarray(pixels[..., [0, 1, 2] if pixels.shape[2] >= 3 else [0, 0, 0]])
+
+
+def outline(picture: np.ndarray, polygon: np.ndarray, colour: Colour, thickness: int = 1) -> None:
+    # OpenCV counts from the centre of the first pixel.
+    fixed = np.rint((polygon - 0.5) * 2**_SUBPIXEL_BITS).clip(-(2**30), 2**30).astype(np.int32)
+    cv2.polylines(picture, [fixed], True, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
+
+
+def text_width(text: str, size: float) -> int:
+    return cv2.getTextSize(text, _FONT, size, 1)[0][0]
+
+
+def write(picture: np.ndarray, text: str, left: int, baseline: int, size: float) -> None:
+    cv2.putText(picture, text, (left, baseline), _FONT, size, INK, 1, cv2.LINE_AA)
+
+
+def tag(picture: np.ndarray, text: str, corner: np.ndarray, colour: Colour, size: float) -> None:
+    """Text on a coloured plate that stands on `corner`, moved as far as it takes to stay in the picture."""
+    (width, height), _ = cv2.getTextSize(text, _FONT, size, 1)
+    left = int(max(0, min(corner[0], picture.shape[1] - width - 3)))
+    bottom = int(max(corner[1], height + 3))
+    cv2.rectangle(picture, (left, bottom - height - 3), (left + width + 2, bottom), colour, cv2.FILLED)
+    write(picture, text, left + 1, bottom - 2, size)

@@ -1,0 +1,110 @@
+"""How good the detections of one class are: COCO's AP at an overlap of 0.5, and the figures of counting."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from equisvm.detection.matching import match
+
+_RECALL_LEVELS = np.linspace(0, 1, 101)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What was found in one image, best first, and what is there. All boxes are upright."""
+
+    found: np.ndarray
+    scores: np.ndarray
+    objects: np.ndarray
+    ignored: np.ndarray
+
+
+@dataclass(frozen=True)
+class Mistakes:
+    """Worst first."""
+
+    image: np.ndarray
+    xyxy: np.ndarray
+    scores: np.ndarray
+
+
+class Metrics:
+    """A figure is None where it has no meaning, such as recall without objects."""
+
+    def __init__(self, trials: list[Trial], threshold: float) -> None:
+        self.threshold = threshold
+        self.labelled_by_image = np.array([len(trial.objects) for trial in trials])
+        self._objects = np.concatenate([trial.objects for trial in trials])
+        matchings = [match(trial.found, trial.objects, trial.ignored) for trial in trials]
+        first_objects = np.cumsum(self.labelled_by_image) - self.labelled_by_image
+        targets = [
+            np.where(matching.target < 0, -1, matching.target + first)
+            for matching, first in zip(matchings, first_objects, strict=True)
+        ]
+        scores = np.concatenate([trial.scores for trial in trials])
+        ranking = np.argsort(-scores, kind="stable")
+        ranking = ranking[~np.concatenate([matching.excused for matching in matchings])[ranking]]
+        self._scores = scores[ranking]
+        self._target = np.concatenate(targets)[ranking]
+        self._found = np.concatenate([trial.found for trial in trials])[ranking]
+        self._image = np.repeat(np.arange(len(trials)), [len(trial.scores) for trial in trials])[ranking]
+
+    @property
+    def labelled(self) -> int:
+        return len(self._objects)
+
+    @property
+    def counted(self) -> int:
+        return int(np.count_nonzero(self._scores >= self.threshold))
+
+    @property
+    def correct(self) -> int:
+        return int(np.count_nonzero(self._target[: self.counted] >= 0))
+
+    @property
+    def precision(self) -> float | None:
+        return self.correct / self.counted if self.counted else None
+
+    @property
+    def recall(self) -> float | None:
+        return self.correct / self.labelled if self.labelled else None
+
+    @property
+    def f1(self) -> float | None:
+        total = self.counted + self.labelled
+        return 2 * self.correct / total if total else None
+
+    @property
+    def ap(self) -> float | None:
+        if not self.labelled:
+            return None
+        recall, precision = self.curve()
+        best_from_here = np.maximum.accumulate(np.append(precision, 0)[::-1])[::-1]
+        return float(best_from_here[np.searchsorted(recall, _RECALL_LEVELS)].mean())
+
+    @property
+    def counted_by_image(self) -> np.ndarray:
+        return np.bincount(self._image[: self.counted], minlength=len(self.labelled_by_image))
+
+    @property
+    def count_error(self) -> float:
+        """The mean over images of the absolute error of the count."""
+        return float(np.abs(self.counted_by_image - self.labelled_by_image).mean())
+
+    def curve(self) -> tuple[np.ndarray, np.ndarray]:
+        """Recall and precision after each detection, from the best down."""
+        hits = np.cumsum(self._target >= 0)
+        return hits / max(self.labelled, 1), hits / np.arange(1, len(hits) + 1)
+
+    def false_detections(self) -> Mistakes:
+        false = np.flatnonzero(self._target[: self.counted] < 0)
+        return Mistakes(self._image[false], self._found[false], self._scores[false])
+
+    def misses(self) -> Mistakes:
+        """Each has the score of the detection that found it below the threshold, or 0 if none did."""
+        hit = self._target >= 0
+        scores = np.full(self.labelled, -np.inf)
+        scores[self._target[hit]] = self._scores[hit]
+        missed = np.argsort(scores, kind="stable")[: self.labelled - self.correct]
+        image = np.repeat(np.arange(len(self.labelled_by_image)), self.labelled_by_image)
+        return Mistakes(image[missed], self._objects[missed], np.maximum(scores[missed], 0))
