@@ -1,0 +1,1 @@
+"""Users' files: images, annotations in and out, and map layers."""

@@ -1,0 +1,112 @@
+"""Outputs that are written whole or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from equisvm.errors import EquisvmError
+
+
+def check_writable(path: str | os.PathLike[str], *, folder: bool = False) -> None:
+    """Refuse an output that cannot be written, before any work is spent on it. Nothing is left behind."""
+    path = Path(path)
+    with _naming(path):
+        if path.exists() and path.is_dir() != folder:
+            found, wanted = ("a file", "a folder") if folder else ("a folder", "a file")
+            raise EquisvmError(f"{path} is {found}, and this output is {wanted}. Choose another name.")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise EquisvmError(f"{path} cannot be written: it is read-only.")
+        if not _is_stream(path):
+            with _staging_folder(path.resolve()):
+                pass
+
+
+@contextmanager
+def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Give a scratch path to write. It takes the place of `path` only if the block ends without error."""
+    path = Path(path)
+    check_writable(path)
+    target = path.resolve()
+    with _naming(path):
+        if _is_stream(path):
+            yield path
+            return
+        with _staging_folder(target) as staging:
+            draft = staging / target.name
+            yield draft
+            _flush(draft)
+            if target.exists():
+                shutil.copymode(target, draft)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft.replace(target)
+
+
+@contextmanager
+def whole_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Give a scratch folder to fill. Its files go to `path` only if the block ends without error.
+
+    Files that are already there under other names stay, since the folder may hold the user's images.
+    """
+    path = Path(path)
+    check_writable(path, folder=True)
+    target = path.resolve()
+    with _naming(path), _staging_folder(target) as staging:
+        draft = staging / "new"
+        draft.mkdir()
+        yield draft
+        if target.exists():
+            _merge(draft, target, backups=staging)
+        else:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft.rename(target)
+
+
+def _merge(draft: Path, target: Path, backups: Path) -> None:
+    """Move files into a folder, and put back what they replaced if one of them fails."""
+    moved: list[tuple[Path, Path]] = []
+    try:
+        for number, file in enumerate(sorted(file for file in draft.rglob("*") if file.is_file())):
+            destination, backup = target / file.relative_to(draft), backups / str(number)
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            if destination.is_file():
+                shutil.copy2(destination, backup)
+            file.replace(destination)
+            moved.append((destination, backup))
+    except BaseException:
+        for destination, backup in moved:
+            if backup.exists():
+                backup.replace(destination)
+            else:
+                destination.unlink()
+        raise
+
+
+@contextmanager
+def _staging_folder(target: Path) -> Iterator[Path]:
+    """A hidden folder on the target's own file system, where renaming is atomic."""
+    nearest = next(place for place in (target, *target.parents) if place.exists())
+    home = target.parent if nearest == target and not target.is_dir() else nearest
+    with tempfile.TemporaryDirectory(prefix=".equisvm-", dir=home, ignore_cleanup_errors=True) as name:
+        yield Path(name)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """Name the user's output in an error, not our scratch file."""
+    try:
+        yield
+    except OSError as error:
+        raise EquisvmError(f"{path} cannot be written: {error.strerror or error}.") from error
+
+
+def _is_stream(path: Path) -> bool:
+    """Whether this is a pipe or a device, such as /dev/stdout, which a rename would destroy."""
+    return path.is_fifo() or path.is_char_device()
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())

@@ -1,0 +1,102 @@
+"""The data set that every reader gives and every writer takes."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from equisvm import boxes
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    """One object, in the pixels of its image as a viewer shows it."""
+
+    label: str
+    xyxy: tuple[float, ...]
+    """The upright box: xmin, ymin, xmax, ymax."""
+    oriented: tuple[float, ...] | None = None
+    """cx, cy, length, width, angle_degrees. Only a rotated box or a quadrilateral has one."""
+    polygon: np.ndarray | None = field(default=None, compare=False)
+    """(k, 2) vertices, where an outline was drawn. The first is not repeated at the end."""
+    ignore: bool = False
+    """The object is neither an example nor background."""
+    score: float | None = None
+
+    @property
+    def is_plain_box(self) -> bool:
+        return self.oriented is None and self.polygon is None
+
+    def outline(self) -> np.ndarray:
+        """The vertices (k, 2) of the most exact shape that is known."""
+        if self.polygon is not None:
+            return self.polygon
+        if self.oriented is not None:
+            return boxes.corners(self.oriented)
+        return boxes.upright_corners(self.xyxy)
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """An object that was marked with a click, so that its size is unknown."""
+
+    label: str
+    x: float
+    y: float
+    ignore: bool = False
+
+
+@dataclass(frozen=True)
+class LabelledImage:
+    """An image that somebody labelled. With no annotations and no points it is background."""
+
+    name: str
+    """The path from the data's folder, with forward slashes."""
+    path: Path
+    width: int
+    height: int
+    annotations: tuple[Annotation, ...] = ()
+    points: tuple[Point, ...] = ()
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Something in the files that is not in the data set."""
+
+    reason: str
+    """What it is, as a plural: "boxes of zero area"."""
+    where: str
+    """The file, and the place in it."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Labelled images, in the order of their names."""
+
+    images: tuple[LabelledImage, ...]
+    classes: tuple[str, ...]
+    """Every class that the files declare or use, even if no image here has an object of it."""
+    format: str = ""
+    skipped: tuple[Skipped, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def counts(self) -> dict[str, int]:
+        """The number of annotations of each class, zeros included. Points are not counted."""
+        found = Counter(annotation.label for image in self.images for annotation in image.annotations)
+        return {name: found[name] for name in self.classes}
+
+    def warnings(self) -> list[str]:
+        """One line for each reason that something was skipped."""
+        places = defaultdict(list)
+        for skipped in self.skipped:
+            places[skipped.reason].append(skipped.where)
+        return [f"skipped {reason} ({len(where)}): {some_of(where)}" for reason, where in places.items()]
+
+
+def some_of(items: list[str], shown: int = 3) -> str:
+    """The first few of a list that may be too long for a message."""
+    rest = f"; and {len(items) - shown} more" if len(items) > shown else ""
+    return "; ".join(items[:shown]) + rest

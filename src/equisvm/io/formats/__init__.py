@@ -1,0 +1,1 @@
+"""One annotation format a file. `reading` and `writing` choose among them."""
