@@ -1,0 +1,40 @@
+"""What a learning task tells the solver."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+
+import numpy as np
+
+
+class Problem(ABC):
+    """Examples, each with copies, and an oracle that finds the worst output of each copy."""
+
+    #: Templates by features: the shape of the weights.
+    shape: tuple[int, int]
+    #: The type of the rows and of the weights.
+    dtype: np.dtype
+    #: |T| of each example.
+    n_copies: np.ndarray
+    #: What multiplies C for each example.
+    example_weights: np.ndarray
+
+    @abstractmethod
+    def most_violated(
+        self, weights: np.ndarray, examples: np.ndarray, n_worst: np.ndarray
+    ) -> Iterable[np.ndarray]:
+        """Yield planes for `examples`, which are sorted, in batches that do not split an example.
+
+        A copy has at most one plane, its worst. The n_worst[i] worst copies of example i must be there.
+        """
+
+    @abstractmethod
+    def rows_of(self, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A C-ordered table of rows, and the place of each plane's row in it.
+
+        These are all the planes that the solver holds, so any other row may be forgotten.
+        """
+
+
+def worst_counts(n_copies: np.ndarray, worst_fraction: float) -> np.ndarray:
+    """k = max(1, ⌈worst_fraction · |T|⌉), where 0.07 of 100 is 7 in spite of rounding."""
+    return np.maximum(1, np.ceil(worst_fraction * np.asarray(n_copies) - 1e-9)).astype(np.int64)
