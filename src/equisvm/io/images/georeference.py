@@ -1,0 +1,110 @@
+"""Where the pixels of a raster lie on the earth."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from equisvm.errors import EquisvmError, import_extra
+
+LONGITUDE_LATITUDE = "OGC:CRS84"
+_EARTH_CENTRED = "EPSG:4978"
+
+
+@dataclass(frozen=True)
+class Georeference:
+    transform: tuple[float, ...]
+    """a, b, c, d, e, f: the corner of a pixel lies at (a·x + b·y + c, d·x + e·y + f)."""
+    crs: str | None
+    """The coordinate system as WKT. A world file alone does not say which it is."""
+    centre: tuple[float, float]
+    """The middle of the raster, in pixels."""
+
+    def to_map(self, points: ArrayLike, crs: str | None = None) -> np.ndarray:
+        """Pixels (k, 2) as easting and northing, or longitude and latitude, in `crs` or the raster's own."""
+        matrix = np.reshape(self.transform, (2, 3))
+        return reprojected(np.reshape(points, (-1, 2)) @ matrix[:, :2].T + matrix[:, 2], self.crs, crs)
+
+    def to_pixels(self, points: ArrayLike, crs: str | None = None) -> np.ndarray:
+        """The inverse of `to_map`."""
+        matrix = np.reshape(self.transform, (2, 3))
+        own = reprojected(np.reshape(points, (-1, 2)), crs, self.crs)
+        return (own - matrix[:, 2]) @ np.linalg.inv(matrix[:, :2]).T
+
+    @cached_property
+    def is_on_earth(self) -> bool:
+        """A site's own grid, or an unknown system, cannot be related to any other."""
+        if self.crs is None:
+            return False
+        system = _rasterio().crs.CRS.from_user_input(self.crs)
+        return system.is_geographic or system.is_projected
+
+    @cached_property
+    def metres_per_pixel(self) -> float | None:
+        """The side of a pixel on the ground, at the centre.
+
+        It is measured on the ellipsoid, since a unit of the map is not a metre in degrees, in feet, or
+        away from the equator in Web Mercator.
+        """
+        if not self.is_on_earth:
+            return None
+        x, y = self.to_map(np.add(self.centre, [[0, 0], [1, 0], [0, 1]])).T
+        try:
+            places = np.transpose(_transform(self.crs, _EARTH_CENTRED, x, y, np.zeros(3)))
+        except EquisvmError:
+            return None
+        side = math.sqrt(np.linalg.norm(np.cross(places[1] - places[0], places[2] - places[0])))
+        return side if 0 < side < math.inf else None
+
+
+def has_sidecar(path: Path) -> bool:
+    """Whether a world file or GDAL's own sidecar lies beside an image."""
+    suffix = path.suffix.lower()
+    world_suffixes = (f"{suffix[:2]}{suffix[-1:]}w", f"{suffix}w", ".wld")
+    names = [path.stem + case(suffix) for suffix in world_suffixes for case in (str.lower, str.upper)]
+    auxiliary = path.with_name(path.name + ".aux.xml")
+    if auxiliary.is_file() and b"<GeoTransform" in auxiliary.read_bytes():
+        return True
+    return any(path.with_name(name).is_file() for name in names)
+
+
+def read_georeference(path: Path) -> Georeference | None:
+    rasterio = import_extra("rasterio", "geo", f"Reading where {path} lies on the map")
+    try:
+        # GDAL would take a relative name such as zip:a.tif for an address.
+        with warnings.catch_warnings(action="ignore"), rasterio.open(path.absolute()) as file:
+            transform, crs, centre = file.transform, file.crs, (file.width / 2, file.height / 2)
+        projection_file = path.with_suffix(".prj")
+        if not crs and projection_file.is_file():
+            crs = rasterio.crs.CRS.from_user_input(projection_file.read_text(encoding="utf-8-sig"))
+    except (rasterio.errors.RasterioError, ValueError) as error:
+        raise EquisvmError(f"{path}: its georeference cannot be read: {error}") from error
+    if transform.is_identity or not 0 < abs(transform.determinant) < math.inf:
+        return None
+    return Georeference(tuple(transform)[:6], crs.to_wkt() if crs else None, centre)
+
+
+def reprojected(points: np.ndarray, crs: str | None, target: str | None) -> np.ndarray:
+    """Points (k, 2) in another system. Where either is unknown they are taken to be the same."""
+    if crs is None or target is None or crs == target or len(points) == 0:
+        return points
+    return np.transpose(_transform(crs, target, points[:, 0], points[:, 1]))
+
+
+def _transform(crs: str | None, target: str, *coordinates: np.ndarray) -> Any:
+    warp = import_extra("rasterio.warp", "geo", "Reprojecting")
+    try:
+        with _rasterio().Env():
+            return warp.transform(crs, target, *coordinates)
+    except Exception as error:  # The classes of PROJ's errors are private to rasterio.
+        cause = " ".join(str(error).split())[:200]
+        raise EquisvmError(f"the coordinates cannot be reprojected: {cause}") from error
+
+
+def _rasterio() -> Any:
+    return import_extra("rasterio", "geo", "A georeferenced raster")

@@ -1,0 +1,257 @@
+"""From the values of any image to the 8-bit channels that a detector takes, alike in training and detection."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from equisvm.errors import EquisvmError
+from equisvm.io import limits
+from equisvm.io.images import stretch
+from equisvm.io.images.raster import ImageLike, Raster, Window, open_raster
+from equisvm.io.images.source import Pixels
+from equisvm.io.images.stretch import Levels, Profile
+
+_JPEG_TINT = 2
+"""How far the channels of a grey picture may differ after compression."""
+
+
+@dataclass(frozen=True)
+class ValueMapping:
+    """What a model remembers of its training images."""
+
+    channels: int
+    bands: tuple[int, ...] | None
+    eight_bit: bool
+    """Whether all of them had 8 bits."""
+    profile: Profile
+
+    @classmethod
+    def fit(
+        cls,
+        rasters: Iterable[Raster],
+        bands: Sequence[int] | None = None,
+        boxes: Sequence[np.ndarray] | None = None,
+    ) -> "ValueMapping":
+        """Learn from rasters that were opened with `bands`. `boxes` holds the (n, 4) labels of each."""
+        seen = [_Seen.of(raster, None if boxes is None else boxes[at]) for at, raster in enumerate(rasters)]
+        channels = _common_channels(seen)
+        deep = [image for image in seen if not image.eight_bit]
+        candidates = [image for image in deep or seen if image.profile is not None]
+        if not candidates:
+            raise EquisvmError(f"{seen[0].name} holds no data: every pixel is transparent or nodata.")
+        # One image stands for all, since a mean would mix units if two cameras were used.
+        candidates.sort(key=lambda image: (image.channels == channels, image.has_objects))
+        best = (candidates[-1].channels, candidates[-1].has_objects)
+        profiles = [image.profile for image in candidates if (image.channels, image.has_objects) == best]
+        spans = [sum(profile.span) if profile else 0.0 for profile in profiles]
+        profile = profiles[np.argsort(spans, kind="stable")[len(spans) // 2]]
+        assert profile is not None
+        repeated = Profile(*(part * (channels // len(part)) for part in asdict(profile).values()))
+        return cls(channels, None if bands is None else tuple(map(int, bands)), not deep, repeated)
+
+    def to_dict(self) -> dict[str, Any]:
+        profile = {key: list(values) for key, values in asdict(self.profile).items()}
+        bands = None if self.bands is None else list(self.bands)
+        return {"channels": self.channels, "bands": bands, "eight_bit": self.eight_bit, "profile": profile}
+
+    @classmethod
+    def from_dict(cls, stored: Any) -> "ValueMapping":
+        try:
+            parts = [tuple(map(float, stored["profile"][key])) for key in ("below", "span", "noise")]
+            bands = None if stored["bands"] is None else tuple(map(int, stored["bands"]))
+            mapping = cls(int(stored["channels"]), bands, bool(stored["eight_bit"]), Profile(*parts))
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise EquisvmError("the mapping of image values is damaged") from error
+        complete = all(len(part) == mapping.channels and all(map(math.isfinite, part)) for part in parts)
+        if not (complete and 0 < mapping.channels <= limits.CHANNELS and min(mapping.profile.span) > 0):
+            raise EquisvmError("the mapping of image values is damaged")
+        return mapping
+
+    def open(self, image: ImageLike | Raster) -> "View":
+        """An image as the detector takes it. One of another kind is adapted, or refused with the reason."""
+        raster = image if isinstance(image, Raster) else self._open_bands(image)
+        notes = [self._channel_note(raster)]
+        if raster.dtype == np.uint8:
+            if not self.eight_bit:
+                notes.append("8-bit values are used as they are, though the model learned from deeper ones")
+            return View(raster, self.channels, None, _joined(notes))
+        if self.eight_bit:
+            notes.append(f"{raster.dtype} values are scaled to the 8 bits that the model learned from")
+        levels = _levels(raster, self.channels)
+        return View(raster, self.channels, self._range(levels), _joined(notes))
+
+    def _open_bands(self, image: ImageLike) -> Raster:
+        try:
+            return open_raster(image, self.bands)
+        except EquisvmError as error:
+            if self.bands is None:
+                raise
+            # The bands may have been taken out already, as when one channel of a stack is saved alone.
+            raster = open_raster(image)
+            if raster.channels == len(self.bands):
+                return raster
+            bands = ",".join(map(str, self.bands))
+            raise EquisvmError(f"{error} The model was trained with --bands {bands}.") from error
+
+    def _channel_note(self, raster: Raster) -> str | None:
+        kinds = (raster.channels, self.channels)
+        if raster.channels == self.channels:
+            return None
+        if kinds == (3, 1):
+            is_grey = raster.dtype == np.uint8 and _is_grey(_patches(raster))
+            return None if is_grey else "colour is turned to grey, since the model learned from grey images"
+        if kinds == (1, 3):
+            return "it is grey and the model learned from colour, so it may find less"
+        raise EquisvmError(
+            f"{raster.name} has {_bands(raster.channels)}, but the model was trained on images with "
+            f"{_bands(self.channels)}. Train with --bands to name the bands that all your images share."
+        )
+
+    def _range(self, levels: Levels | None) -> "_Range":
+        if levels is None:
+            return _Range(np.zeros(self.channels), np.ones(self.channels), np.zeros(self.channels))
+        full_scale = _full_scale(levels) if self.eight_bit else None
+        if full_scale is not None:
+            return _Range(np.zeros(self.channels), np.full(self.channels, full_scale), levels.median)
+        return _Range(*self.profile.black_and_white(levels), levels.median)
+
+
+@dataclass(frozen=True)
+class _Range:
+    black: np.ndarray
+    white: np.ndarray
+    fill: np.ndarray
+    """Stands in for invalid pixels, whose stored values would make a sharp edge."""
+
+
+@dataclass(frozen=True)
+class View:
+    """A raster in 8 bits. Every window is mapped alike, and the same file always gives the same view."""
+
+    raster: Raster
+    channels: int
+    range: _Range | None
+    note: str | None = None
+    """How the image was adapted to the model, if it was."""
+
+    def read(self, window: Window | None = None, size: tuple[int, int] | None = None) -> Pixels:
+        pixels, valid = self.raster.read(window, size)
+        pixels = _with_channels(pixels, self.channels)
+        if self.range is None:
+            return pixels, valid
+        mapped = stretch.stretched(pixels, self.range.black, self.range.white)
+        if valid is not None:
+            mapped[~valid] = stretch.stretched(self.range.fill, self.range.black, self.range.white)
+        return mapped, valid
+
+
+def for_display(
+    raster: Raster, window: Window | None = None, size: tuple[int, int] | None = None
+) -> np.ndarray:
+    """An RGB picture (height, width, 3) of any raster: its first three bands, and black where it has no data."""
+    pixels, valid = raster.read(window, size)
+    if raster.dtype != np.uint8:
+        levels = _levels(raster, raster.channels)
+        if levels is None:
+            return np.zeros((*pixels.shape[:2], 3), np.uint8)
+        pixels = stretch.stretched(pixels, *stretch.profile_of(levels).black_and_white(levels))
+    picture = pixels.take([0, 0, 0] if raster.channels == 1 else [0, 1, min(2, raster.channels - 1)], axis=2)
+    if valid is not None:
+        picture[~valid] = 0
+    return picture
+
+
+@dataclass(frozen=True)
+class _Seen:
+    """What fitting keeps of one raster, so that its pixels can go."""
+
+    name: str
+    channels: int
+    eight_bit: bool
+    has_objects: bool
+    profile: Profile | None
+
+    @classmethod
+    def of(cls, raster: Raster, boxes: np.ndarray | None) -> "_Seen":
+        eight_bit = raster.dtype == np.uint8
+        windows = [] if boxes is None else stretch.object_windows(raster, np.reshape(boxes, (-1, 4)))
+        around, objects = _patches(raster), [raster.read(window) for window in windows]
+        channels = 1 if raster.channels == 3 and _is_grey(around + objects) else raster.channels
+        levels = stretch.measure(_converted(around, channels))
+        if levels is None:
+            return cls(raster.name, channels, eight_bit, False, None)
+        if eight_bit:
+            profile = Profile(
+                tuple(levels.median.tolist()), (255.0,) * channels, tuple(levels.noise.tolist())
+            )
+        else:
+            inside = stretch.despeckled(_converted(objects, channels))[0] if objects else None
+            profile = stretch.profile_of(levels, inside)
+        return cls(raster.name, channels, eight_bit, bool(objects), profile)
+
+
+def _common_channels(seen: list[_Seen]) -> int:
+    if not seen:
+        raise EquisvmError("There are no images to learn from.")
+    names = {image.channels: image.name for image in seen}
+    if len(names) > 1 and set(names) != {1, 3}:
+        kinds = " and ".join(f"{name} has {_bands(count)}" for count, name in names.items())
+        raise EquisvmError(f"The images differ: {kinds}. Choose the bands that they share with --bands.")
+    return max(names)
+
+
+def _patches(raster: Raster) -> list[Pixels]:
+    patches = [raster.read(window) for window in stretch.sample_windows(raster)]
+    if len(patches) > 1 and not any(valid is None or valid.any() for _, valid in patches):
+        # The grid missed all the data, as it may when a mosaic follows a river.
+        reduction = math.sqrt(raster.width * raster.height) / 1024
+        return [raster.read(size=(math.ceil(raster.width / reduction), math.ceil(raster.height / reduction)))]
+    return patches
+
+
+def _levels(raster: Raster, channels: int) -> Levels | None:
+    return stretch.measure(_converted(_patches(raster), channels))
+
+
+def _converted(patches: list[Pixels], channels: int) -> list[Pixels]:
+    return [(_with_channels(pixels, channels), valid) for pixels, valid in patches]
+
+
+def _with_channels(pixels: np.ndarray, channels: int) -> np.ndarray:
+    if pixels.shape[2] == channels:
+        return pixels
+    if channels == 3:
+        return pixels.repeat(3, axis=2)
+    colour = pixels.astype(np.float32) if pixels.dtype == np.int16 else pixels
+    return cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)[..., None]
+
+
+def _is_grey(patches: list[Pixels]) -> bool:
+    for pixels, valid in patches:
+        red, green, blue = cv2.split(pixels)
+        tint = np.maximum(cv2.absdiff(red, green), cv2.absdiff(blue, green))
+        coloured = tint > (_JPEG_TINT if pixels.dtype == np.uint8 else 0)
+        if (coloured if valid is None else coloured & valid).any():
+            return False
+    return True
+
+
+def _full_scale(levels: Levels) -> float | None:
+    """The white of an ordinary picture that is stored as fractions, as bytes in a wider type, or in 16 bits."""
+    low, high = levels.extremes[0].min(), levels.extremes[1].max()
+    for white in (1.0, 255.0, 65535.0):
+        if -0.05 * white <= low and high <= 1.05 * white and high - low > white / 8:
+            return white
+    return None
+
+
+def _bands(count: int) -> str:
+    return "1 band" if count == 1 else f"{count} bands"
+
+
+def _joined(notes: list[str | None]) -> str | None:
+    return "; ".join(filter(None, notes)) or None
