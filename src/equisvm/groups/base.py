@@ -1,0 +1,187 @@
+"""What every group offers. Elements are plain arrays, and leading axes make a batch of them."""
+
+import math
+import numbers
+from abc import ABC, abstractmethod
+from typing import NoReturn, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from equisvm.errors import EquisvmError
+
+Seed: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
+
+# 512 MB of integers: enough for Symmetric(10), not for Symmetric(11).
+MAX_LISTED_NUMBERS = 2**26
+# How far a matrix may be from its group's form. It lets single precision through.
+TOLERANCE = 1e-5
+
+
+class Group(ABC):
+    """A group whose elements are arrays of shape ``element_shape``.
+
+    Every method takes a batch of elements as well as one, and batches broadcast as in numpy.
+    """
+
+    @property
+    def element_shape(self) -> tuple[int, ...]:
+        """The shape of one element."""
+        return self.identity.shape
+
+    @property
+    @abstractmethod
+    def identity(self) -> np.ndarray:
+        """The element that changes nothing."""
+
+    @property
+    def order(self) -> int | None:
+        """The number of elements, or None if there are infinitely many."""
+        return None
+
+    def compose(self, a: ArrayLike, b: ArrayLike) -> np.ndarray:
+        """The product ab, which does b first and then a."""
+        a, b = self.check(a), self.check(b)
+        try:
+            np.broadcast_shapes(a.shape, b.shape)
+        except ValueError:
+            raise EquisvmError(
+                f"Cannot compose batches of {self.batch_shape(a)} and {self.batch_shape(b)} elements: "
+                "expected batch shapes that broadcast."
+            ) from None
+        return np.asarray(self._compose(a, b))
+
+    def inverse(self, a: ArrayLike) -> np.ndarray:
+        """The element that undoes a."""
+        return np.asarray(self._inverse(self.check(a)))
+
+    def sample(self, size: int | None = None, random_state: Seed = None) -> np.ndarray:
+        """Draw ``size`` elements, or one. The draw is uniform if the group is finite or compact."""
+        count = 1 if size is None else whole_number(size, "size", least=0)
+        drawn = self._sample(count, as_generator(random_state))
+        return drawn[0, ...] if size is None else drawn
+
+    def elements(self) -> np.ndarray:
+        """Every element of a finite group, in a fixed order. A list over 512 MB is refused."""
+        order = self.finite_order("list its elements")
+        if order * max(self.identity.size, 1) > MAX_LISTED_NUMBERS:
+            raise EquisvmError(
+                f"{self} has about 10^{math.log10(order):.0f} elements, too many to list. "
+                "Draw some with sample()."
+            )
+        return self._elements()
+
+    def index(self, a: ArrayLike) -> np.ndarray:
+        """The position of a in ``elements()``, found without listing them."""
+        if self.finite_order("number its elements") > np.iinfo(np.int64).max:
+            raise EquisvmError(f"{self} has too many elements to number them in 64 bits.")
+        return np.asarray(self._index(self.check(a)))
+
+    def check(self, a: ArrayLike) -> np.ndarray:
+        """Return a as an array of this group's elements, or say what an element should be."""
+        try:
+            array = np.asarray(a)
+        except ValueError:
+            self._refuse("rows of unequal lengths")
+        if array.dtype.kind not in "biuf":
+            self._refuse(f"values of type {array.dtype}")
+        identity = self.identity
+        if array.ndim < identity.ndim or array.shape[array.ndim - identity.ndim :] != identity.shape:
+            self._refuse(f"an array of shape {array.shape}")
+        if array.dtype.kind == "f" and not np.isfinite(array).all():
+            self._refuse("NaN or infinity")
+        converted = array.astype(identity.dtype, copy=False)
+        if identity.dtype.kind == "i" and array.dtype.kind == "f" and (converted != array).any():
+            self._refuse("fractions")
+        members = np.asarray(self._contains(converted))
+        if not members.all():
+            self._refuse(_one_line(converted[~members][0]))
+        return converted
+
+    def matrix(self, a: ArrayLike, dimension: int = 2) -> np.ndarray:
+        """The homogeneous matrix, of side ``dimension + 1``, by which a moves points."""
+        matrices = self._matrix(self.check(a), dimension)
+        if matrices is None:
+            raise EquisvmError(f"{self} does not move points in {dimension} dimensions.")
+        return matrices
+
+    def permutation(self, a: ArrayLike) -> np.ndarray:
+        """The permutation by which a moves items: item i goes to place ``permutation(a)[i]``."""
+        permutations = self._permutation(self.check(a))
+        if permutations is None:
+            raise EquisvmError(
+                f"{self} does not permute items. Expected a group such as Symmetric, Cyclic or Dihedral."
+            )
+        return permutations
+
+    def nearby(self, a: np.ndarray, scale: float, rng: np.random.Generator) -> np.ndarray:
+        """One random local move from each of a batch of elements: far at scale 1, short near 0."""
+        return self._compose(self._small(len(a), scale, rng), a)
+
+    def batch_shape(self, a: np.ndarray) -> tuple[int, ...]:
+        return a.shape[: a.ndim - len(self.element_shape)]
+
+    def finite_order(self, purpose: str) -> int:
+        if self.order is None:
+            raise EquisvmError(f"{self} is infinite. Expected a finite group, to {purpose}.")
+        return self.order
+
+    def _refuse(self, found: str) -> NoReturn:
+        raise EquisvmError(f"Not an element of {self}: expected {self._expected()}, got {found}.")
+
+    @abstractmethod
+    def _expected(self) -> str:
+        """What an element is, in words."""
+
+    @abstractmethod
+    def _compose(self, a: np.ndarray, b: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def _inverse(self, a: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def _sample(self, count: int, rng: np.random.Generator) -> np.ndarray: ...
+
+    def _small(self, count: int, scale: float, rng: np.random.Generator) -> np.ndarray:
+        """Elements near the identity. Where there is no notion of distance, any element is."""
+        return self._sample(count, rng)
+
+    def _contains(self, a: np.ndarray) -> np.ndarray:
+        """Which of some arrays, of the right shape and type, are elements."""
+        return np.ones(self.batch_shape(a), dtype=bool)
+
+    def _elements(self) -> np.ndarray:
+        raise NotImplementedError
+
+    def _index(self, a: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _matrix(self, a: np.ndarray, dimension: int) -> np.ndarray | None:
+        return None
+
+    def _permutation(self, a: np.ndarray) -> np.ndarray | None:
+        return None
+
+
+def as_generator(random_state: Seed) -> np.random.Generator:
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31, size=4))
+    return np.random.default_rng(random_state)
+
+
+def whole_number(value: object, name: str, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise EquisvmError(f"Expected {name} to be a whole number, at least {least}, got {value!r}.")
+    return int(value)
+
+
+def require_group(group: object) -> Group:
+    if isinstance(group, type) and issubclass(group, Group):
+        raise EquisvmError(f"Expected a group, got the class {group.__name__}. Call it: {group.__name__}(…).")
+    if not isinstance(group, Group):
+        raise EquisvmError(f"Expected a group, such as groups.Dihedral(4), got {group!r}.")
+    return group
+
+
+def _one_line(element: np.ndarray) -> str:
+    return " ".join(np.array2string(np.asarray(element), threshold=20, precision=4).split())
