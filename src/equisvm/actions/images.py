@@ -1,0 +1,92 @@
+"""The action on images."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from equisvm.actions.base import as_numbers, float_type, lined_up, wrong_shape
+from equisvm.actions.geometric import Geometric
+from equisvm.errors import EquisvmError
+from equisvm.groups._plane import similarity
+
+BORDERS = ("edge", "constant", "wrap", "reflect")
+_KEPT_TYPES = (np.uint8, np.uint16, np.float32, np.float64)
+_EXPECTED = "images (n, height, width) or (n, height, width, channels), or one image"
+
+
+@dataclass(frozen=True, repr=False)
+class Images(Geometric):
+    """Images (n, height, width) or (n, height, width, channels), resampled in their own frame.
+
+    The result is exact when pixels land on pixels: mirrors, whole-pixel shifts, and quarter turns of an
+    image whose sides are both even or both odd. Otherwise it is bilinear. Floats, ``uint8`` and
+    ``uint16`` keep their type, and other types become floats.
+
+    One image may be given alone: (height, width), or (height, width, 3 or 4) if wider than 8 pixels.
+
+    Parameters
+    ----------
+    centre : (x, y), optional
+        The point that turns leave in place, from the image's top-left corner. By default its middle.
+    border : {"edge", "constant", "wrap", "reflect"}
+        What lies outside the image: its nearest pixel, ``fill``, the opposite side, or its mirror image.
+    fill : float
+        The value outside a "constant" border.
+    """
+
+    border: Literal["edge", "constant", "wrap", "reflect"] = "edge"
+    fill: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.border not in BORDERS:
+            raise EquisvmError(f"Expected border to be one of {', '.join(BORDERS)}, got {self.border!r}.")
+        if self.fill != 0 and self.border != "constant":
+            raise EquisvmError(f'Expected border="constant" with a fill, got border="{self.border}".')
+
+    def apply(self, g: ArrayLike, x: ArrayLike) -> np.ndarray:
+        from equisvm.actions._warp import warp  # numba is slow to import.
+
+        images = as_numbers(x, _EXPECTED)
+        batch_axes = _batch_axes(images)
+        batch, image_shape = images.shape[:batch_axes], images.shape[batch_axes:]
+        height, width, channels = (*image_shape, 1)[:3]
+        sources = lined_up(self._sources(g, height, width), 2, batch)
+        moved_batch = np.broadcast_shapes(sources.shape[:-2], batch)
+
+        dtype = images.dtype if images.dtype in _KEPT_TYPES else float_type(images.dtype)
+        flat = np.ascontiguousarray(images, dtype=dtype).reshape(-1, height * width * channels)
+        image_of = np.broadcast_to(np.arange(len(flat)).reshape(batch), moved_batch).flatten()
+        source_of = np.arange(sources.size // 9).reshape(sources.shape[:-2])
+        source_of = np.broadcast_to(source_of, moved_batch).flatten()
+        moved = warp(
+            flat,
+            (height, width, channels),
+            image_of,
+            sources.reshape(-1, 3, 3),
+            source_of,
+            BORDERS.index(self.border),
+            self._checked_fill(dtype),
+        )
+        return moved.reshape(moved_batch + image_shape)
+
+    def _sources(self, g: ArrayLike, height: int, width: int) -> np.ndarray:
+        """Matrices from the (column, row) of a new pixel to the place that it is read from."""
+        centre = np.array([width, height]) / 2 if self.centre is None else self._centre(2)
+        centre = centre - 0.5  # A pixel's own middle is half a pixel from its corner.
+        return similarity(shift=centre) @ np.linalg.inv(self.matrices(g)) @ similarity(shift=-centre)
+
+    def _checked_fill(self, dtype: np.dtype) -> float:
+        if dtype.kind == "u" and not 0 <= self.fill <= np.iinfo(dtype).max:
+            raise EquisvmError(f"Expected a fill that {dtype} images can hold, got {self.fill}.")
+        return float(self.fill)
+
+
+def _batch_axes(images: np.ndarray) -> int:
+    """1 for a batch of images, 0 for an image alone."""
+    if not 2 <= images.ndim <= 4 or 0 in images.shape[1:] or images.shape[-2] == 0:
+        raise wrong_shape(_EXPECTED, images)
+    one_in_colour = images.ndim == 3 and images.shape[2] in (3, 4) and images.shape[1] > 8
+    return 0 if images.ndim == 2 or (one_in_colour and len(images)) else 1

@@ -1,0 +1,81 @@
+"""The actions on boxes and poses. To follow an image, give its middle as ``centre``."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from equisvm import boxes
+from equisvm.actions.base import as_numbers, lined_up, wrong_shape
+from equisvm.actions.geometric import Geometric
+from equisvm.errors import EquisvmError
+from equisvm.groups import Similarities
+from equisvm.groups._plane import cos_sin
+
+
+@dataclass(frozen=True, repr=False)
+class Boxes(Geometric):
+    """Upright boxes (..., 4) as (xmin, ymin, xmax, ymax), moved about ``centre`` or the origin.
+
+    A box moves as its four corners, which are then enclosed. Enclosing grows a turned box, so compose
+    elements before applying them, or carry `corners` through `Points`.
+    """
+
+    def apply(self, g: ArrayLike, x: ArrayLike) -> np.ndarray:
+        return boxes.enclosing(self.corners(g, x))
+
+    def corners(self, g: ArrayLike, x: ArrayLike) -> np.ndarray:
+        """The moved corners (..., 4, 2), not enclosed."""
+        upright = _rows(x, ("xmin", "ymin", "xmax", "ymax"))
+        matrices = lined_up(self.matrices(g), 2, upright.shape[:-1])
+        return self._moved_points(matrices[..., None, :, :], boxes.upright_corners(upright))
+
+
+@dataclass(frozen=True, repr=False)
+class Poses(Geometric):
+    """Poses (..., 4) as (cx, cy, angle_degrees, length), moved by similarities about ``centre``.
+
+    The angle is that of an arrow, and results lie in [0, 360).
+    """
+
+    def apply(self, g: ArrayLike, x: ArrayLike) -> np.ndarray:
+        poses = _rows(x, ("cx", "cy", "angle_degrees", "length"))
+        return np.concatenate(_moved_frames(self, g, poses[..., :2], poses[..., 2:3], poses[..., 3:]), -1)
+
+
+@dataclass(frozen=True, repr=False)
+class OrientedBoxes(Geometric):
+    """Boxes (..., 5) as (cx, cy, length, width, angle_degrees), moved by similarities about ``centre``.
+
+    Results have length ≥ width, and the angle of the long side in [0, 180).
+    """
+
+    def apply(self, g: ArrayLike, x: ArrayLike) -> np.ndarray:
+        rows = _rows(x, ("cx", "cy", "length", "width", "angle_degrees"))
+        centres, angles, sides = _moved_frames(self, g, rows[..., :2], rows[..., 4:], rows[..., 2:4])
+        return boxes.normalised(np.concatenate([centres, sides, angles], axis=-1))
+
+
+def _rows(x: ArrayLike, columns: tuple[str, ...]) -> np.ndarray:
+    expected = f"rows of ({', '.join(columns)})"
+    rows = as_numbers(x, expected)
+    if rows.shape == (0,):
+        return np.empty((0, len(columns)))
+    if rows.shape[-1:] != (len(columns),):
+        raise wrong_shape(expected, rows)
+    return rows
+
+
+def _moved_frames(
+    action: Geometric, g: ArrayLike, centres: np.ndarray, degrees: np.ndarray, lengths: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    matrices = lined_up(action.matrices(g), 2, centres.shape[:-1])
+    try:
+        scale = Similarities().parameters(matrices).scale
+    except EquisvmError as error:
+        raise EquisvmError(f"{type(action).__name__} move only by similarities. {error}") from None
+    cos, sin = cos_sin(degrees)
+    heading = matrices[..., :2, 0] * cos + matrices[..., :2, 1] * sin
+    # The second modulo is for a tiny negative angle, which the first rounds up to 360.
+    angles = np.degrees(np.arctan2(heading[..., 1:], heading[..., :1])) % 360 % 360
+    return action._moved_points(matrices, centres), angles, lengths * scale[..., None]
