@@ -79,6 +79,8 @@ class Dataset:
     """Every class that the files declare or use, even if no image here has an object of it."""
     format: str = ""
     skipped: tuple[Skipped, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Choices that the reader made, and that the user may want made otherwise."""
 
     def __len__(self) -> int:
         return len(self.images)
@@ -89,11 +91,12 @@ class Dataset:
         return {name: found[name] for name in self.classes}
 
     def warnings(self) -> list[str]:
-        """One line for each reason that something was skipped."""
+        """One line for each reason that something was skipped, and the notes."""
         places = defaultdict(list)
         for skipped in self.skipped:
             places[skipped.reason].append(skipped.where)
-        return [f"skipped {reason} ({len(where)}): {some_of(where)}" for reason, where in places.items()]
+        lines = [f"skipped {reason} ({len(where)}): {some_of(where)}" for reason, where in places.items()]
+        return [*lines, *self.notes]
 
 
 def some_of(items: list[str], shown: int = 3) -> str:

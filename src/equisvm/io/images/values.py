@@ -1,4 +1,4 @@
-"""From the values of any image to the 8-bit channels that a detector takes, alike in training and detection."""
+"""From any image to the 8-bit channels that a detector takes, alike in training and in detection."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -152,7 +152,7 @@ class View:
 def for_display(
     raster: Raster, window: Window | None = None, size: tuple[int, int] | None = None
 ) -> np.ndarray:
-    """An RGB picture (height, width, 3) of any raster: its first three bands, and black where it has no data."""
+    """An RGB picture (height, width, 3) of any raster: its first three bands, black where it has no data."""
     pixels, valid = raster.read(window, size)
     if raster.dtype != np.uint8:
         levels = _levels(raster, raster.channels)
@@ -241,7 +241,7 @@ def _is_grey(patches: list[Pixels]) -> bool:
 
 
 def _full_scale(levels: Levels) -> float | None:
-    """The white of an ordinary picture that is stored as fractions, as bytes in a wider type, or in 16 bits."""
+    """The white of an ordinary picture stored as fractions, as bytes in a wider type, or in 16 bits."""
     low, high = levels.extremes[0].min(), levels.extremes[1].max()
     for white in (1.0, 255.0, 65535.0):
         if -0.05 * white <= low and high <= 1.05 * white and high - low > white / 8:

@@ -28,7 +28,7 @@ _GREY_MODES = ("1", "L", "LA", "I", "I;16", "I;16B")
 
 
 class ArraySource:
-    """An array (height, width) or (height, width, bands). Four 8-bit bands are RGBA, and two grey and alpha."""
+    """An array (height, width) or (height, width, bands). Four 8-bit bands are RGBA."""
 
     orientation = 1
 
@@ -39,7 +39,7 @@ class ArraySource:
             )
         self._array = np.atleast_3d(array)
         self.height, self.width, count = self._array.shape
-        self._alpha = count - 1 if count in (2, 4) and array.dtype == np.uint8 else None
+        self._alpha = 3 if count == 4 and array.dtype == np.uint8 else None
         self._indices = band_indices(name, bands, count, self._alpha)
         self.channels = len(self._indices)
         self.dtype = source.working_dtype(name, array.dtype)

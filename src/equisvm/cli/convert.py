@@ -1,0 +1,41 @@
+"""`equisvm convert`."""
+
+from pathlib import Path
+
+import click
+
+from equisvm.cli.data_options import DataOptions, data_options
+from equisvm.cli.messages import plural, say_warnings
+from equisvm.errors import EquisvmError
+from equisvm.io.format_names import WRITABLE
+
+
+@click.command()
+@click.argument("data", type=click.Path(path_type=Path))
+@click.option(
+    "-o",
+    "--output",
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="OUT",
+    help="The file or folder to write.",
+)
+@click.option(
+    "--to", metavar="FORMAT", help=f"The format, if the extension does not say: {', '.join(WRITABLE)}."
+)
+@data_options
+def convert(data: Path, output: Path, to: str | None, data_options: DataOptions) -> None:
+    """Write labels in another format.
+
+    DATA is a folder or an annotation file. The images are not copied.
+    """
+    from equisvm.io.writing import check_output, write_dataset
+
+    format = check_output(output, to)
+    if output.is_file() and data.is_file() and output.samefile(data):
+        raise EquisvmError(f"{output} is the file to convert. Choose another name for the output.")
+    dataset = data_options.read(data, not_labels=[output])
+    say_warnings(write_dataset(dataset, output, format))
+    objects, images = plural(sum(dataset.counts().values()), "object"), plural(len(dataset), "image")
+    click.echo(f"Wrote {objects} in {images} to {output} ({dataset.format} to {format}).", err=True)

@@ -1,0 +1,119 @@
+"""COCO: one JSON file of images, categories and annotations."""
+
+from pathlib import Path
+from typing import Any
+
+from equisvm.io.collector import Collector
+from equisvm.io.dataset import Annotation, Dataset
+from equisvm.io.documents import read_json, write_json
+from equisvm.io.fields import class_name, number, numbers, rounded
+from equisvm.io.folders import absolute
+from equisvm.io.naming import portable_names
+from equisvm.io.sheet import Sheet, Tag
+
+
+def read(sources: list[Path], collector: Collector) -> None:
+    for source in collector.each(sources):
+        document = read_json(source)
+        if not isinstance(document, dict):
+            raise ValueError(
+                'a COCO file is an object with "images" and "annotations". A list has no file names.'
+            )
+        if "annotations" not in document:
+            collector.skip("COCO files that only list images")
+            continue
+        names = {
+            _id(entry["id"]): class_name(entry.get("name", entry["id"]))
+            for entry in _list(document, "categories")
+        }
+        collector.declare(names.values())
+        sheets = _sheets(document, collector)
+        for entry in collector.numbered(document["annotations"] or (), "annotation"):
+            category = _id(entry.get("category_id"))
+            tag = collector.tag(names.get(category, category), _is_ignored(entry), entry.get("score"))
+            image = _id(entry["image_id"])
+            if image not in sheets:
+                collector.skip("annotations of an image id that the file does not list")
+            elif (sheet := sheets[image]) is not None:
+                _add(sheet, tag, entry)
+
+
+def _list(document: dict[str, Any], key: str) -> list[Any]:
+    return document.get(key) or []
+
+
+def _id(value: Any) -> str:
+    """Scripts write the same id as 1, 1.0 and "1"."""
+    return str(value) if isinstance(value, int) else class_name(value)
+
+
+def _sheets(document: dict[str, Any], collector: Collector) -> dict[str, Sheet | None]:
+    sheets: dict[str, Sheet | None] = {}
+    names: dict[str, str] = {}
+    for image in collector.numbered(document["images"], "image"):
+        key, name = _id(image["id"]), image.get("file_name") or image.get("coco_url") or image["file_name"]
+        if names.setdefault(key, name) != name:
+            raise ValueError(f"{names[key]} and {name} have the same id, {key}.")
+        if key not in sheets:
+            sheets[key] = collector.named(
+                name, (image.get("width"), image.get("height")), elsewhere=image.get("path")
+            )
+    return sheets
+
+
+def _is_ignored(entry: dict[str, Any]) -> Any:
+    return entry.get("ignore") or entry.get("iscrowd")
+
+
+def _add(sheet: Sheet, tag: Tag, entry: dict[str, Any]) -> None:
+    outline = entry.get("segmentation")
+    parts = outline if isinstance(outline, list) else []
+    if parts and not isinstance(parts[0], list):
+        parts = [parts]
+    if not entry.get("bbox"):
+        if parts:
+            sheet.polygons(tag, parts)
+        else:
+            sheet.skip("annotations with neither a box nor a polygon")
+        return
+    if len(entry["bbox"]) != 4:
+        raise ValueError(f"a bbox is left, top, width and height, but this has {len(entry['bbox'])} values.")
+    left, top, width, height = numbers(entry["bbox"])
+    xyxy = (left, top, left + width, top + height)
+    attributes = entry.get("attributes")
+    rotation = number(attributes.get("rotation") or 0) if isinstance(attributes, dict) else 0
+    if rotation:
+        sheet.turned_box(tag, xyxy, rotation)
+    else:
+        sheet.polygons(tag, parts, xyxy)
+
+
+def write(dataset: Dataset, draft: Path, target: Path) -> None:
+    category_ids = {name: count for count, name in enumerate(dataset.classes, 1)}
+    images, annotations = [], []
+    for image_id, (image, name) in enumerate(zip(dataset.images, portable_names(dataset), strict=True), 1):
+        size = {"width": image.width, "height": image.height}
+        images.append({"id": image_id, "file_name": name, **size, "path": absolute(image.path).as_posix()})
+        for annotation in image.annotations:
+            ids = {
+                "id": len(annotations) + 1,
+                "image_id": image_id,
+                "category_id": category_ids[annotation.label],
+            }
+            annotations.append(ids | _entry(annotation))
+    categories = [{"id": count, "name": name, "supercategory": ""} for name, count in category_ids.items()]
+    write_json(
+        draft,
+        {"info": {}, "licenses": [], "categories": categories, "images": images, "annotations": annotations},
+    )
+
+
+def _entry(annotation: Annotation) -> dict[str, Any]:
+    left, top, right, bottom = annotation.xyxy
+    entry = {
+        "bbox": rounded([left, top, right - left, bottom - top]),
+        "area": round(float((right - left) * (bottom - top)), 3),
+        "segmentation": [] if annotation.is_plain_box else [rounded(annotation.outline().ravel())],
+        "iscrowd": int(annotation.ignore),
+    }
+    return entry if annotation.score is None else entry | {"score": float(annotation.score)}

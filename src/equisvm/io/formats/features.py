@@ -1,0 +1,204 @@
+"""Features in the manner of GeoJSON, which QuPath's files and every map layer become."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from equisvm.io import fields
+from equisvm.io.collector import Collector
+from equisvm.io.dataset import Annotation, LabelledImage
+from equisvm.io.documents import read_json
+from equisvm.io.sheet import LINES, Sheet, Tag, vertices
+
+
+@dataclass(frozen=True)
+class Feature:
+    properties: dict[str, Any]
+    polygons: list[list[np.ndarray]]
+    """The rings (k, 2) of each part: its outline, and then its holes."""
+    points: np.ndarray
+    lines: int = 0
+
+    def vertices(self) -> np.ndarray:
+        return np.concatenate([self.points, *(ring for rings in self.polygons for ring in rings)])
+
+
+@dataclass(frozen=True)
+class Layer:
+    features: list[Feature]
+    crs: str | None
+    """None if the file does not say."""
+    is_geojson: bool = False
+
+    def field_names(self) -> list[str]:
+        return list(dict.fromkeys(name for feature in self.features for name in feature.properties))
+
+
+def feature_of(geometry: dict[str, Any] | None, properties: dict[str, Any] | None) -> Feature:
+    polygons, points, lines = [], [np.empty((0, 2))], 0
+    for kind, coordinates in _single_parts(geometry):
+        if kind == "Polygon":
+            polygons.append([vertices(ring) for ring in coordinates])
+        elif kind == "Point":
+            points.append(vertices([coordinates]))
+        elif kind == "LineString":
+            lines += 1
+        else:
+            raise ValueError(f"{fields.shown(kind)} is not a kind of geometry.")
+    return Feature(dict(properties or {}), polygons, np.concatenate(points), lines)
+
+
+def _single_parts(geometry: dict[str, Any] | None) -> Iterator[tuple[str, Any]]:
+    if geometry is None:
+        return
+    kind = geometry["type"]
+    if kind == "GeometryCollection":
+        for member in geometry["geometries"]:
+            yield from _single_parts(member)
+        return
+    parts = geometry["coordinates"] if kind.startswith("Multi") else [geometry["coordinates"]]
+    yield from ((kind.removeprefix("Multi"), part) for part in parts if len(part))
+
+
+def read_geojson(path: Path) -> Layer:
+    """A collection, a single feature, or the bare list that QuPath writes."""
+    document = read_json(path)
+    if isinstance(document, list):
+        entries, crs = document, None
+    else:
+        entries = document["features"] if document["type"] == "FeatureCollection" else [document]
+        crs = _named_system(document.get("crs"))
+    features = []
+    for count, entry in enumerate(entries, 1):
+        try:
+            geometry = entry["geometry"] if entry["type"] == "Feature" else entry
+            features.append(feature_of(geometry, entry.get("properties")))
+        except ValueError as error:
+            raise ValueError(f"feature {count}: {error}") from error
+    return Layer(features, crs, is_geojson=True)
+
+
+def _named_system(member: dict[str, Any] | None) -> str | None:
+    """Only a code is passed on, since GDAL would follow a path or an address that stood in its place."""
+    if not member:
+        return None
+    properties = member["properties"]
+    name = f"EPSG:{properties['code']}" if "code" in properties else properties["name"]
+    words = name.upper().replace("/", ":").split(":")
+    if words[-1] == "CRS84":
+        return "OGC:CRS84"
+    authority = next((word for word in words if word in ("EPSG", "ESRI")), None)
+    if authority is None or not words[-1].isdecimal():
+        raise ValueError(
+            f"its coordinate system, {fields.shown(name)}, is not known. Export it with an EPSG code."
+        )
+    return f"{authority}:{words[-1]}"
+
+
+def moved(features: list[Feature], move: Callable[[np.ndarray], np.ndarray]) -> list[Feature]:
+    """The features with every vertex moved, in one call, since each reprojection is slow to set up."""
+    if not features:
+        return []
+    everything = move(np.concatenate([feature.vertices() for feature in features]))
+    at = 0
+
+    def next_like(points: np.ndarray) -> np.ndarray:
+        nonlocal at
+        at += len(points)
+        return everything[at - len(points) : at]
+
+    return [
+        replace(
+            feature,
+            points=next_like(feature.points),
+            polygons=[[next_like(ring) for ring in rings] for rings in feature.polygons],
+        )
+        for feature in features
+    ]
+
+
+def property_text(value: Any) -> Any:
+    """QuPath's classification is an object with a name, or with the names of a derived class."""
+    if isinstance(value, dict):
+        value = value.get("name") or value.get("names")
+    return ": ".join(map(str, value)) if isinstance(value, list) else value
+
+
+def tags_of(layer: Layer, collector: Collector, usual_fields: tuple[str, ...]) -> list[Tag]:
+    names = layer.field_names()
+    if collector.label_field is not None and layer.features:
+        label: str | None = fields.chosen_field(names, collector.label_field)
+    else:
+        filled = {
+            name
+            for feature in layer.features
+            for name, value in feature.properties.items()
+            if value is not None
+        }
+        label = fields.find_field([name for name in names if name in filled], usual_fields)
+    if label is None and usual_fields == fields.LABEL_FIELDS:
+        collector.note_unused_fields([name for name in names if fields.field_key(name) not in ("id", "fid")])
+    ignore, score = (
+        fields.find_field(names, fields.IGNORE_FIELDS),
+        fields.find_field(names, fields.SCORE_FIELDS),
+    )
+    rows: list[dict[Any, Any]] = [feature.properties for feature in layer.features]
+    return [
+        collector.tag(property_text(row.get(label)), row.get(ignore), row.get(score))
+        for row in collector.numbered(rows, "feature")
+    ]
+
+
+def add_feature(sheet: Sheet, tag: Tag, feature: Feature) -> None:
+    """A feature in pixels. One that we wrote as a plain box stays so, unless it was reshaped since."""
+    outlines = [rings[0] for rings in feature.polygons]
+    if len(outlines) == 1 and feature.properties.get("shape") == "box" and _is_upright(outlines[0]):
+        sheet.box_around(tag, outlines[0])
+    elif outlines:
+        sheet.polygons(tag, outlines)
+    if len(feature.points):
+        sheet.mark(tag, feature.points)
+    elif feature.lines:
+        sheet.skip(LINES)
+    elif not outlines:
+        sheet.skip("features with no geometry")
+
+
+def _is_upright(ring: np.ndarray) -> bool:
+    return len(ring) == 5 and bool((np.abs(np.diff(ring, axis=0)).min(axis=1) < 0.05).all())
+
+
+def written_feature(image: LabelledImage, annotation: Annotation) -> Feature:
+    outline = annotation.outline()
+    shape = "box" if annotation.is_plain_box else "rotated box" if annotation.polygon is None else "polygon"
+    properties = {
+        "image": image.name,
+        "label": annotation.label,
+        "ignore": int(annotation.ignore),
+        "shape": shape,
+    }
+    if annotation.score is not None:
+        properties["score"] = float(annotation.score)
+    return Feature(properties, [[np.concatenate([outline, outline[:1]])]], np.empty((0, 2)))
+
+
+def as_geojson(features: list[Feature], places: int) -> dict[str, Any]:
+    entries = [
+        {
+            "type": "Feature",
+            "properties": feature.properties,
+            "geometry": {"type": "Polygon", "coordinates": [anticlockwise(feature).round(places).tolist()]},
+        }
+        for feature in features
+    ]
+    return {"type": "FeatureCollection", "features": entries}
+
+
+def anticlockwise(feature: Feature) -> np.ndarray:
+    """The outline of a written feature, in the direction that GeoJSON requires."""
+    ring = feature.polygons[0][0]
+    x, y = (ring - ring[0]).T
+    return ring if x[:-1] @ y[1:] >= x[1:] @ y[:-1] else ring[::-1]

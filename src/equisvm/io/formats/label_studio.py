@@ -1,0 +1,123 @@
+"""Label Studio's JSON and JSON-MIN: a list of tasks, with shapes in percentages of the image."""
+
+import math
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qs, unquote, urlsplit
+
+from equisvm.io.collector import Collector, StatedSize
+from equisvm.io.documents import read_json
+from equisvm.io.fields import number, optional_number
+from equisvm.io.folders import is_image
+from equisvm.io.sheet import LINES, Sheet, Tag, vertices
+
+Region = dict[str, Any]
+_SHAPE_KEYS = ("x", "points", "rle", "vertices")
+
+
+def read(sources: list[Path], collector: Collector) -> None:
+    for source in collector.each(sources):
+        document = read_json(source)
+        seen = set()
+        for task in collector.numbered(document if isinstance(document, list) else [document], "task"):
+            if isinstance(task.get("task"), dict):  # Cloud storage holds one annotation a file.
+                task = task["task"] | {"annotations": [task]}
+            regions = _regions(task, collector) if "data" in task else _minimal_regions(task)
+            if regions is None:
+                continue
+            reference = _reference(task.get("data", task))
+            if reference in seen:
+                collector.skip("further annotations of an image that is already labelled")
+                continue
+            seen.add(reference)
+            sheet = collector.named(reference)
+            for region in collector.numbered(regions, "region"):
+                tag = collector.tag(_label(region), score=region.get("score"))
+                if sheet is not None:
+                    _check_proportions(sheet, (region.get("original_width"), region.get("original_height")))
+                    _add(sheet, tag, region)
+
+
+def _regions(task: dict[str, Any], collector: Collector) -> list[Region] | None:
+    """The shapes of the accepted or the latest annotation. None if nobody has labelled the task."""
+    done = [
+        item
+        for item in task.get("annotations") or task.get("completions") or ()
+        if not item.get("was_cancelled")
+    ]
+    if not done:
+        return None
+    if len(done) > 1:
+        collector.note("some tasks have several annotations: the ground truth is used, or else the latest")
+    chosen = max(
+        reversed(done), key=lambda item: (bool(item.get("ground_truth")), str(item.get("updated_at") or ""))
+    )
+    # A shape and its label are two results with one id when the tools are <Rectangle> and <Labels>.
+    regions: dict[Any, Region] = {}
+    for count, result in enumerate(chosen["result"]):
+        value = result.get("value") or {}
+        key = (result.get("id") or count, *(str(value.get(name)) for name in ("x", "y", "points")))
+        regions[key] = regions.get(key, {}) | result | value
+    return [region for region in regions.values() if _is_shape(region)]
+
+
+def _minimal_regions(task: dict[str, Any]) -> list[Region] | None:
+    regions = [
+        item for value in task.values() if isinstance(value, list) for item in value if _is_shape(item)
+    ]
+    return regions if regions or task.get("annotation_id") else None
+
+
+def _is_shape(item: Any) -> bool:
+    return isinstance(item, dict) and any(key in item for key in _SHAPE_KEYS)
+
+
+def _reference(data: dict[str, Any]) -> str:
+    """The path in an upload's or a bucket's address, or in the `d` of one for local storage."""
+    for value in (data.get("image"), *data.values()):
+        if isinstance(value, str):
+            address = urlsplit(value)
+            for path in (*parse_qs(address.query).get("d", ()), unquote(address.path), value):
+                if is_image(Path(path)):
+                    return path
+    raise ValueError("its data names no image file.")
+
+
+def _label(region: Region) -> Any:
+    for key in (*(key for key in region if key.endswith("labels")), "choices"):
+        if isinstance(region.get(key), list) and region[key]:
+            return region[key][0]
+    return None
+
+
+def _check_proportions(sheet: Sheet, stated: StatedSize) -> None:
+    """Percentages survive resizing, but not cropping or turning."""
+    width, height = map(optional_number, stated)
+    if width and height and abs(width * sheet.height / (height * sheet.width) - 1) > 0.02:
+        raise ValueError(
+            f"it was drawn on an image of {width:g} x {height:g}, but the file is "
+            f"{sheet.width} x {sheet.height}. It was cropped, turned or replaced after it was labelled."
+        )
+
+
+def _add(sheet: Sheet, tag: Tag, region: Region) -> None:
+    scale = (sheet.width / 100, sheet.height / 100)
+
+    def pixels(across: str, down: str) -> tuple[float, float]:
+        return number(region[across]) * scale[0], number(region[down]) * scale[1]
+
+    degrees = number(region.get("rotation") or 0)
+    if "points" in region:
+        sheet.polygon(tag, vertices(region["points"]) * scale)
+    elif "x" not in region:
+        sheet.skip("brush masks" if "rle" in region else LINES)
+    elif "radiusX" in region:
+        sheet.ellipse(tag, pixels("x", "y"), pixels("radiusX", "radiusY"), degrees)
+    elif "height" not in region:
+        sheet.mark(tag, pixels("x", "y"))
+    else:
+        # The box is turned about its first corner, not its centre.
+        (x, y), (width, height) = pixels("x", "y"), pixels("width", "height")
+        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+        cx, cy = x + (width * cos - height * sin) / 2, y + (width * sin + height * cos) / 2
+        sheet.turned_box(tag, (cx - width / 2, cy - height / 2, cx + width / 2, cy + height / 2), degrees)

@@ -1,0 +1,125 @@
+"""Map layers in GeoJSON, GeoPackage and Shapefile files, and their way into the pixels of a raster."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from equisvm.errors import EquisvmError, import_extra
+from equisvm.io.documents import check_size
+from equisvm.io.formats.features import Feature, Layer, anticlockwise, feature_of, moved, read_geojson
+from equisvm.io.images.georeference import LONGITUDE_LATITUDE
+from equisvm.io.images.raster import Raster
+
+# GDAL goes by a file's content, and some of its other formats can point to further files or to servers.
+_STARTS = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
+
+
+def is_geojson(path: Path) -> bool:
+    return path.suffix.lower() not in _STARTS
+
+
+def layer_names(path: Path) -> list[str]:
+    if path.suffix.lower() != ".gpkg":
+        return [path.stem]
+    with _gdal(path) as pyogrio:
+        return [name for name, geometry in pyogrio.list_layers(path.absolute()) if geometry is not None]
+
+
+def read_layer(path: Path, name: str | None = None) -> Layer:
+    if is_geojson(path):
+        return read_geojson(path)
+    shapely = import_extra("shapely", "geo", f"Reading {path}")
+    with _gdal(path) as pyogrio:
+        chosen = name if path.suffix.lower() == ".gpkg" else None
+        meta, _, geometries, columns = pyogrio.raw.read(path.absolute(), layer=chosen, force_2d=True)
+        shapes = [
+            None if shape is None else shape.__geo_interface__ for shape in shapely.from_wkb(geometries)
+        ]
+    table = {field: column.tolist() for field, column in zip(meta["fields"], columns, strict=True)}
+    features = [
+        feature_of(shape, {field: values[row] for field, values in table.items()})
+        for row, shape in enumerate(shapes)
+    ]
+    return Layer(features, None if meta["crs"] is None or "Undefined" in meta["crs"] else meta["crs"])
+
+
+@contextmanager
+def _gdal(path: Path) -> Iterator[Any]:
+    pyogrio = import_extra("pyogrio", "geo", f"Reading {path}")
+    try:
+        check_size(path, path.stat().st_size if path.suffix.lower() == ".shp" else 0)
+        with path.open("rb") as file:
+            if not file.read(16).startswith(_STARTS[path.suffix.lower()]):
+                raise ValueError(f"it is not a {path.suffix} file")
+        if path.suffix.lower() == ".shp":
+            _check_parts(path)
+        with warnings.catch_warnings(action="ignore"):
+            yield pyogrio
+    except EquisvmError:
+        raise
+    except Exception as error:  # GDAL, GEOS and their bindings each have errors of their own.
+        raise EquisvmError(f"{path} cannot be read as a map layer: {' '.join(str(error).split())}") from error
+
+
+def _check_parts(path: Path) -> None:
+    """GDAL would give a cut-off file's last shapes as empty, and those without a .dbf as unlabelled."""
+    with path.open("rb") as file:
+        if 2 * int.from_bytes(file.read(28)[24:], "big") > path.stat().st_size:
+            raise ValueError("it is cut off")
+    for suffix in (".shx", ".dbf"):
+        if not (path.with_suffix(suffix).exists() or path.with_suffix(suffix.upper()).exists()):
+            raise ValueError(f"its {suffix} file is missing. A Shapefile is several files: copy them all")
+
+
+def in_pixels(layer: Layer, features: list[Feature], raster: Raster) -> list[Feature]:
+    """Features in the pixels of a raster. On a plain image, a layer with no system is in pixels."""
+    place = raster.georeference
+    points = np.concatenate([np.empty((0, 2)), *(feature.vertices() for feature in features)])
+    could_be_degrees = len(points) > 0 and bool((np.abs(points) <= (360, 90)).all())
+    if place is None:
+        if layer.crs is not None or (
+            could_be_degrees and len(points) > 1 and np.ptp(points, axis=0).max() < 1
+        ):
+            raise ValueError(f"it is in map coordinates, but {raster.name} is not georeferenced.")
+        return features
+    # GeoJSON is in degrees by its standard, but scripts often write the raster's own coordinates.
+    crs = layer.crs or (LONGITUDE_LATITUDE if layer.is_geojson and could_be_degrees else None)
+    try:
+        return moved(features, lambda vertices: place.to_pixels(vertices, crs))
+    except EquisvmError as error:
+        raise ValueError(f"over {raster.name}, {error}") from error
+
+
+def write_geopackage(path: Path, features: list[Feature], crs: str | None, scored: bool) -> None:
+    pyogrio, shapely = (import_extra(name, "geo", "Writing a GeoPackage") for name in ("pyogrio", "shapely"))
+    types = {"image": object, "label": object, "ignore": np.int32, "shape": object} | (
+        {"score": float} if scored else {}
+    )
+    columns = [
+        np.array([feature.properties.get(name) for feature in features], kind) for name, kind in types.items()
+    ]
+    geometries = np.array([shapely.Polygon(anticlockwise(feature)).wkb for feature in features], object)
+    # A layer is named after its file, as QGIS shows it, but GeoPackage keeps some names for itself.
+    layer = (
+        path.stem
+        if path.stem[:1].isalpha() and not path.stem.lower().startswith(("gpkg", "sqlite"))
+        else "objects"
+    )
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            pyogrio.raw.write(
+                path,
+                geometries,
+                columns,
+                list(types),
+                layer=layer,
+                driver="GPKG",
+                geometry_type="Polygon",
+                crs=crs,
+            )
+    except RuntimeError as error:
+        raise OSError(" ".join(str(error).split())) from error

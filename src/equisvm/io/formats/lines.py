@@ -1,0 +1,44 @@
+"""Label files of one object a line, as YOLO and DOTA have them, and their lists of class names."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from equisvm.errors import EquisvmError
+from equisvm.io.documents import read_text, write_text
+from equisvm.io.fields import optional_number
+
+CLASS_LIST = "classes.txt"
+DOTA_HEADER = re.compile(r"\s*(imagesource|gsd|acquisition dates?)\s*:", re.IGNORECASE)
+_CLASS_LISTS = (CLASS_LIST, "predefined_classes.txt", "_classes.txt", "classes_names.txt", "class_names.txt")
+
+
+def words(line: str) -> list[str]:
+    """The values of a line, or none for a comment. A comma between digits is decimal if spaces separate."""
+    parts = line.replace(";", " ").replace(", ", " ").split()
+    if len(parts) == 1:
+        parts = parts[0].rstrip(",").split(",")
+    return [] if not parts or parts[0].startswith("#") else parts
+
+
+def leading_numbers(parts: list[str]) -> int:
+    return next((at for at, part in enumerate(parts) if optional_number(part) is None), len(parts))
+
+
+def is_class_list(path: Path) -> bool:
+    return path.name.lower() in _CLASS_LISTS or path.suffix.lower() in (".names", ".labels")
+
+
+def read_class_list(path: Path) -> list[str]:
+    return [line.strip() for line in read_text(path).splitlines() if line.strip()]
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    write_text(path, "".join(f"{line}\n" for line in lines))
+
+
+def write_class_list(path: Path, classes: Iterable[str]) -> None:
+    for name in classes:
+        if len(name.splitlines()) != 1:
+            raise EquisvmError(f"The class {name!r} holds a line break, which this format cannot store.")
+    write_lines(path, classes)

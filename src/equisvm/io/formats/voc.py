@@ -1,0 +1,111 @@
+"""Pascal VOC, with the rotated boxes of roLabelImg: one XML file an image."""
+
+import math
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement
+
+from equisvm.io.collector import Collector
+from equisvm.io.dataset import Annotation, Dataset, LabelledImage
+from equisvm.io.documents import add_elements, read_xml, write_xml
+from equisvm.io.fields import number, rounded
+from equisvm.io.folders import absolute
+from equisvm.io.naming import label_files
+from equisvm.io.sheet import Sheet, Tag
+
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_ROTATED = ("cx", "cy", "w", "h", "angle")
+
+
+def read(sources: list[Path], collector: Collector) -> None:
+    for source in collector.each(sources):
+        root = read_xml(source)
+        if root.tag.lower() != "annotation":
+            raise ValueError(f"a VOC file starts with <annotation>, not <{root.tag}>.")
+        references = [root.findtext("filename") or "", root.findtext("path") or ""]
+        sheet = collector.beside(references, (root.findtext("size/width"), root.findtext("size/height")))
+        for element in collector.numbered(root.findall("object") + root.findall("objects/object"), "object"):
+            score = element.findtext("score") or element.findtext("confidence")
+            tag = collector.tag(element.findtext("name"), element.findtext("difficult"), score)
+            if sheet is not None:
+                _add(sheet, tag, element)
+
+
+def _add(sheet: Sheet, tag: Tag, element: Element) -> None:
+    rotated, upright, polygon = map(element.find, ("robndbox", "bndbox", "polygon"))
+    if polygon is not None and (points := _points(polygon)):
+        sheet.polygon(tag, points, None if upright is None else _values(upright, _CORNERS))
+    elif rotated is not None and (upright is None or element.findtext("type") != "bndbox"):
+        *box, radians = _values(rotated, _ROTATED)
+        sheet.rotated_box(tag, [*box, math.degrees(number(radians))])
+    elif upright is None:
+        raise ValueError("it has no <bndbox>.")
+    elif upright.find("xmin") is None and (points := _points(upright)):
+        sheet.polygon(tag, points)
+    else:
+        sheet.turned_box(tag, _values(upright, _CORNERS), _cvat_rotation(element))
+
+
+def _values(element: Element, names: tuple[str, ...]) -> list[str]:
+    values = [element.findtext(name) or "" for name in names]
+    if not all(values):
+        raise ValueError(f"<{element.tag}> has no <{names[values.index('')]}>.")
+    return values
+
+
+def _points(element: Element) -> list[float]:
+    """Roboflow and X-AnyLabeling write <x1>, <y1>, <x2> and so on, and LabelMe a <pt> for each vertex."""
+    leaves = (leaf for leaf in element.iter() if leaf.tag.rstrip("0123456789") in ("x", "y"))
+    by_axis: dict[str, list[float]] = {"x": [], "y": []}
+    for leaf in leaves:
+        by_axis[leaf.tag[0]].append(number(leaf.text))
+    if len(by_axis["x"]) != len(by_axis["y"]):
+        raise ValueError("the points are not pairs of x and y.")
+    return [value for point in zip(by_axis["x"], by_axis["y"], strict=True) for value in point]
+
+
+def _cvat_rotation(element: Element) -> float:
+    """CVAT exports the box as it was before it was turned, and the angle as an attribute."""
+    for attributes in element.findall("attributes"):
+        for attribute in attributes:
+            if attribute.findtext("name") == "rotation":
+                return number(attribute.findtext("value") or 0)
+    return 0
+
+
+def write(dataset: Dataset, draft: Path, target: Path) -> None:
+    for image, file in zip(dataset.images, label_files(dataset, target, ".xml"), strict=True):
+        write_xml(draft / file, _document(image))
+
+
+def _document(image: LabelledImage) -> Element:
+    path = absolute(image.path)
+    root = add_elements(Element("annotation"), folder=path.parent.name, filename=path.name, path=path)
+    add_elements(SubElement(root, "size"), width=image.width, height=image.height, depth=3)
+    add_elements(root, segmented=0)
+    root.extend(map(_object, image.annotations))
+    return root
+
+
+def _object(annotation: Annotation) -> Element:
+    """A rotated box has an upright one too, for the programs that know no other."""
+    element = add_elements(
+        Element("object"),
+        type="bndbox" if annotation.oriented is None else "robndbox",
+        name=annotation.label,
+        pose="Unspecified",
+        truncated=0,
+        difficult=int(annotation.ignore),
+    )
+    if annotation.score is not None:
+        add_elements(element, score=float(annotation.score))
+    corners = [int(value) if value.is_integer() else value for value in rounded(annotation.xyxy)]
+    add_elements(SubElement(element, "bndbox"), **dict(zip(_CORNERS, corners, strict=True)))
+    if annotation.oriented is not None:
+        *box, degrees = annotation.oriented
+        values = [*rounded(box), round(math.radians(degrees), 6)]
+        add_elements(SubElement(element, "robndbox"), **dict(zip(_ROTATED, values, strict=True)))
+    if annotation.polygon is not None:
+        polygon = SubElement(element, "polygon")
+        for count, (x, y) in enumerate(map(rounded, annotation.polygon), 1):
+            add_elements(polygon, **{f"x{count}": x, f"y{count}": y})
+    return element

@@ -1,0 +1,45 @@
+"""The names under which writers store images. They come from real paths, never from text in an annotation."""
+
+import os
+from collections import Counter
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+from equisvm.errors import EquisvmError
+from equisvm.io.dataset import Dataset
+from equisvm.io.folders import absolute
+from equisvm.io.pairing import folded
+
+
+def portable_names(dataset: Dataset) -> list[str]:
+    """The images' own names if all lead downward, or else their paths from the folder that they share."""
+    names = [image.name for image in dataset.images]
+    if any(PureWindowsPath(name).anchor or ".." in PurePosixPath(name).parts for name in names):
+        return [path.as_posix() for path in _from_common_folder(dataset)]
+    return names
+
+
+def label_files(dataset: Dataset, target: Path, suffix: str) -> list[Path]:
+    """A relative path for the label file of each image, inside the output folder.
+
+    If the images are in that folder, each file lands beside its image, where labelling tools look for it.
+    """
+    paths, target = [absolute(image.path) for image in dataset.images], absolute(target)
+    if all(path.is_relative_to(target) for path in paths):
+        paths = [path.relative_to(target) for path in paths]
+    else:
+        paths = _from_common_folder(dataset)
+    # a.jpg and a.png would share a file, and an image named classes.png would take that of the class names.
+    uses = Counter([folded(str(path.with_suffix(""))) for path in paths] + ["classes"] * (suffix == ".txt"))
+    return [
+        path.with_suffix(suffix) if uses[folded(str(path.with_suffix("")))] == 1 else Path(f"{path}{suffix}")
+        for path in paths
+    ]
+
+
+def _from_common_folder(dataset: Dataset) -> list[Path]:
+    paths = [absolute(image.path) for image in dataset.images]
+    try:
+        common = os.path.commonpath([path.parent for path in paths])
+    except ValueError as error:
+        raise EquisvmError("The images are on several drives. Write those of each drive apart.") from error
+    return [path.relative_to(common) for path in paths]

@@ -1,0 +1,247 @@
+"""Finding the image that an annotation is about, after the files have been moved, renamed or re-saved."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from equisvm.io.dataset import some_of
+from equisvm.io.folders import absolute, is_image, walk
+
+_LABEL_FOLDER = re.compile(r"labels?|labeltxt|ann(o|ots?|otations?)?|xmls?|jsons?|rois?", re.IGNORECASE)
+_IMAGE_FOLDERS = ("images", "JPEGImages", "Images", "imgs", "img")
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")
+
+EXACT, BY_NAME, BY_STEM, LOOSE, GUESSED = 4, 3, 2, 1, 0
+
+
+class Match(NamedTuple):
+    rank: tuple[int, ...]
+    """When several annotations claim one image, only those of the highest rank are about it."""
+    path: Path
+
+
+def folded(text: str) -> str:
+    """A name as Windows and macOS compare it."""
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def path_parts(reference: str) -> list[str]:
+    """The parts of a path that was written on any system."""
+    return [part for part in re.split(r"[\\/]", reference.strip()) if part not in ("", ".")]
+
+
+def is_label_folder(folder: Path) -> bool:
+    return _LABEL_FOLDER.fullmatch(folder.name) is not None
+
+
+class _Index:
+    """Images by the keys under which an annotation may name them."""
+
+    def __init__(self, images: Iterable[Path]) -> None:
+        self.images = list(dict.fromkeys(images))
+        self.by_key: dict[tuple[int, str], list[Path]] = defaultdict(list)
+        self.by_place: dict[tuple[Path, str], list[Path]] = defaultdict(list)
+        self.by_folder: dict[Path, list[Path]] = defaultdict(list)
+        for image in self.images:
+            name, folder = folded(image.name), image.parent
+            self.by_folder[folder].append(image)
+            for key in _keys(name):
+                self.by_key[key].append(image)
+            for spelling in {name, _stem(name), name.rpartition(".")[0]}:
+                self.by_place[folder, spelling].append(image)
+
+    def lookup(self, name: str) -> tuple[int, list[Path]]:
+        """The images that come closest to a file name, which may lack its extension."""
+        key = next((key for key in _keys(folded(name)) if key in self.by_key), None)
+        return (GUESSED, []) if key is None else (key[0], self.by_key[key])
+
+
+class ImageFinder:
+    """Looks under `given` if the user named a place, and otherwise in and around the data's folder."""
+
+    def __init__(self, folder: Path, given: Path | None, files: Sequence[Path] | None = None) -> None:
+        self._folder = folder
+        self._files = files
+        self._top = given or folder
+        self.given = given
+        self.given_file = given if given is not None and given.is_file() else None
+
+    @property
+    def images(self) -> list[Path]:
+        return self._index.images
+
+    def search_instead(self, folders: Sequence[Path]) -> None:
+        """Use folders that the annotations point to, in place of those around the data."""
+        self._top = Path(os.path.commonpath([absolute(folder) for folder in folders]))
+        self._index = _Index(
+            filter(is_image, (file for folder in folders for file in walk(absolute(folder))))
+        )
+
+    def named(self, reference: str, source: Path, hint: str = "") -> Match | None:
+        """The image that `source` calls `reference`. `hint` may be the name of its folder."""
+        parts = path_parts(reference)
+        if not parts:
+            return None
+        if (exact := self._as_written(reference, parts, source)) is not None:
+            return Match((EXACT,), exact)
+        kind, candidates = self._index.lookup(parts[-1])
+        home = absolute(source.parent.joinpath(*parts[:-1]))
+        return self._best(kind, self._plausible(candidates, home), parts, source, hint)
+
+    def beside(self, source: Path, references: Sequence[str] = ()) -> Match | None:
+        """The image of a file that labels only one.
+
+        The file's own name counts first, since the names written inside go stale when files are renamed.
+        """
+        written = max(map(path_parts, references), key=len, default=[]) or [source.stem]
+        for distance, folder in enumerate(self._likely_folders(source.parent)):
+            if twins := self._index.by_place.get((folder, folded(source.stem))):
+                return Match((EXACT, -distance), self._only(twins, written, source))
+        for reference in references:
+            parts = path_parts(reference)
+            is_current = parts and _stem(folded(parts[-1])) == _stem(folded(source.stem))
+            if is_current and (exact := self._as_written(reference, parts, source)) is not None:
+                return Match((BY_NAME,), exact)
+        kind, candidates = self._index.lookup(source.stem)
+        by_own_name = self._best(kind, self._plausible(candidates, source.parent), written, source)
+        if by_own_name is not None:
+            return by_own_name
+        for reference in references:
+            if (match := self.named(reference, source)) is not None:
+                return Match((GUESSED, *match.rank), match.path)
+        return None
+
+    def twin(self, source: Path) -> bool:
+        """Whether some image has the name of this file."""
+        return self._index.lookup(source.stem)[0] >= BY_STEM
+
+    def companion(self, source: Path) -> Match | None:
+        """The image of a file that names none, such as RoiSet.zip or slide_annotations.geojson."""
+        if (match := self.beside(source)) is not None:
+            return match
+        for name in (*_runs_of_words(source.stem), source.parent.name):
+            kind, candidates = self._index.lookup(name)
+            if match := self._best(kind, self._plausible(candidates, source.parent), [name], source):
+                return Match((GUESSED, 1, len(name), *match.rank), match.path)
+        neighbours = self._index.by_folder.get(source.parent) or self.images
+        return Match((GUESSED, 0), neighbours[0]) if len(neighbours) == 1 else None
+
+    @cached_property
+    def _index(self) -> _Index:
+        """Made on first use: a file whose paths are all right needs no search of its surroundings."""
+        if self.given is not None:
+            return _Index([self.given] if self.given_file else filter(is_image, walk(self.given)))
+        images = list(filter(is_image, walk(self._folder) if self._files is None else self._files))
+        if is_label_folder(self._folder) or not images:
+            images += [
+                file for folder in _surroundings(self._folder) for file in walk(folder) if is_image(file)
+            ]
+        return _Index(images)
+
+    def _likely_folders(self, labels: Path) -> Iterable[Path]:
+        """Beside the labels, in their counterpart, or in the same subfolder of the images."""
+        yield from _image_folders_of(labels)
+        if labels.is_relative_to(self._folder):
+            below = [
+                part for part in labels.relative_to(self._folder).parts if not _LABEL_FOLDER.fullmatch(part)
+            ]
+            yield self._top.joinpath(*below)
+
+    def _as_written(self, reference: str, parts: list[str], source: Path) -> Path | None:
+        if self.given is not None:
+            places = [] if self.given_file or ".." in parts else [self.given.joinpath(*parts)]
+        elif Path(reference).is_absolute():
+            places = [Path(reference)]
+        else:
+            # The paths in a table of detections start from the folder where the command was run.
+            starts = [source.parent, self._folder, *([Path()] if len(parts) > 1 else [])]
+            places = [start.joinpath(*parts) for start in starts]
+        return next((absolute(place) for place in places if os.path.isfile(place)), None)  # noqa: PTH113
+
+    def _plausible(self, candidates: list[Path], home: Path) -> list[Path]:
+        """If the folder that is meant holds other images, a namesake elsewhere is not this one."""
+        if home not in self._index.by_folder or is_label_folder(home):
+            return candidates
+        return [image for image in candidates if home in image.parents]
+
+    def _best(
+        self, kind: int, candidates: list[Path], parts: list[str], source: Path, hint: str = ""
+    ) -> Match | None:
+        if not candidates:
+            return None
+        ranks = [(kind, *_affinity(image, parts, source, hint)) for image in candidates]
+        best = max(ranks)
+        tied = [image for image, rank in zip(candidates, ranks, strict=True) if rank == best]
+        return Match(best, self._only(tied, parts, source))
+
+    def _only(self, tied: list[Path], parts: list[str], source: Path) -> Path:
+        for spelled in (
+            lambda image: image.name in (parts[-1], source.stem),
+            lambda image: folded(image.suffix) == folded(Path(parts[-1]).suffix),
+            lambda image: image.stem == source.stem,
+        ):
+            if len(tied) > 1:
+                tied = list(filter(spelled, tied)) or tied
+        if len(tied) > 1:
+            names = some_of([os.path.relpath(image, self._folder) for image in tied])
+            raise ValueError(f"{parts[-1]!r} could be any of: {names}. Name the right place with --images.")
+        return tied[0]
+
+
+def _stem(name: str) -> str:
+    """A folded name without its image extension. Other dots belong to the name."""
+    head, dot, tail = name.rpartition(".")
+    return head.removesuffix(".ome") if dot and is_image(Path("_." + tail)) else name.removesuffix(".ome")
+
+
+def _keys(name: str) -> list[tuple[int, str]]:
+    """The last undoes what Label Studio does on upload: a random prefix, and only safe characters."""
+    stem = _stem(name)
+    loose = re.sub(r"[^-\w.]", "", _UPLOAD_PREFIX.sub("", stem).replace(" ", "_"))
+    return [(BY_NAME, name), (BY_STEM, stem), (LOOSE, loose or stem)]
+
+
+def _image_folders_of(folder: Path) -> Iterable[Path]:
+    """The folder itself, and then its counterparts: images/train for labels/train."""
+    yield folder
+    parts = folder.parts
+    for at in reversed(range(len(parts))):
+        if _LABEL_FOLDER.fullmatch(parts[at]):
+            yield from (Path(*parts[:at], name, *parts[at + 1 :]) for name in _IMAGE_FOLDERS)
+            return
+
+
+def _surroundings(folder: Path) -> list[Path]:
+    """Where the images are when the user names the folder of the labels."""
+    if is_label_folder(folder):
+        return [folder.parent]
+    return [*list(_image_folders_of(folder))[1:], *(folder.parent / name for name in _IMAGE_FOLDERS)]
+
+
+def _affinity(image: Path, parts: list[str], source: Path, hint: str) -> tuple[int, ...]:
+    """The folders shared with the written path, the nearness to the annotation, and the words in common."""
+    folders = [folded(part) for part in image.parent.parts]
+    as_written = _common_start(folders[::-1], [folded(part) for part in parts[-2::-1]])
+    near = _common_start(image.parent.parts, source.parent.parts)
+    below = [folded(part) for part in (*source.parent.parts[near:], source.stem, hint)]
+    words = {*below, *(word for part in below for word in re.split(r"[\W_]+", part))}
+    in_common = len(words.intersection(folders[near:]))
+    in_image_folder = any(folded(name) in folders[near:] for name in _IMAGE_FOLDERS)
+    return as_written, near, in_common, in_image_folder
+
+
+def _common_start(first: Sequence[str], second: Sequence[str]) -> int:
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False))))
+
+
+def _runs_of_words(name: str) -> list[str]:
+    """Every run of whole words in a name, the longest first."""
+    words = list(re.finditer(r"[^\W_]+", name))[:20]
+    runs = [name[first.start() : last.end()] for at, first in enumerate(words) for last in words[at:]]
+    return sorted(runs, key=len, reverse=True)

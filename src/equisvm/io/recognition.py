@@ -1,0 +1,112 @@
+"""Which format a file is in, from a glance at its content."""
+
+import re
+import zipfile
+from pathlib import Path
+from typing import NamedTuple
+
+from equisvm.errors import EquisvmError
+from equisvm.io import fields
+from equisvm.io.documents import read_json, read_json_text, read_text, xml_root_tag
+from equisvm.io.formats import lines
+from equisvm.io.formats.table_layout import find_layout
+
+_XML_ROOTS = {"annotation": "voc", "annotations": "cvat", "dataset": "imglab"}
+_GLANCE_BYTES = 1 << 16
+
+
+class Guess(NamedTuple):
+    format: str
+    sure: bool = True
+    """A file that may well be something other than labels is read only if the folder holds nothing better."""
+
+
+def recognise(path: Path) -> Guess | None:
+    """None for a file that holds no labels. One that is too damaged to tell is an error."""
+    match path.suffix.lower():
+        case ".json" | ".geojson":
+            return _json(path)
+        case ".xml":
+            name = _XML_ROOTS.get(xml_root_tag(path).lower())
+            return None if name is None else Guess(name)
+        case ".txt":
+            return _text(path)
+        case ".csv" | ".tsv":
+            return _table(read_text(path))
+        case ".zip":
+            return _archive(path)
+        case ".roi":
+            return Guess("imagej")
+        case ".gpkg":
+            return Guess("gpkg")
+        case ".shp":
+            return Guess("shapefile")
+    return None
+
+
+def _json(path: Path) -> Guess | None:
+    """By its keys, so that a large file is parsed only once and a cut-off one is still known."""
+    text = read_json_text(path)
+
+    def has(*keys: str) -> bool:
+        return any(re.search(rf'"{key}"\s*:', text) for key in keys)
+
+    if has("shapes") and has("imagePath", "points"):
+        return Guess("labelme")
+    if '"Feature"' in text or '"FeatureCollection"' in text:
+        is_qupath = has("objectType", "object_type", "isLocked") or '"PathAnnotationObject"' in text
+        is_qupath = is_qupath or re.search(r'"classification"\s*:\s*\{', text) is not None
+        return Guess("qupath" if is_qupath else "geojson", sure=has("geometry"))
+    if has("images") and has("file_name", "categories", "annotations"):
+        return Guess("coco", sure=has("annotations"))
+    if has("from_name", "original_width", "was_cancelled", "annotation_id"):
+        return Guess("label-studio")
+    if has("image", "imagefilename") and has("annotations", "annotation") and not has("data"):
+        return Guess("createml", sure=has("coordinates"))
+    read_json(path)
+    return None
+
+
+def _text(path: Path) -> Guess | None:
+    if lines.is_class_list(path):
+        return None
+    try:
+        with path.open("rb") as file:
+            start = file.read(_GLANCE_BYTES).decode("utf-8-sig", errors="replace")
+    except OSError as error:
+        raise EquisvmError(f"{path} cannot be read: {error.strerror}.") from error
+    if lines.DOTA_HEADER.match(start):
+        return Guess("dota")
+    parts = next(filter(None, map(lines.words, start.splitlines())), [])
+    count = lines.leading_numbers(parts)
+    if count >= 8 and _is_dota(parts, count):
+        return Guess("dota")
+    if count == len(parts) >= 5:
+        return Guess("yolo")
+    return _table(start) if re.search("min|left|width", start[:4096], re.IGNORECASE) else None
+
+
+def _is_dota(parts: list[str], count: int) -> bool:
+    """Eight corners before a name, or before nothing, or in pixels before a class number and a difficulty."""
+    return count == 8 or (count == len(parts) == 10 and max(fields.numbers(parts[1:8])) > 2)
+
+
+def _table(text: str) -> Guess | None:
+    """Measurements, flight logs and detections are tables too, and are often saved among the labels."""
+    layout = find_layout(text)
+    if layout is None:
+        return None
+    names_images = layout.column(fields.IMAGE_FIELDS) is not None
+    return Guess(
+        "csv", names_images and layout.shape != "point" and layout.column(fields.SCORE_FIELDS) is None
+    )
+
+
+def _archive(path: Path) -> Guess | None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return (
+                Guess("imagej") if any(name.lower().endswith(".roi") for name in archive.namelist()) else None
+            )
+    except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError) as error:
+        raise EquisvmError(f"{path} is not a ZIP file, or is cut off.") from error
