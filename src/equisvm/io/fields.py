@@ -27,7 +27,7 @@ def number(value: Any) -> float:
     """A coordinate. Programs that follow the user's locale write a decimal comma."""
     try:
         result = float(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         if value is None:
             raise ValueError("a coordinate is missing.") from None
         try:

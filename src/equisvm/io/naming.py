@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from equisvm.errors import EquisvmError
 from equisvm.io.dataset import Dataset
 from equisvm.io.folders import absolute
+from equisvm.io.formats.lines import is_class_list
 from equisvm.io.pairing import folded
 
 
@@ -29,10 +30,11 @@ def label_files(dataset: Dataset, target: Path, suffix: str) -> list[Path]:
     else:
         paths = _from_common_folder(dataset)
     # a.jpg and a.png would share a file, and an image named classes.png would take that of the class names.
-    uses = Counter([folded(str(path.with_suffix(""))) for path in paths] + ["classes"] * (suffix == ".txt"))
+    files = [path.with_suffix(suffix) for path in paths]
+    uses = Counter(folded(str(file)) for file in files)
     return [
-        path.with_suffix(suffix) if uses[folded(str(path.with_suffix("")))] == 1 else Path(f"{path}{suffix}")
-        for path in paths
+        file if uses[folded(str(file))] == 1 and not is_class_list(file) else Path(f"{path}{suffix}")
+        for path, file in zip(paths, files, strict=True)
     ]
 
 

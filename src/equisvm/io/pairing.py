@@ -109,6 +109,7 @@ class ImageFinder:
             if is_current and (exact := self._as_written(reference, parts, source)) is not None:
                 return Match((BY_NAME,), exact)
         kind, candidates = self._index.lookup(source.stem)
+        candidates = [image for image in candidates if not self._has_own_labels_folder(image, source)]
         by_own_name = self._best(kind, self._plausible(candidates, source.parent), written, source)
         if by_own_name is not None:
             return by_own_name
@@ -163,6 +164,11 @@ class ImageFinder:
             starts = [source.parent, self._folder, *([Path()] if len(parts) > 1 else [])]
             places = [start.joinpath(*parts) for start in starts]
         return next((absolute(place) for place in places if os.path.isfile(place)), None)  # noqa: PTH113
+
+    def _has_own_labels_folder(self, image: Path, source: Path) -> bool:
+        """Where there is a labels/val, an image in images/val is not what a file in labels/test is about."""
+        other = source.parent.parent / image.parent.name
+        return self.given is None and other not in (image.parent, source.parent) and other.is_dir()
 
     def _plausible(self, candidates: list[Path], home: Path) -> list[Path]:
         """If the folder that is meant holds other images, a namesake elsewhere is not this one."""

@@ -87,8 +87,10 @@ def _text(path: Path) -> Guess | None:
 
 
 def _is_dota(parts: list[str], count: int) -> bool:
-    """Eight corners before a name, or before nothing, or in pixels before a class number and a difficulty."""
-    return count == 8 or (count == len(parts) == 10 and max(fields.numbers(parts[1:8])) > 2)
+    """Four corners before a name, or in pixels before nothing or before a class number and a difficulty."""
+    if count < len(parts):
+        return count == 8
+    return count in (8, 10) and max(fields.numbers(parts[1:7])) > 2
 
 
 def _table(text: str) -> Guess | None:

@@ -90,7 +90,8 @@ def _add(sheet: Sheet, tag: Tag, entry: dict[str, Any]) -> None:
 
 def write(dataset: Dataset, draft: Path, target: Path) -> None:
     category_ids = {name: count for count, name in enumerate(dataset.classes, 1)}
-    images, annotations = [], []
+    images = []
+    annotations: list[dict[str, Any]] = []
     for image_id, (image, name) in enumerate(zip(dataset.images, portable_names(dataset), strict=True), 1):
         size = {"width": image.width, "height": image.height}
         images.append({"id": image_id, "file_name": name, **size, "path": absolute(image.path).as_posix()})

@@ -81,7 +81,7 @@ def _by_named_image(
     matches = {name: collector.finder.named(name, source) for name in by_name}
     if collector.finder.given_file or not any(matches.values()):
         return {}, list(range(len(layer.features)))
-    named = defaultdict(list)
+    named: dict[Path, list[int]] = defaultdict(list)
     for name, match in matches.items():
         if match is not None:
             named[match.path] += by_name[name]

@@ -47,7 +47,7 @@ def add_shape(sheet: Sheet, tag: Tag, shape: dict[str, Any]) -> None:
 
 def write(dataset: Dataset, draft: Path, target: Path) -> None:
     for image, file in zip(dataset.images, label_files(dataset, target, ".json"), strict=True):
-        document = {
+        document: dict[str, Any] = {
             "version": "5.4.1",
             "flags": {},
             "shapes": [_shape(annotation) for annotation in image.annotations],

@@ -40,8 +40,10 @@ def _rows(text: str, layout: Layout, collector: Collector) -> Iterator[tuple[int
             row = [cell.strip() for cell in cells]
             if count < layout.rows_to_skip or not any(row) or row == layout.header:
                 continue
+            collector.cursor.item = f"line {reader.line_num}"
+            if any("\n" in cell and cell.count(layout.separator) >= width - 1 for cell in row):
+                raise ValueError("a cell runs on over whole rows. Is a quote left open above?")
             if any(row[width:]):
-                collector.cursor.item = f"line {reader.line_num}"
                 raise ValueError(
                     f"it has {len(row)} cells, but the header has {width}. Is a name or a number split?"
                 )

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from equisvm.io import fields
 from equisvm.io.folders import is_image
@@ -60,7 +61,7 @@ class Layout:
         return next(filter(None, options), None) if self.shape == "corners" else None
 
 
-def rows_of(text: str, separator: str) -> "csv._reader":
+def rows_of(text: str, separator: str) -> Any:
     return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
 
 

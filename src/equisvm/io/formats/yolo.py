@@ -25,7 +25,7 @@ def read(sources: list[Path], collector: Collector) -> None:
     sources = [source for source in sources if source != chosen]
     for folder in dict.fromkeys(source.parent for source in sources):
         collector.declare(finder.of(folder).names.values())
-    elsewhere = finder.of(sources[0].parent).image_folders if sources else ()
+    elsewhere = finder.image_folders()
     if elsewhere and collector.finder.given is None and not any(map(collector.finder.twin, sources)):
         collector.finder.search_instead(elsewhere)
     for source in collector.each(sources):

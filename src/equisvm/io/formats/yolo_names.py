@@ -1,5 +1,6 @@
 """Where a YOLO data set keeps the names of its classes: a YAML file, classes.txt or a .names file."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,7 @@ from equisvm.io.pairing import is_label_folder
 
 YAML_SUFFIXES = (".yaml", ".yml")
 _SPLITS = ("train", "val", "valid", "validation", "test")
+_SPLIT_FOLDER = re.compile(rf"(obj_)?({'|'.join(_SPLITS)})(\d*|_data)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,21 @@ class SettingsFinder:
             self._known[folder] = self._chosen or self._nearest(folder)
         return self._known[folder]
 
+    def image_folders(self) -> tuple[Path, ...]:
+        """Where the YAML file at the top of the data says that the images are."""
+        described = [
+            file for file in self._files.get(self._folder, ()) if file.suffix.lower() in YAML_SUFFIXES
+        ]
+        settings = self._chosen or next(filter(None, map(read_settings, described)), Settings())
+        return settings.image_folders
+
     def _nearest(self, folder: Path) -> Settings:
         for place in (folder, *folder.parents):
             # A user may name just the train or labels folder of a data set, whose names lie higher.
             if (settings := _agreed(self._files.get(place) or _listed(place))) is not None:
                 return settings
             is_inside = place != self._folder and place.is_relative_to(self._folder)
-            if not (is_inside or is_label_folder(place) or place.name.lower().startswith(_SPLITS)):
+            if not (is_inside or is_label_folder(place) or _SPLIT_FOLDER.fullmatch(place.name)):
                 break
         return _agreed([file for files in self._files.values() for file in files]) or Settings()
 

@@ -86,7 +86,6 @@ class TiffSource:
         self._cmyk = _is_cmyk(page)
         self._inverted = page.photometric == PHOTOMETRIC.MINISWHITE and stored.kind in "bu"
         self._level = 255 // (2**page.bitspersample - 1) if page.bitspersample in (2, 4) else 1
-        self._nodata = _nodata(page)
         if page.photometric == PHOTOMETRIC.YCBCR and page.compression not in (6, 7, 34892):
             raise ValueError("YCbCr is supported only with JPEG compression. Save it as RGB")
 
@@ -103,16 +102,16 @@ class TiffSource:
         opaque = None
         if self._alpha in samples and self._alpha not in self._chosen_samples(page):
             opaque = stored[..., samples.index(self._alpha)] > 0
-        if self._nodata is None:
+        if page.nodata is None:
             return opaque
         if stored.dtype.kind == "u":
             # 0 and 255 are ordinary values of a single band.
             colours = [stored[..., place] for place, sample in enumerate(samples) if sample != self._alpha]
-            present = np.logical_or.reduce([colour != self._nodata for colour in colours])
+            present = np.logical_or.reduce([colour != page.nodata for colour in colours])
         else:
             places = [samples.index(sample) for sample in self._chosen_samples(page)]
             with np.errstate(over="ignore"):
-                present = (stored[..., places] != self._nodata).all(axis=2)
+                present = (stored[..., places] != page.nodata).all(axis=2)
         return source.valid_in_all(opaque, present)
 
     def _colours(self, page: Page, stored: np.ndarray, samples: list[int]) -> np.ndarray:
@@ -182,13 +181,6 @@ def _alpha(page: Any) -> int | None:
         if kind in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA):
             return sample
     return None
-
-
-def _nodata(page: Any) -> float | None:
-    try:
-        return float(page.tags.valueof("GDAL_NODATA", "").replace(",", "."))
-    except ValueError:
-        return None
 
 
 def _position(gps: Any) -> exif.Position | None:

@@ -63,7 +63,7 @@ class Page:
         self._offsets = np.asarray(page.dataoffsets, np.int64) + shift
         self._sizes = np.asarray(page.databytecounts, np.int64)
         self._decode = partial(page.decode, jpegtables=page.jpegtables, jpegheader=page.jpegheader)
-        self._fill = page.nodata
+        self.nodata = _nodata(page)
         status = path.stat()
         self._identity = (path.absolute(), status.st_ino, status.st_mtime_ns, status.st_size)
         if self._raw:
@@ -100,7 +100,7 @@ class Page:
             target = pixels[max(top, 0) : top + height, max(left, 0) : left + width]
             index = (plane * down + row) * across + column
             if self._sizes[index] == 0:  # A sparse file leaves out the tiles that hold no data.
-                target[:] = self._fill
+                target[:] = self.nodata or 0
             else:
                 part = self._segment(file, index)[max(-top, 0) :, max(-left, 0) :]
                 target[:] = part[: target.shape[0], : target.shape[1]]
@@ -129,3 +129,11 @@ class Page:
     def _check_end(self, end: int, file_size: int) -> None:
         if end > file_size:
             raise source.cut_off(str(self._path))
+
+
+def _nodata(page: Any) -> float | None:
+    """tifffile's own reading of the tag rejects the least float32, which GIS programs use most."""
+    try:
+        return float(page.tags.valueof("GDAL_NODATA", "").replace(",", "."))
+    except ValueError:
+        return None

@@ -48,7 +48,7 @@ class ArraySource:
         part = self._array[window.slices]
         pixels, opaque = _chosen(np.asarray(part), self._indices, self._alpha)
         pixels = source.as_working(pixels, self.dtype)
-        unmasked = ~np.ma.getmaskarray(part).any(axis=2) if np.ma.isMaskedArray(part) else None
+        unmasked = np.all(~np.ma.getmaskarray(part), axis=2) if np.ma.isMaskedArray(part) else None
         return pixels, source.valid_in_all(opaque, unmasked, source.finite(pixels))
 
 

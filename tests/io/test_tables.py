@@ -1,0 +1,69 @@
+import pytest
+from label_files import image, rows, write
+
+from equisvm.errors import EquisvmError
+from equisvm.io.reading import read_dataset
+
+HEADER = "image,label,xmin,ymin,xmax,ymax\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    image(tmp_path / "a.png", size=(2000, 100))
+    return lambda text, **options: read_dataset(write(tmp_path / "labels.csv", text), **options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEADER + "a.png,car,10.5,20,1250,40",
+        "\ufeffHarbour count,,\r\n,,\r\n"
+        + HEADER
+        + "\r\n a.png , car ,10.5, 20,1250,40,,\r\n,,,\r\n"
+        + HEADER,
+        "sep=;\nImage;Class;X min (px);Y_MIN;x-max;ymax\na.png;car;10,5;20;1.250;40",
+        "file\tspecies\tleft\ttop\twidth\theight\na.png\tcar\t10.5\t20\t1 239.5\t20",
+        HEADER + 'a.png,car,10.5,20,"1,250",40',
+        HEADER + 'a.png,car,"10,5",20,"1.250,0",40',
+        "filename,width,height,class,xmin,ymin,xmax,ymax\nC:\\flight\\A.PNG,2000,100,car,1250,40,10.5,20",
+        "image,label,xmin,ymin,xmax,ymax,width,height\na,car,10.5,20,1250,40,1240,20",
+        "image,label,x_center,y_center,w,h\na.png,car,630.25,30,1239.5,20",
+        "ImageID,LabelName,XMin,XMax,YMin,YMax\na,car,0.00525,0.625,0.2,0.4",
+        "a.png,10.5,20,1250,40,car",
+        "label,xmin,ymin,xmax,ymax\ncar,10.5,20,1250,40",
+    ],
+)
+def test_every_spelling_gives_the_same_box(read, text):
+    assert rows(read(text)) == [("a.png", "car", 10.5, 20, 1250, 40)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (HEADER.replace(",", ";") + "a.png;car;10;20;1,250;40", "line 2: 1,250 could be 1250 or 1.25"),
+        (HEADER + "a.png,car,10,5,20,1250,40", "line 2: it has 7 cells"),
+        (HEADER + "\na.png,car,10,,50,40", "line 3: ymin is empty"),
+        (HEADER + ",car,10,20,50,40", "names no image"),
+        (HEADER + 'a.png,"car,10,20,50,40\na.png,car,1,2,3,4', "quote"),
+        ("image,width,height,xmin,ymin,xmax,ymax\na.png,800,600,1,2,3,4", "800 x 600"),
+        ("image,cx,cy,w,h,angle\na.png,9,9,4,2,1", "angle_degrees"),
+        ("image,count\na.png,3", "no row names the columns"),
+    ],
+)
+def test_a_doubtful_table_is_refused(read, text, message):
+    with pytest.raises(EquisvmError, match=message):
+        read(text)
+
+
+def test_a_row_without_a_box_marks_background(read):
+    dataset = read(HEADER + "a.png,,,,,")
+    assert (len(dataset), rows(dataset), dataset.classes) == (1, [], ())
+
+
+def test_the_class_column_can_be_chosen(read):
+    text = "image,Art,xmin,ymin,xmax,ymax\na.png,Möwe,1,2,3,4"
+    assert read(text).classes == ("object",)
+    assert "--label-field with one of: Art" in read(text).warnings()[0]
+    assert read(text, label_field="art").classes == ("Möwe",)
+    with pytest.raises(EquisvmError, match=r"no field 'kind'\. The fields are: Art"):
+        read(text, label_field="kind")

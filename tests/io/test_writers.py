@@ -1,0 +1,217 @@
+import csv
+import errno
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyogrio.raw
+import pytest
+import shapely
+from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from label_files import HEIGHT, UTM, WIDTH, coco, geotiff, image, rows, write
+from pycocotools.coco import COCO
+from rasterio.warp import transform
+
+from equisvm import boxes
+from equisvm.cli import main
+from equisvm.errors import EquisvmError
+from equisvm.io.atomic import whole_file, whole_folder
+from equisvm.io.dataset import Annotation, Dataset, LabelledImage
+from equisvm.io.format_names import WRITABLE
+from equisvm.io.reading import read_dataset
+from equisvm.io.spreadsheet import guarded, unguarded
+from equisvm.io.writing import check_output, write_dataset
+
+SUFFIXES = {"csv": ".csv", "coco": ".json", "cvat": ".xml", "geojson": ".geojson", "gpkg": ".gpkg"}
+LABELS = ("small car", "small_car", '=SUM(1;"<é>") & 漁船', "007", "no")
+
+
+def turned(label, degrees):
+    oriented = (100.25, 50.5, 50.0, 20.0, degrees)
+    return Annotation(label, tuple(boxes.enclosing(boxes.corners(oriented)).tolist()), oriented, score=0.75)
+
+
+def survey(folder, rotated=False):
+    """Two namesakes in different coordinate systems, and an image of background."""
+    objects = [
+        turned(label, 40.0 * at) if rotated else Annotation(label, (10.5 + at, 20, 50, 40.25), score=0.75)
+        for at, label in enumerate(LABELS)
+    ]
+    paths = [
+        geotiff(folder / "east" / "=1.tif"),
+        geotiff(folder / "west" / "=1.tif", crs="EPSG:32633"),
+        geotiff(folder / "west" / "empty.tif"),
+    ]
+    images = [
+        LabelledImage(path.relative_to(folder).as_posix(), path, WIDTH, HEIGHT, tuple(annotations))
+        for path, annotations in zip(paths, (objects[:3], objects[3:], []), strict=True)
+    ]
+    return Dataset(tuple(images), LABELS)
+
+
+def annotations(dataset):
+    return [(image.path, item) for image in dataset.images for item in image.annotations]
+
+
+@pytest.mark.parametrize("rotated", [False, True])
+@pytest.mark.parametrize("format", WRITABLE)
+def test_every_format_reads_back(tmp_path, format, rotated):
+    written = survey(tmp_path / "photos", rotated)
+    out = tmp_path / f"out{SUFFIXES.get(format, '')}"
+    write_dataset(written, out, None if format in SUFFIXES else format)
+    read = read_dataset(out, images=tmp_path / "photos")
+    assert (read.format, read.warnings()) == (format, [])
+    assert len(read) == (2 if format in ("csv", "geojson", "gpkg") else 3)
+    for (path, before), (found, after) in zip(annotations(written), annotations(read), strict=True):
+        assert (found, after.label) == (path, before.label)
+        assert after.xyxy == pytest.approx(before.xyxy, abs=0.01)
+        if rotated:
+            apart = boxes.corners(after.oriented)[:, None] - boxes.corners(before.oriented)
+            assert np.linalg.norm(apart, axis=2).min(axis=1).max() < 0.01
+        elif format != "dota":
+            assert after.oriented is None
+
+
+@pytest.mark.parametrize("format", sorted(set(WRITABLE) - {"yolo"}))
+def test_an_ignored_polygon_stays_ignored(tmp_path, format):
+    outline = np.array([[10, 20], [50, 25], [45, 40], [30, 35], [15, 38]], float)
+    dataset = survey(tmp_path / "photos")
+    first = replace(
+        dataset.images[0], annotations=(Annotation("car", (10, 20, 50, 40), None, outline, True),)
+    )
+    write_dataset(Dataset((first,), ()), out := tmp_path / f"out{SUFFIXES.get(format, '')}", format)
+    ((_, read),) = annotations(read_dataset(out, images=first.path))
+    assert read.ignore
+    assert read.xyxy == pytest.approx((10, 20, 50, 40), abs=0.01)
+    assert format in ("csv", "dota") or len(read.polygon) == 5
+
+
+@pytest.mark.parametrize("format", ["coco", "voc", "yolo", "labelme"])
+def test_formats_that_can_point_to_the_images_do(tmp_path, format):
+    written = survey(tmp_path / "photos")
+    write_dataset(written, out := tmp_path / "work" / f"out{SUFFIXES.get(format, '')}", format)
+    assert [path for path, _ in annotations(read_dataset(out))] == [path for path, _ in annotations(written)]
+
+
+@pytest.mark.parametrize("format", WRITABLE)
+def test_finding_nothing_is_written_too(tmp_path, format):
+    dataset = survey(tmp_path / "photos")
+    empty = replace(dataset, images=dataset.images[2:])
+    write_dataset(empty, out := tmp_path / f"out{SUFFIXES.get(format, '')}", format, scored=True)
+    assert rows(read_dataset(out, images=empty.images[0].path)) == []
+
+
+def test_pycocotools_reads_our_coco(tmp_path):
+    write_dataset(survey(tmp_path, rotated=True), out := tmp_path / "out.json")
+    peer = COCO(out)
+    first = peer.anns[1]
+    assert [category["name"] for category in peer.cats.values()] == list(LABELS)
+    assert (first["bbox"], first["score"]) == ([75.25, 40.5, 50, 20], 0.75)
+    assert peer.annToMask(first).sum() == pytest.approx(1000, rel=0.05)
+
+
+@pytest.mark.parametrize(("suffix", "crs"), [(".gpkg", UTM), (".geojson", "EPSG:4326")])
+def test_pyogrio_finds_our_objects_on_the_map(tmp_path, suffix, crs):
+    write_dataset(survey(tmp_path), out := tmp_path / f"out{suffix}")
+    meta, _, geometries, columns = pyogrio.raw.read(out)
+    table = dict(zip(meta["fields"], columns, strict=True))
+    assert (meta["crs"], tuple(table["label"]), set(table["score"])) == (crs, LABELS, {0.75})
+    for row, system, west in ((0, UTM, 500_001.05), (3, "EPSG:32633", 500_001.35)):
+        outline = shapely.from_wkb(geometries[row]).exterior
+        x, y = transform(crs, system, *outline.xy)
+        assert outline.is_ccw
+        assert (min(x), max(y)) == pytest.approx((west, 5_299_998), abs=1e-3)
+
+
+@pytest.mark.parametrize("oriented", [False, True])
+def test_the_table_of_detections_is_safe_in_a_spreadsheet_and_trains_again(tmp_path, monkeypatch, oriented):
+    monkeypatch.chdir(tmp_path)
+    found = survey(tmp_path, oriented)
+    write_dataset(found, out := Path("results/found.csv"), scored=True, oriented=oriented)
+    header, *cells = csv.reader(out.read_text(encoding="utf-8").splitlines())
+    extra = ",cx,cy,length,width,angle_degrees" * oriented
+    assert ",".join(header) == "image,label,score,xmin,ymin,xmax,ymax" + extra
+    assert cells[2][:3] == ["east/=1.tif", "'" + LABELS[2], "0.75"]
+    read = annotations(read_dataset(out))
+    assert [(path, item.label) for path, item in read] == [
+        (path, item.label) for path, item in annotations(found)
+    ]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text("='+-@ \ta1"))
+def test_guarded_text_is_no_formula_and_comes_back(text):
+    assert not guarded(text).lstrip().startswith(tuple("=+-@"))
+    assert unguarded(guarded(text)) == text
+
+
+@pytest.mark.parametrize("format", ["voc", "yolo", "dota", "labelme", "qupath"])
+def test_a_name_cannot_lead_out_of_the_output_folder(tmp_path, format):
+    names = ["../../up.png", "../../up.jpg", str(image(tmp_path / "far" / "classes.png"))]
+    image(tmp_path / "up.png"), image(tmp_path / "up.jpg")
+    dataset = read_dataset(write(tmp_path / "deep" / "data" / "x.json", coco(*names)))
+    before = set(tmp_path.rglob("*"))
+    write_dataset(dataset, out := tmp_path / "deep" / "out", format)
+    assert all(path.is_relative_to(out) for path in set(tmp_path.rglob("*")) - before)
+    assert [item.xyxy[0] for _, item in annotations(read_dataset(out, images=tmp_path, format=format))] == (
+        pytest.approx([12, 11, 10], abs=0.01)
+    )
+
+
+def test_labels_written_into_the_images_folder_lie_beside_them(tmp_path):
+    write_dataset(survey(tmp_path), tmp_path, "labelme")
+    assert json.loads((tmp_path / "west" / "empty.json").read_text())["imagePath"] == "empty.tif"
+    assert (tmp_path / "west" / "empty.tif").exists()
+
+
+def test_an_output_is_refused_before_the_work(tmp_path):
+    plain = image(tmp_path / "a.png")
+    for path, format, message in [
+        ("x.txt", None, "--to"),
+        ("x.csv", "shapefile", "Choose from"),
+        ("a.png/x.csv", None, "cannot be written"),
+        ("a.png", "voc", "is a file"),
+        ("", "csv", "is a folder"),
+        ("x.gpkg", None, "not georeferenced"),
+    ]:
+        with pytest.raises(EquisvmError, match=message):
+            check_output(tmp_path / path, format, images=[plain])
+    assert check_output(tmp_path / "new" / "X.CSV") == "csv"
+    assert list(tmp_path.iterdir()) == [plain]
+
+
+def test_a_full_disk_damages_no_earlier_file(tmp_path):
+    earlier = write(tmp_path / "found.csv", "earlier")
+    with (
+        pytest.raises(EquisvmError, match=r"found\.csv cannot be written: No space"),
+        whole_file(earlier) as draft,
+    ):
+        draft.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_folder_that_cannot_take_every_file_is_left_as_it_was(tmp_path):
+    write(tmp_path / "a.txt", "earlier")
+    (tmp_path / "c.txt").mkdir()
+    with pytest.raises(EquisvmError), whole_folder(tmp_path) as draft:
+        for name in ("a.txt", "b.txt", "c.txt"):
+            write(draft / name, "new")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.txt", "c.txt"]
+    assert (tmp_path / "a.txt").read_text() == "earlier"
+
+
+def test_convert_can_be_run_twice_into_the_data_folder(tmp_path):
+    image(tmp_path / "a.png")
+    write(tmp_path / "x.json", coco("a.png", "absent.png"))
+    for _ in range(2):
+        result = CliRunner().invoke(main, ["convert", str(tmp_path), "-o", str(tmp_path / "boxes.csv")])
+        assert result.exit_code == 0
+        assert "warning: skipped labels whose image is absent" in result.stderr
+    assert (tmp_path / "boxes.csv").read_text().splitlines() == [
+        "image,label,ignore,xmin,ymin,xmax,ymax,cx,cy,length,width,angle_degrees",
+        "a.png,car,0,10.0,20.0,50.0,40.0,,,,,",
+    ]
