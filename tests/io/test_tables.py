@@ -67,3 +67,23 @@ def test_the_class_column_can_be_chosen(read):
     assert read(text, label_field="art").classes == ("Möwe",)
     with pytest.raises(EquisvmError, match=r"no field 'kind'\. The fields are: Art"):
         read(text, label_field="kind")
+
+
+def test_differences_that_nobody_sees_or_means(read):
+    dataset = read(HEADER + "a.png,small car,1,2,3,4\nA.PNG,small\u00a0car,１．５,2,3,4\na,small car,2,2,3,4")
+    assert [row[:3] for row in rows(dataset)] == [("a.png", "small car", left) for left in (1, 1.5, 2)]
+    assert dataset.warnings() == []
+
+
+@pytest.mark.parametrize(
+    ("lines", "warning"),
+    [
+        ("a.png,car,1,2,3,4\na.png,Car,5,6,7,8", "'car' and 'Car'"),
+        ("a.png,car,500001,5299996,500005,5299998\na.png,car,1,2,3,4", "outside their image"),
+        ("a.png,car,9.1,9.1,9.2,9.2\na.png,car,1,2,1.1,2.1", "smaller than a pixel"),
+    ],
+)
+def test_a_likely_slip_is_kept_with_a_warning(read, lines, warning):
+    dataset = read(HEADER + lines)
+    assert len(rows(dataset)) == 2
+    assert warning in dataset.warnings()[0]

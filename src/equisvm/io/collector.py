@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 
 from equisvm.errors import EquisvmError
 from equisvm.io.dataset import Dataset, LabelledImage, Skipped, some_of
+from equisvm.io.doubts import doubts
 from equisvm.io.fields import NO_CLASS, class_name, flag, optional_number
 from equisvm.io.folders import relative_name
 from equisvm.io.images.raster import open_header
-from equisvm.io.pairing import EXACT, ImageFinder, Match, folded, path_parts
+from equisvm.io.pairing import EXACT, LOOSE, ImageFinder, Match, folded, path_parts
 from equisvm.io.selection import Selection
 from equisvm.io.sheet import Sheet, Tag
 
@@ -166,7 +167,8 @@ class Collector:
         # With a list, the absence of images that are not on it is of no interest.
         skipped = (*self._absent, *self._skipped) if self._selection is None else tuple(self._skipped)
         images.sort(key=lambda image: image.name)
-        return Dataset(tuple(images), tuple(self._classes), format, skipped, tuple(self._notes))
+        notes = (*self._notes, *doubts(images, list(self._classes)))
+        return Dataset(tuple(images), tuple(self._classes), format, skipped, notes)
 
     def _selected(self) -> list[Path]:
         if self._selection is None:
@@ -212,13 +214,18 @@ def _merged(groups: list[tuple[Path, list[Item]]]) -> tuple[Item, ...]:
 
 def _check_one_image(path: Path, claims: list[_Claim]) -> None:
     """flight1/0001.jpg and flight2/0001.jpg cannot both be the one 0001.jpg that we have."""
-    folders: dict[Path, list[str]] = {}
+    first: dict[Path, list[str]] = {}
     for claim in claims:
-        folder = path_parts(folded(claim.reference))[:-1]
-        if folder and claim.rank[0] != EXACT and folders.setdefault(claim.source, folder) != folder:
+        parts = path_parts(folded(claim.reference))
+        distinction = parts if claim.rank[0] == LOOSE else parts[:-1]
+        if (
+            distinction
+            and claim.rank[0] != EXACT
+            and first.setdefault(claim.source, distinction) != distinction
+        ):
             raise EquisvmError(
-                f"{shown_path(claim.source)} labels images named {path.name} in several folders, and "
-                f"{shown_path(path)} could be any of them. Put the images back in their folders."
+                f"{shown_path(claim.source)} labels several images named {path.name}, and "
+                f"{shown_path(path)} could be any of them. Give the images the paths that it has for them."
             )
 
 

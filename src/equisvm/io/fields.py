@@ -31,12 +31,17 @@ def number(value: Any) -> float:
         if value is None:
             raise ValueError("a coordinate is missing.") from None
         try:
-            result = float(str(value).replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+            result = float(plain(str(value)).replace(",", "."))
         except ValueError:
             raise ValueError(f"{shown(value)} is not a number.") from None
     if not abs(result) <= limits.COORDINATE:
         raise ValueError(f"{shown(value)} is not a possible coordinate.")
     return result
+
+
+def plain(text: str) -> str:
+    """With full-width digits, typographic minus signs and fixed spaces as their ASCII forms."""
+    return unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
 
 
 def numbers(values: Iterable[Any]) -> list[float]:
@@ -61,18 +66,18 @@ def flag(value: Any) -> bool:
 
 
 def class_name(value: Any) -> str:
-    """A label without the differences that nobody sees: outer spaces and the composition of accents."""
+    """A label without the differences that nobody sees: in its spaces, and in how accents are composed."""
     if isinstance(value, list | dict):
         raise ValueError(f"{shown(value)} is not a class name.")
     if isinstance(value, float):
         value = None if value != value else int(value) if value.is_integer() else value
-    name = "" if value is None else str(value).strip()
+    name = "" if value is None else str(value).replace("\N{NO-BREAK SPACE}", " ").strip()
     return unicodedata.normalize("NFC", name.encode(errors="replace").decode()) or NO_CLASS
 
 
 def field_key(heading: str) -> str:
     """A column's name without case, punctuation or a unit in brackets."""
-    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", heading[:200].casefold())
+    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", plain(heading[:200]).casefold())
 
 
 def find_field(headings: Iterable[str], wanted: Iterable[str]) -> str | None:

@@ -19,10 +19,13 @@ def is_clutter(name: str) -> bool:
     return name.startswith((".", "~$")) or name in _SYSTEM_FOLDERS
 
 
-def walk(folder: Path) -> Iterator[Path]:
-    """Every file under a folder, in a fixed order. Links are followed, but no folder is entered twice."""
+def walk(folder: Path, *, strict: bool = False) -> Iterator[Path]:
+    """Every file under a folder, in a fixed order. Links are followed, but no folder is entered twice.
+
+    A folder that cannot be listed is an error if `strict`, and is otherwise passed over.
+    """
     seen = set()
-    for parent, folders, files in os.walk(folder, followlinks=True):
+    for parent, folders, files in os.walk(folder, onerror=_refuse if strict else None, followlinks=True):
         real = os.path.realpath(parent)
         if real in seen:
             folders.clear()
@@ -37,13 +40,17 @@ def walk(folder: Path) -> Iterator[Path]:
         yield from (here / name for name in sorted(files) if not is_clutter(name))
 
 
+def _refuse(error: OSError) -> None:
+    raise EquisvmError(f"{error.filename} cannot be read: {error.strerror}.") from error
+
+
 def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     """The files among `paths` and the images under its folders, each once, spelled as they were given."""
     found: dict[Path, Path] = {}
     for path in map(Path, paths):
         if not path.exists():
             raise EquisvmError(f"{path} does not exist.")
-        images = list(filter(is_image, walk(path))) if path.is_dir() else [path]
+        images = list(filter(is_image, walk(path, strict=True))) if path.is_dir() else [path]
         if not images:
             raise EquisvmError(f"{path} holds no images. JPEG, PNG, TIFF, BMP and WebP files are read.")
         for image in images:

@@ -90,8 +90,10 @@ class ImageFinder:
             return None
         if (exact := self._as_written(reference, parts, source)) is not None:
             return Match((EXACT,), exact)
+        home = absolute((self.given or source.parent).joinpath(*parts[:-1]))
+        if in_place := self._index.by_place.get((home, folded(parts[-1]))):
+            return Match((EXACT,), self._only(in_place, parts, source))
         kind, candidates = self._index.lookup(parts[-1])
-        home = absolute(source.parent.joinpath(*parts[:-1]))
         return self._best(kind, self._plausible(candidates, home), parts, source, hint)
 
     def beside(self, source: Path, references: Sequence[str] = ()) -> Match | None:

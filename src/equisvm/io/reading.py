@@ -137,7 +137,11 @@ def _files_of(data: Path, not_labels: list[Path]) -> list[Path]:
     """The files of a folder, or of the data set that a YOLO settings file describes."""
     if data.is_dir():
         others = [other for other in not_labels if other != data and other.is_relative_to(data)]
-        return [file for file in walk(data) if is_image(file) or not any(map(file.is_relative_to, others))]
+        return [
+            file
+            for file in walk(data, strict=True)
+            if is_image(file) or not any(map(file.is_relative_to, others))
+        ]
     settings = read_settings(data)
     if settings is None:
         raise EquisvmError(f"{shown_path(data)} has no `names`, so it does not describe a YOLO data set.")

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from equisvm import boxes
 from equisvm.io import fields
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, LabelledImage
@@ -33,6 +35,20 @@ class Layer:
     """None if the file does not say."""
     is_geojson: bool = False
 
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """The box (n, 4) around each feature, which is NaN for one with no area and no point."""
+        every = (feature.vertices() for feature in self.features)
+        return np.reshape(
+            [boxes.enclosing(points) if len(points) else [np.nan] * 4 for points in every], (-1, 4)
+        )
+
+    @cached_property
+    def extent(self) -> np.ndarray | None:
+        """The two opposite corners (2, 2) of all features together."""
+        known = self.bounds[~np.isnan(self.bounds[:, 0])]
+        return boxes.enclosing(known.reshape(-1, 2)).reshape(2, 2) if len(known) else None
+
     def field_names(self) -> list[str]:
         return list(dict.fromkeys(name for feature in self.features for name in feature.properties))
 
@@ -44,10 +60,8 @@ def feature_of(geometry: dict[str, Any] | None, properties: dict[str, Any] | Non
             polygons.append([vertices(ring) for ring in coordinates])
         elif kind == "Point":
             points.append(vertices([coordinates]))
-        elif kind == "LineString":
-            lines += 1
         else:
-            raise ValueError(f"{fields.shown(kind)} is not a kind of geometry.")
+            lines += 1
     return Feature(dict(properties or {}), polygons, np.concatenate(points), lines)
 
 
@@ -59,6 +73,8 @@ def _single_parts(geometry: dict[str, Any] | None) -> Iterator[tuple[str, Any]]:
         for member in geometry["geometries"]:
             yield from _single_parts(member)
         return
+    if kind.removeprefix("Multi") not in ("Polygon", "Point", "LineString"):
+        raise ValueError(f"{fields.shown(kind)} is not a kind of geometry.")
     parts = geometry["coordinates"] if kind.startswith("Multi") else [geometry["coordinates"]]
     yield from ((kind.removeprefix("Multi"), part) for part in parts if len(part))
 
@@ -74,7 +90,7 @@ def read_geojson(path: Path) -> Layer:
     features = []
     for count, entry in enumerate(entries, 1):
         try:
-            geometry = entry["geometry"] if entry["type"] == "Feature" else entry
+            geometry = entry.get("geometry", entry)
             features.append(feature_of(geometry, entry.get("properties")))
         except ValueError as error:
             raise ValueError(f"feature {count}: {error}") from error

@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from equisvm.errors import EquisvmError
 from equisvm.io import fields
 from equisvm.io.collector import Collector, shown_path
@@ -18,7 +20,7 @@ from equisvm.io.formats.features import (
     tags_of,
     written_feature,
 )
-from equisvm.io.formats.layer_files import in_pixels, layer_names, read_layer, write_geopackage
+from equisvm.io.formats.layer_files import in_pixels, layer_names, near, read_layer, write_geopackage
 from equisvm.io.images.georeference import LONGITUDE_LATITUDE, Georeference
 from equisvm.io.images.raster import Raster, open_header
 from equisvm.io.pairing import EXACT, Match, folded
@@ -103,9 +105,11 @@ def _rasters(source: Path, collector: Collector) -> list[Path]:
 
 def _by_position(layer: Layer, indices: list[int], rasters: list[Path], collector: Collector) -> Placed:
     placed: Placed = {}
+    to_place = np.array(indices, int)
     for path in rasters:
         raster = open_header(path)
-        features = zip(indices, in_pixels(layer, [layer.features[at] for at in indices], raster), strict=True)
+        nearby = to_place[near(layer, raster)[to_place]].tolist()
+        features = zip(nearby, in_pixels(layer, [layer.features[at] for at in nearby], raster), strict=True)
         on_it = {index: feature for index, feature in features if _touches(feature, raster)}
         if on_it or len(rasters) == 1:
             placed[path] = on_it

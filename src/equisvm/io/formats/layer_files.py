@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from equisvm import boxes
 from equisvm.errors import EquisvmError, import_extra
 from equisvm.io.documents import check_size
 from equisvm.io.formats.features import Feature, Layer, anticlockwise, feature_of, moved, read_geojson
@@ -77,21 +78,37 @@ def _check_parts(path: Path) -> None:
 
 def in_pixels(layer: Layer, features: list[Feature], raster: Raster) -> list[Feature]:
     """Features in the pixels of a raster. On a plain image, a layer with no system is in pixels."""
-    place = raster.georeference
-    points = np.concatenate([np.empty((0, 2)), *(feature.vertices() for feature in features)])
-    could_be_degrees = len(points) > 0 and bool((np.abs(points) <= (360, 90)).all())
+    place, crs = raster.georeference, _system(layer)
     if place is None:
-        if layer.crs is not None or (
-            could_be_degrees and len(points) > 1 and np.ptp(points, axis=0).max() < 1
-        ):
+        is_below_a_pixel = layer.extent is not None and 0 < np.ptp(layer.extent, axis=0).max() < 1
+        if layer.crs is not None or is_below_a_pixel:
             raise ValueError(f"it is in map coordinates, but {raster.name} is not georeferenced.")
         return features
-    # GeoJSON is in degrees by its standard, but scripts often write the raster's own coordinates.
-    crs = layer.crs or (LONGITUDE_LATITUDE if layer.is_geojson and could_be_degrees else None)
     try:
         return moved(features, lambda vertices: place.to_pixels(vertices, crs))
     except EquisvmError as error:
         raise ValueError(f"over {raster.name}, {error}") from error
+
+
+def near(layer: Layer, raster: Raster) -> np.ndarray:
+    """Which features may lie on a raster, so that a layer over many tiles is not reprojected for each."""
+    everywhere = np.ones(len(layer.features), bool)
+    if raster.georeference is None:
+        return everywhere
+    # The margin covers the curving of the raster's edges in another projection.
+    corners = boxes.upright_corners([-0.1, -0.1, 1.1, 1.1]) * [raster.width, raster.height]
+    try:
+        low, high = np.split(boxes.enclosing(raster.georeference.to_map(corners, _system(layer))), 2)
+    except EquisvmError:
+        return everywhere
+    return ((layer.bounds[:, :2] <= high) & (layer.bounds[:, 2:] >= low)).all(axis=1)
+
+
+def _system(layer: Layer) -> str | None:
+    """GeoJSON is in degrees by its standard, but scripts often write the raster's own coordinates."""
+    if layer.crs is not None or not layer.is_geojson or layer.extent is None:
+        return layer.crs
+    return LONGITUDE_LATITUDE if (np.abs(layer.extent) <= (360, 90)).all() else None
 
 
 def write_geopackage(path: Path, features: list[Feature], crs: str | None, scored: bool) -> None:

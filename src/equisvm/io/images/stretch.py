@@ -15,6 +15,7 @@ from equisvm.io.images.raster import Raster, Window
 
 _SAMPLED_SIDE = 1024
 _PATCH_SIDE = 128
+_MEASURED_PIXELS = 100_000
 _MOST_OBJECTS = 64
 _HEADROOM = 1.1
 _NOISE_TOLERANCE = 2.0
@@ -93,6 +94,8 @@ def measure(patches: list[tuple[np.ndarray, np.ndarray | None]]) -> Levels | Non
     smooth, residual = despeckled(patches)
     if len(smooth) == 0:
         return None
+    step = len(smooth) // _MEASURED_PIXELS | 1  # Odd, so as not to follow the columns of an even width.
+    smooth, residual = smooth[::step], residual[::step]
     lowest, low, median, high, highest = np.percentile(smooth, [0.02, 1, 50, 99, 99.98], axis=0)
     # A mean, because the median of whole numbers jumps; trimmed, to leave out edges and hot pixels.
     noise = np.minimum(residual, np.percentile(residual, 90, axis=0)).mean(axis=0, dtype=float)
@@ -106,12 +109,12 @@ def despeckled(patches: list[tuple[np.ndarray, np.ndarray | None]]) -> tuple[np.
     smooth, residual = [], []
     for pixels, valid in patches:
         values = pixels.astype(np.float32)
-        keep = np.ones(pixels.shape[:2], bool) if valid is None else valid
+        keep = slice(None) if valid is None else valid.ravel()
         if valid is not None and valid.any():
             values[~valid] = np.median(values[valid], axis=0)
         filtered = np.dstack([cv2.medianBlur(channel, 3) for channel in cv2.split(values)])
-        smooth.append(filtered[keep])
-        residual.append(np.abs(values[keep] - smooth[-1]))
+        smooth.append(filtered.reshape(-1, values.shape[2])[keep])
+        residual.append(np.abs(values.reshape(-1, values.shape[2])[keep] - smooth[-1]))
     return np.concatenate(smooth), np.concatenate(residual)
 
 
@@ -119,4 +122,5 @@ def stretched(pixels: np.ndarray, black: np.ndarray, white: np.ndarray) -> np.nd
     with np.errstate(over="ignore", invalid="ignore"):
         values = np.subtract(pixels, black.astype(np.float32), dtype=np.float32)
         values *= (255 / (white - black)).astype(np.float32)
-    return np.rint(np.nan_to_num(values, copy=False).clip(0, 255, out=values), out=values).astype(np.uint8)
+    np.fmin(np.fmax(values, 0, out=values), 255, out=values)  # Unlike clip, these also remove NaN.
+    return np.rint(values, out=values).astype(np.uint8)
