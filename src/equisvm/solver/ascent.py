@@ -50,7 +50,13 @@ def _best_pair(planes: np.ndarray, start: int, stop: int, cap: float, room: floa
 
 @compiled
 def _step(
-    planes: np.ndarray, up: int, down: int, limit: float, rows: np.ndarray, weights: np.ndarray
+    planes: np.ndarray,
+    up: int,
+    down: int,
+    limit: float,
+    is_stale: bool,
+    rows: np.ndarray,
+    weights: np.ndarray,
 ) -> float:
     """Move the best amount from one plane to the other, and return what the room gains."""
     slope, curvature, cross = 0.0, 0.0, 0.0
@@ -58,7 +64,8 @@ def _step(
         if index != _ROOM:
             if planes[index]["squared_norm"] == 0:  # Most planes never move, so this is put off until now.
                 planes[index]["squared_norm"] = inner_product(planes[index], planes[index], rows)
-            planes[index]["violation"] = violation(planes[index], rows, weights)
+            if is_stale:
+                planes[index]["violation"] = violation(planes[index], rows, weights)
             slope += sign * planes[index]["violation"]
             curvature += planes[index]["squared_norm"] * _CURVATURE_GUARD
     if slope <= 0:
@@ -149,7 +156,8 @@ def sweep(
             difference, steps = first_difference, 0
             while difference > 0 and difference > _ENOUGH * first_difference:
                 available = room if down == _ROOM else planes[down]["dual"]
-                room += _step(planes, up, down, limit if limit < available else available, rows, weights)
+                limit = limit if limit < available else available
+                room += _step(planes, up, down, limit, steps > 0, rows, weights)
                 steps += 1
                 if steps == stop - start or steps == _MOST_STEPS:
                     break

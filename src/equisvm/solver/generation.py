@@ -10,6 +10,7 @@ from .problem import Problem, worst_counts
 from .working_set import Search, WorkingSet
 
 _FIRST_BATCH = 256
+_MOST_REVIEWS = 3
 _MOST_NEAR_PASSES = 8
 
 
@@ -52,7 +53,7 @@ def solve(
     _warm_up(working_set, rng.permutation(examples))
     passes = 0
     while True:
-        search = working_set.search(examples)
+        search = working_set.generate(examples)
         passes += 1
         solution = _solution(working_set, search, passes)
         if report is not None:
@@ -62,7 +63,7 @@ def solve(
         if passes >= max_passes:
             _warn_of_stopping_short(solution, tol)
             return solution
-        _improve(working_set, search, tol)
+        _improve(working_set, solution.gap)
         if len(search.near) < len(examples) / 2:
             _settle(working_set, search.near, max(tol / 2, solution.gap / 30))
 
@@ -71,25 +72,34 @@ def _warm_up(working_set: WorkingSet, examples: np.ndarray) -> None:
     """Meet the examples in growing batches. At w = 0 all are violated, but few are after the first batch."""
     start, stop = 0, _FIRST_BATCH
     while start < len(examples):
-        working_set.add(working_set.search(np.sort(examples[start:stop])).planes)
-        working_set.optimise(tol=0.5)
+        working_set.generate(np.sort(examples[start:stop]))
+        _improve(working_set, gap=2.0)
         start, stop = stop, 3 * stop
 
 
 def _settle(working_set: WorkingSet, examples: np.ndarray, tol: float) -> None:
     """Generate constraints among the examples near the margin alone, which is cheaper than a whole pass."""
     for _ in range(_MOST_NEAR_PASSES):
-        search = working_set.search(examples)
-        if _relative_gap(working_set, search) <= tol:
+        search = working_set.generate(examples)
+        gap = _relative_gap(working_set, search)
+        if gap <= tol:
             return
-        _improve(working_set, search, tol)
+        _improve(working_set, gap)
         examples = search.near
 
 
-def _improve(working_set: WorkingSet, search: Search, tol: float) -> None:
-    gap = _relative_gap(working_set, search)
-    working_set.add(search.planes)
-    working_set.optimise(tol=max(gap / 5, tol / 3))
+def _improve(working_set: WorkingSet, gap: float) -> None:
+    """Bring the relative gap over the held copies well below `gap`."""
+    if not working_set.problem.shares_rows:
+        working_set.optimise(gap / 4)
+        return
+    # Ascent against one rival class leaves the others free to rise, so it starts coarsely and looks again.
+    working_set.optimise(1.5 * gap)
+    for _ in range(_MOST_REVIEWS):
+        left = working_set.review().gap / max(working_set.dual_objective, 1e-300)
+        if left <= gap / 2:
+            return
+        working_set.optimise(max(gap / 4, left / 10))
 
 
 def _relative_gap(working_set: WorkingSet, search: Search) -> float:

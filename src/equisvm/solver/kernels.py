@@ -16,9 +16,12 @@ def dot(first: np.ndarray, i: int, second: np.ndarray, j: int) -> float:
 
 @compiled
 def violation(plane: np.void, rows: np.ndarray, weights: np.ndarray) -> float:
-    lead = dot(rows, plane["row"], weights, plane["plus"])
-    if plane["minus"] != NO_TEMPLATE:
-        lead -= dot(rows, plane["row"], weights, plane["minus"])
+    row, plus, minus = plane["row"], plane["plus"], plane["minus"]
+    if minus == NO_TEMPLATE:
+        return plane["offset"] - plane["scale"] * dot(rows, row, weights, plus)
+    lead = rows.dtype.type(0)
+    for feature in range(rows.shape[1]):
+        lead += rows[row, feature] * (weights[plus, feature] - weights[minus, feature])
     return plane["offset"] - plane["scale"] * lead
 
 
@@ -56,3 +59,21 @@ def add_up(planes: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> None:
     for index in range(len(planes)):
         if planes[index]["dual"] > 0:
             add_plane(planes[index]["dual"], planes[index], rows, weights)
+
+
+@compiled
+def score_rows(
+    rows: np.ndarray, places: np.ndarray, first: np.ndarray, weights: np.ndarray, scores: np.ndarray
+) -> None:
+    """scores[i, j] = ⟨rows[places[i]], weights[first[i] + j]⟩, with no copy of the rows."""
+    for i in range(scores.shape[0]):
+        row, paired = places[i], scores.shape[1] // 2 * 2
+        for j in range(0, paired, 2):  # Two at a time, since loading the row is half the cost of one.
+            template = first[i] + j
+            one = other = rows.dtype.type(0)
+            for feature in range(rows.shape[1]):
+                one += rows[row, feature] * weights[template, feature]
+                other += rows[row, feature] * weights[template + 1, feature]
+            scores[i, j], scores[i, j + 1] = one, other
+        for j in range(paired, scores.shape[1]):
+            scores[i, j] = dot(rows, row, weights, first[i] + j)

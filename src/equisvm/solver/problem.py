@@ -17,6 +17,10 @@ class Problem(ABC):
     n_copies: np.ndarray
     #: What multiplies C for each example.
     example_weights: np.ndarray
+    #: For how many searches a plane with no weight is held.
+    patience: int = 2
+    #: Whether one row serves several outputs, so that `worst_outputs` is worth asking.
+    shares_rows: bool = False
 
     @abstractmethod
     def most_violated(
@@ -33,6 +37,10 @@ class Problem(ABC):
 
         These are all the planes that the solver holds, so any other row may be forgotten.
         """
+
+    def worst_outputs(self, weights: np.ndarray, planes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The worst plane of the copy of each held plane, as far as the held rows can tell."""
+        return planes[:0]
 
 
 def worst_counts(n_copies: np.ndarray, worst_fraction: float) -> np.ndarray:

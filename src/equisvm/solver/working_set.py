@@ -11,7 +11,6 @@ from .problem import Problem
 
 # Copies beyond the k worst are often wanted a pass later, and a pass costs more than a plane.
 _SPARE_COPIES = 2
-_MOST_IDLE_ROUNDS = 2
 # An example is worth searching again soon if its worst copy clears the margin by less than this share.
 _NEAR = 0.2
 # The multiplications that make a call of the compiled sweep worth the Python around it.
@@ -23,8 +22,6 @@ _MOST_CALLS = 300
 class Search:
     """What the oracle found among some examples."""
 
-    #: Violated planes that the working set lacks.
-    planes: np.ndarray
     #: These examples' share of the duality gap.
     gap: float
     #: The examples that are violated or nearly so.
@@ -45,37 +42,55 @@ class WorkingSet:
         squared_norm = np.square(self.weights, dtype=np.float64).sum()
         return float((self.planes["dual"] * self.planes["offset"]).sum() - squared_norm / 2)
 
-    def search(self, examples: np.ndarray) -> Search:
-        """Ask the oracle about some examples, at the present weights."""
-        wanted = self.n_worst + _SPARE_COPIES
-        batches = [self.planes[:0]]
-        for batch in self.problem.most_violated(self.weights, examples, self.n_worst):
+    def generate(self, examples: np.ndarray) -> Search:
+        """Ask the oracle about some examples, at the present weights, and take in what it finds."""
+        self.planes["idle_rounds"] = np.where(self.planes["dual"] > 0, 0, self.planes["idle_rounds"] + 1)
+        return self._take_in(self._ask_oracle(examples), examples)
+
+    def review(self) -> Search:
+        """Look for worse outputs of the held copies alone."""
+        held = self.planes.take(run_starts(self.planes["copy"]))
+        found = self.problem.worst_outputs(self.weights, held, self.rows)
+        return self._take_in(found, np.unique(held["example"]))
+
+    def _take_in(self, found: np.ndarray, examples: np.ndarray) -> Search:
+        known = np.flatnonzero(np.isin(self.planes["example"], examples))
+        near = np.union1d(found["example"], self.planes["example"][known])
+        self._measure(known)
+        self._add(found, known)
+        # The gap is read from the held planes. They include what an approximate oracle found before and
+        # has now missed, and their rounding is that of the ascent, which can therefore close it.
+        self._measure(np.flatnonzero(np.isnan(self.planes["violation"])))
+        held = self.planes.compress(np.isin(self.planes["example"], examples))
+        worst = held.take(_worst_copies(held, self.n_worst))
+        gap = (self.caps[worst["example"]] * worst["violation"]).sum() - (
+            held["dual"] * held["violation"]
+        ).sum()
+        return Search(max(float(gap), 0.0), near)
+
+    def _ask_oracle(self, examples: np.ndarray) -> np.ndarray:
+        batches, wanted = [self.planes[:0]], self.n_worst + _SPARE_COPIES
+        for batch in self.problem.most_violated(self.weights, examples, wanted):
             batch = batch.compress(batch["violation"] > -_NEAR * batch["offset"])
             batches.append(batch.take(worst_of_each(batch["example"], batch["violation"], wanted)))
-        found = joined(batches)
-        known = self.planes.compress(np.isin(self.planes["example"], examples))
-        kernels.measure(known, self.rows, self.weights)
-        # An approximate oracle may miss what it found before, so the known planes count too.
-        both = joined([known, found])
-        noise = 16 * np.finfo(self.weights.dtype).eps * (both["offset"] + np.abs(both["violation"]))
-        noise[len(known) :] = 0
-        order = np.lexsort((-both["violation"] - noise, both["copy"]))
-        worst = order[run_starts(both["copy"][order])]
-        worst = worst[both["violation"][worst] > 0]
-        gap = self._loss(both.take(worst)) - (known["dual"] * known["violation"]).sum()
-        return Search(both.take(worst[worst >= len(known)]), max(float(gap), 0.0), np.unique(both["example"]))
+        return joined(batches)
 
-    def _loss(self, worst_planes: np.ndarray) -> float:
-        """C Σ ξ, given one violated plane for each violated copy."""
-        examples, violations = worst_planes["example"], worst_planes["violation"]
-        counted = worst_of_each(examples, violations, self.n_worst)
-        return (self.caps[examples[counted]] * violations[counted]).sum()
+    def _measure(self, indices: np.ndarray) -> None:
+        planes = self.planes.take(indices)
+        kernels.measure(planes, self.rows, self.weights)
+        self.planes["violation"][indices] = planes["violation"]
 
-    def add(self, new: np.ndarray) -> None:
-        """Take in new planes, and let go of those that have long had no weight."""
-        idle_rounds = self.planes["idle_rounds"]
-        idle_rounds[:] = np.where(self.planes["dual"] > 0, 0, idle_rounds + 1)
-        planes = joined([self.planes.compress(idle_rounds <= _MOST_IDLE_ROUNDS), new])
+    def _add(self, found: np.ndarray, known: np.ndarray) -> None:
+        """Take in the planes that are worse than the known ones, and drop those that have long been idle."""
+        both = joined([self.planes.take(known), found])
+        # A plane that is found again must lose to itself, in spite of rounding.
+        noise = 16 * np.finfo(self.weights.dtype).eps * (found["offset"] + np.abs(found["violation"]))
+        both["violation"][len(known) :] -= noise
+        worst = _worst_copies(both, self.n_worst + _SPARE_COPIES)
+        self.planes["idle_rounds"][known[worst[worst < len(known)]]] = 0
+        new = both.take(worst[worst >= len(known)])
+        new["violation"] = np.nan
+        planes = joined([self.planes.compress(self.planes["idle_rounds"] <= self.problem.patience), new])
         self.planes = planes.take(np.lexsort((planes["copy"], planes["example"])))
         self.rows, self.planes["row"] = self.problem.rows_of(self.planes)
 
@@ -105,3 +120,11 @@ class WorkingSet:
         for field in ("dual", "squared_norm"):
             self.planes[field][awake] = planes[field]
         return gap, awake[rest <= offered / 2]
+
+
+def _worst_copies(planes: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The indices of the worst plane of each of the counts[i] worst violated copies of each example i."""
+    violated = np.flatnonzero(planes["violation"] > 0)
+    order = violated[np.lexsort((-planes["violation"][violated], planes["copy"][violated]))]
+    worst = order[run_starts(planes["copy"][order])]
+    return worst[worst_of_each(planes["example"][worst], planes["violation"][worst], counts)]

@@ -1,0 +1,1 @@
+"""The learners, as scikit-learn estimators. Each states its problem to the one solver."""

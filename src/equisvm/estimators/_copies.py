@@ -1,0 +1,118 @@
+"""The vectors of the transformed copies, made in batches and cached up to a limit."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils import gen_batches
+
+from equisvm._threads import map_in_threads
+from equisvm.solver.kernels import score_rows
+
+from ._embedding import Embedding, Kernel, as_floats
+from ._members import IDENTITY, ListedMembers, Members, sample_copies
+
+# Features and slots are fitted on at least this many copies.
+_LEAST_SAMPLE = 2000
+
+
+class Templates(NamedTuple):
+    """Weights that score a vector directly, in the order (slot, output)."""
+
+    coefficients: np.ndarray
+    intercepts: np.ndarray
+    per_slot: int
+
+    def scores(self, vectors: np.ndarray, slots: np.ndarray, places: np.ndarray | None = None) -> np.ndarray:
+        """The scores (n, per_slot) of vectors[places], each under the templates of its slot."""
+        first = slots * self.per_slot
+        scores = np.empty((len(slots), self.per_slot))
+        score_rows(
+            vectors, np.arange(len(slots)) if places is None else places, first, self.coefficients, scores
+        )
+        return scores + self.intercepts.reshape(-1, self.per_slot)[slots]
+
+
+def moved(members: Members, X: np.ndarray, rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    inputs = as_floats(X[rows])
+    return inputs if members.transforms is IDENTITY else members.transforms.apply(codes, inputs)
+
+
+def fit_embedding(
+    features: Any,
+    kernel: Kernel,
+    n_landmarks: int,
+    members: Members,
+    X: np.ndarray,
+    y: np.ndarray,
+    rows: np.ndarray,
+    rng: np.random.Generator,
+) -> Embedding:
+    """Fit on copies and not on the examples alone, or three examples would give three landmarks."""
+    if features is None and kernel.name == "linear":
+        count = 1
+    elif members.transforms is IDENTITY and hasattr(features, "fit"):
+        count = len(rows)  # As a Pipeline would.
+    else:
+        count = max(n_landmarks, _LEAST_SAMPLE)
+    chosen, codes = sample_copies(members, rows, count, rng)
+    is_whole = isinstance(members, ListedMembers) and len(chosen) == len(rows) * members.count
+    labels = members.transforms.move_labels(codes, y[chosen])
+    return Embedding(features, kernel, moved(members, X, chosen, codes), labels, is_whole, n_landmarks, rng)
+
+
+class Copies:
+    """The cache holds the copies with the lowest numbers, since every pass needs all of them alike."""
+
+    def __init__(
+        self, X: np.ndarray, members: Members, embedding: Embedding, cache_mb: float, n_jobs: int | None
+    ) -> None:
+        self.X, self.members, self.embedding, self.n_jobs = X, members, embedding, n_jobs
+        are_own_vectors = members.transforms is IDENTITY and embedding.is_identity
+        if are_own_vectors and X.dtype == embedding.dtype and X.flags.c_contiguous:
+            self._vectors, self._slots = X.reshape(len(X), -1), np.zeros(len(X), np.int64)
+            return
+        total = len(X) * members.count if isinstance(members, ListedMembers) else 0
+        capacity = min(total, int(cache_mb * 2**20) // (embedding.width * embedding.dtype.itemsize + 8))
+        self._vectors = np.empty((capacity, embedding.width), embedding.dtype)
+        self._slots = np.full(capacity, -1)  # −1 until the vector is made.
+
+    def embed(self, rows: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.embedding(moved(self.members, self.X, rows, codes))
+
+    def scores(self, numbers: np.ndarray, templates: Templates) -> tuple[np.ndarray, np.ndarray]:
+        """The scores and the slots of some copies."""
+        scores, slots = np.empty((len(numbers), templates.per_slot)), np.empty(len(numbers), np.int64)
+        for where, table, places, own_slots in self._parts(numbers):
+            scores[where], slots[where] = templates.scores(table, own_slots, places), own_slots
+        return scores, slots
+
+    def vectors(self, numbers: np.ndarray) -> np.ndarray:
+        vectors = np.empty((len(numbers), self.embedding.width), self.embedding.dtype)
+        for where, table, places, _ in self._parts(numbers):
+            vectors[where] = table[places]
+        return vectors
+
+    def in_batches(self, function: Any, count: int) -> Iterator[Any]:
+        """Map a function over slices of 0..count that are each worth a thread."""
+        return map_in_threads(function, gen_batches(count, self.embedding.batch_size), self.n_jobs)
+
+    def _parts(self, numbers: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+        """Yield which of the copies come next, a table, their places in it, and their slots."""
+        fits = numbers < len(self._slots)
+        is_cached = fits.copy()
+        is_cached[fits] = self._slots[numbers[fits]] >= 0
+        if is_cached.any():
+            yield (
+                np.flatnonzero(is_cached),
+                self._vectors,
+                numbers[is_cached],
+                self._slots[numbers[is_cached]],
+            )
+        missing = np.flatnonzero(~is_cached)
+        for start in range(0, len(missing), self.embedding.batch_size):
+            where = missing[start : start + self.embedding.batch_size]
+            vectors, slots = self.embed(*self.members.decode(numbers[where]))
+            kept = numbers[where][fits[where]]
+            self._vectors[kept], self._slots[kept] = vectors[fits[where]], slots[fits[where]]
+            yield where, vectors, np.arange(len(where)), slots

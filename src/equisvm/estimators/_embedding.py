@@ -1,0 +1,118 @@
+"""From inputs to the vectors that are scored: the user's features, then the kernel's map."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from sklearn.base import clone
+from sklearn.cluster import KMeans
+from sklearn.metrics import pairwise_distances_argmin
+
+from equisvm.errors import EquisvmError
+from equisvm.features.hog import cell_histograms
+from equisvm.features.hog_transformer import as_planes
+from equisvm.features.nystroem import GaussianLandmarks, Landmarks, PolynomialLandmarks
+from equisvm.features.slots import window_slots
+
+# A batch of inputs, features or vectors holds about this many numbers, which a processor's cache can keep.
+_NUMBERS_PER_BATCH = 1_000_000
+_SLOT_CELL, _SLOT_BINS = 4, 12
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str = "linear"
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 1.0
+    n_slots: int = 1
+
+    @property
+    def needs_landmarks(self) -> bool:
+        return self.name in ("rbf", "poly")
+
+
+class Embedding:
+    """Learned from a sample of the copies. `is_whole` says that the sample is all of them."""
+
+    def __init__(
+        self,
+        features: Any,
+        kernel: Kernel,
+        sample: np.ndarray,
+        labels: np.ndarray,
+        is_whole: bool,
+        n_landmarks: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self.features = clone(features).fit(sample, labels) if hasattr(features, "fit") else features
+        self.is_identity = features is None and kernel.name == "linear"
+        described = self._features_of(sample[:1])
+        self.dtype = float_type(described)
+        self.landmarks: Landmarks | None = None
+        if kernel.needs_landmarks:
+            chosen = np.sort(rng.permutation(len(sample))[:n_landmarks])
+            is_exact = is_whole and len(chosen) == len(sample)
+            self.landmarks = _landmarks(kernel, self._described(sample[chosen]), is_exact)
+        self.width = min(n_landmarks, len(sample)) if kernel.needs_landmarks else described.shape[1]
+        self.batch_size = max(16, _NUMBERS_PER_BATCH // max(self.width, described.shape[1], sample[0].size))
+        self.n_slots = min(kernel.n_slots, len(sample)) if kernel.name == "slot" else 1
+        self.slot_centres = None
+        if self.n_slots > 1 and not are_images(sample, _SLOT_CELL):
+            clusters = KMeans(self.n_slots, n_init=1, random_state=rng.integers(2**31))
+            self.slot_centres = clusters.fit(self._described(sample)).cluster_centers_
+
+    def __call__(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The vector (n, width) and the slot (n,) of each input."""
+        described = self._described(inputs)
+        vectors = described if self.landmarks is None else self.landmarks.similarities(described)
+        if self.n_slots == 1:
+            return vectors, np.zeros(len(inputs), np.int64)
+        if self.slot_centres is not None:
+            return vectors, pairwise_distances_argmin(described, self.slot_centres).astype(np.int64)
+        histograms = cell_histograms(as_planes(inputs), _SLOT_CELL, _SLOT_BINS)
+        return vectors, window_slots(
+            histograms, (histograms.shape[1], histograms.shape[2]), self.n_slots
+        ).ravel()
+
+    def _features_of(self, inputs: np.ndarray) -> np.ndarray:
+        rows = inputs if self.features is None else getattr(self.features, "transform", self.features)(inputs)
+        rows = rows.toarray() if scipy.sparse.issparse(rows) else np.asarray(rows)
+        if rows.shape[:1] != inputs.shape[:1]:
+            raise EquisvmError(
+                f"features must give one row an input, but gave {rows.shape} for {len(inputs)}."
+            )
+        return rows.reshape(len(rows), -1)
+
+    def _described(self, inputs: np.ndarray) -> np.ndarray:
+        rows = np.ascontiguousarray(self._features_of(inputs), dtype=self.dtype)
+        if not np.isfinite(rows).all():
+            raise EquisvmError(
+                "The transforms or the features gave NaN or infinity for an input that has none."
+            )
+        return rows
+
+
+def float_type(array: np.ndarray) -> np.dtype:
+    """float32 where it holds the values exactly, such as those of 8-bit images, and otherwise float64."""
+    return np.dtype(np.float32 if np.can_cast(array.dtype, np.float32) else np.float64)
+
+
+def as_floats(array: np.ndarray) -> np.ndarray:
+    return array.astype(float_type(array), copy=False)
+
+
+def are_images(inputs: np.ndarray, least_side: int) -> bool:
+    return inputs.ndim in (3, 4) and min(inputs.shape[1:3]) >= least_side
+
+
+def _landmarks(kernel: Kernel, points: np.ndarray, is_exact: bool) -> Landmarks:
+    if isinstance(kernel.gamma, str):
+        spread = float(points.var(dtype=np.float64)) if kernel.gamma == "scale" else 1.0
+        gamma = 1 / (points.shape[1] * spread) if spread > 0 else 1.0
+    else:
+        gamma = kernel.gamma
+    if kernel.name == "poly":
+        return PolynomialLandmarks(points, gamma, kernel.degree, kernel.coef0)
+    return GaussianLandmarks(points, gamma, flatten=not is_exact)

@@ -1,0 +1,100 @@
+"""Nyström maps, which stand in for the RBF and polynomial kernels.
+
+The features of x are its similarities to the landmarks, whitened so that their inner products are the
+kernel's. Whitening costs most, so it is left to the few rows that the solver holds: a score needs only
+the similarities, against weights that have been pulled back through it.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+import scipy.linalg
+from sklearn.utils.extmath import randomized_svd
+
+_SUBSPACE_RANK = 192
+_SUBSPACE_VARIANCE = 0.9
+
+
+class Landmarks(ABC):
+    """A kernel's values against a fixed set of points."""
+
+    @abstractmethod
+    def similarities(self, rows: np.ndarray) -> np.ndarray:
+        """K(rows, landmarks)."""
+
+    @abstractmethod
+    def gram(self) -> np.ndarray:
+        """K(landmarks, landmarks), in float64."""
+
+    def whitening(self, dtype: np.dtype) -> np.ndarray:
+        """The matrix M for which similarities(x) @ M are the features of x."""
+        gram = self.gram()
+        # The ridge keeps M from amplifying the rounding of the similarities.
+        ridge = (1e-4 if dtype == np.float32 else 1e-9) * max(np.trace(gram) / len(gram), 1e-30)
+        gram[np.diag_indices_from(gram)] += ridge
+        factor = scipy.linalg.cholesky(gram.T, overwrite_a=True, check_finite=False)
+        inverse, _ = scipy.linalg.lapack.dtrtri(factor, overwrite_c=True)
+        return inverse.astype(dtype)
+
+
+class PolynomialLandmarks(Landmarks):
+    """K(x, z) = (γ ⟨x, z⟩ + coef0) ^ degree."""
+
+    def __init__(self, points: np.ndarray, gamma: float, degree: int, coef0: float) -> None:
+        self.points, self.gamma, self.degree, self.coef0 = points, float(gamma), degree, float(coef0)
+
+    def similarities(self, rows: np.ndarray) -> np.ndarray:
+        base = rows @ self.points.T * self.gamma + self.coef0
+        power = base.copy()
+        for _ in range(self.degree - 1):  # Many times faster than the general power function.
+            power *= base
+        return power
+
+    def gram(self) -> np.ndarray:
+        return self.similarities(self.points.astype(np.float64))
+
+
+class GaussianLandmarks(Landmarks):
+    """K(x, z) = exp(−γ ‖x − z‖²).
+
+    Any points can be landmarks. With `flatten`, they are moved into their principal subspace if that holds
+    nearly all of their variance, so that a row is projected once and each similarity is then cheap.
+    """
+
+    def __init__(self, points: np.ndarray, gamma: float, flatten: bool) -> None:
+        self.gamma = float(gamma)
+        self.centre = points.mean(axis=0)
+        self.points = points - self.centre
+        self.basis = _principal_subspace(self.points) if flatten else None
+        if self.basis is not None:
+            self.points = self.points @ self.basis
+        self.factors = self._factors(self.points)
+
+    def similarities(self, rows: np.ndarray) -> np.ndarray:
+        rows = rows - self.centre
+        return _gaussian(
+            rows if self.basis is None else rows @ self.basis, np.vecdot(rows, rows), self.factors
+        )
+
+    def gram(self) -> np.ndarray:
+        points = self.points.astype(np.float64)
+        return _gaussian(points, np.vecdot(points, points), self._factors(points))
+
+    def _factors(self, points: np.ndarray) -> np.ndarray:
+        """Columns whose product with (x, 1, ‖x‖²) is the exponent, so that one matrix product makes it."""
+        squares = np.vecdot(points, points)
+        return self.gamma * np.vstack([2 * points.T, -squares, -np.ones_like(squares)])
+
+
+def _gaussian(rows: np.ndarray, squares: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    exponents = np.column_stack([rows, np.ones_like(squares), squares]) @ factors
+    # Subnormal numbers would slow every later product, and rounding may leave an exponent above zero.
+    return np.exp(exponents.clip(-30, 0, out=exponents), out=exponents)
+
+
+def _principal_subspace(centred: np.ndarray) -> np.ndarray | None:
+    if min(centred.shape) < 2 * _SUBSPACE_RANK:
+        return None
+    _, lengths, directions = randomized_svd(centred, _SUBSPACE_RANK, n_iter=2, random_state=0)
+    holds_enough = np.square(lengths).sum() >= _SUBSPACE_VARIANCE * np.square(centred).sum()
+    return np.ascontiguousarray(directions.T) if holds_enough else None
