@@ -3,7 +3,8 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from equisvm.detection.metrics import Metrics, Trial
+from equisvm.detection.evaluation.matching import boxes_for_points
+from equisvm.detection.evaluation.metrics import Metrics, Trial
 
 NO_BOXES = np.empty((0, 4))
 
@@ -83,3 +84,13 @@ def test_figures_without_meaning_are_none():
     assert (nothing_there.ap, nothing_there.recall, nothing_there.precision) == (None, None, 0)
     nothing_found = Metrics([Trial(NO_BOXES, np.empty(0), np.array([square(0)]), NO_BOXES)], 0.5)
     assert (nothing_found.ap, nothing_found.recall, nothing_found.precision) == (0, 0, None)
+
+
+def test_a_point_is_found_by_one_detection_that_holds_it():
+    found = np.array([[0, 0, 40, 10], [10, 0, 50, 10], [0, 50, 40, 60]], dtype=float)
+    points = np.array([[12, 5], [21, 5], [20, 70]], dtype=float)
+    assert boxes_for_points(points, found, side=4).tolist() == [
+        [10, 0, 50, 10],
+        [0, 0, 40, 10],
+        [18, 68, 22, 72],
+    ]

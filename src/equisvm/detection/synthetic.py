@@ -1,11 +1,17 @@
 """Drawn aerial scenes: cars at every angle, among things of their size and colour."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from equisvm import boxes
+from equisvm.io.atomic import whole_folder
+from equisvm.io.spreadsheet import write_rows
 
 LABEL = "car"
 
@@ -57,6 +63,17 @@ def draw_scene(
     exposed = cv2.GaussianBlur(canvas, (0, 0), 0.7) * np.float32(random.uniform(0.85, 1.1))
     noisy = exposed + 4 * random.standard_normal(canvas.shape, dtype=np.float32)
     return DrawnScene(noisy.clip(0, 255).astype(np.uint8), boxes.normalised(places[:cars]))
+
+
+def save_scenes(folder: Path, seeds: Iterable[int], **keywords: Any) -> None:
+    """Write scenes as a labelled folder: PNG images, and upright boxes in labels.csv."""
+    rows = []
+    with whole_folder(folder) as draft:
+        for seed in seeds:
+            scene, name = draw_scene(seed, **keywords), f"scene-{seed}.png"
+            Image.fromarray(scene.pixels).save(draft / name, compress_level=1)
+            rows += [[name, LABEL, *box] for box in scene.xyxy.round(1).tolist()]
+        write_rows(draft / "labels.csv", ["image", "label", "xmin", "ymin", "xmax", "ymax"], rows)
 
 
 def _ground(random: np.random.Generator, width: int, height: int, car_length: float) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from equisvm.detection.metrics import Metrics
+from equisvm.detection.evaluation.metrics import Metrics
 
 
 def precision_recall(classes: dict[str, Metrics]) -> np.ndarray:

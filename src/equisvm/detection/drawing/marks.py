@@ -6,6 +6,7 @@ import numpy as np
 Colour = tuple[int, int, int]
 
 INK: Colour = (24, 24, 24)
+WHITE: Colour = (255, 255, 255)
 GREY: Colour = (170, 170, 170)
 ALARM: Colour = (255, 70, 70)
 _CLASS_COLOURS: tuple[Colour, ...] = (
@@ -24,15 +25,16 @@ def class_colour(index: int) -> Colour:
     return _CLASS_COLOURS[index % len(_CLASS_COLOURS)]
 
 
-def as_rgb(pixels: np.ndarray) -> np.ndarray:
-    """A copy to draw on: the first three channels, or else the first as grey."""
-    return np.ascontiguousarray(pixels[..., [0, 1, 2] if pixels.shape[2] >= 3 else [0, 0, 0]])
-
-
 def outline(picture: np.ndarray, polygon: np.ndarray, colour: Colour, thickness: int = 1) -> None:
     # OpenCV counts from the centre of the first pixel.
     fixed = np.rint((polygon - 0.5) * 2**_SUBPIXEL_BITS).clip(-(2**30), 2**30).astype(np.int32)
     cv2.polylines(picture, [fixed], True, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
+
+
+def dot(picture: np.ndarray, centre: np.ndarray, colour: Colour, radius: int) -> None:
+    x, y = centre.clip(-(2**30), 2**30).astype(int).tolist()
+    cv2.circle(picture, (x, y), radius + 1, INK, cv2.FILLED, cv2.LINE_AA)
+    cv2.circle(picture, (x, y), radius, colour, cv2.FILLED, cv2.LINE_AA)
 
 
 def text_width(text: str, size: float) -> int:

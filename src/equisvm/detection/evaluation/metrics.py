@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equisvm.detection.matching import match
+from equisvm.detection.evaluation.matching import match
 
 _RECALL_LEVELS = np.linspace(0, 1, 101)
 

@@ -1,0 +1,89 @@
+"""Images with their objects outlined."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from equisvm import boxes
+from equisvm._threads import map_in_threads, thread_count
+from equisvm.detection.drawing import marks
+from equisvm.detection.drawing.files import save_picture
+from equisvm.detection.labelled import Source
+from equisvm.detection.tiles import Frame
+from equisvm.errors import EquisvmError
+from equisvm.io.dataset import Annotation, Dataset, LabelledImage
+from equisvm.io.images.raster import Raster, Window, open_raster
+from equisvm.io.images.values import for_display
+from equisvm.io.regions import Regions
+
+LONGEST_SIDE = 4096
+"""A larger image is drawn as an overview of this size."""
+
+_SHORTEST_TAGGED = 16
+_DOT_RADIUS = 3
+_MOST_THREADS = 4
+"""Each holds a decoded image and its picture."""
+
+
+def open_to_show(source: Source, bands: Sequence[int] | None) -> Raster:
+    """With these bands if the image has them, else with its own, else with its first."""
+    for choice in (bands, None):
+        with suppress(EquisvmError):
+            return open_raster(source, choice)
+    return open_raster(source, (1,))
+
+
+@dataclass(frozen=True)
+class Overlay:
+    dataset: Dataset
+    bands: Sequence[int] | None = None
+    regions: Regions | None = None
+
+    def save(self, paths: Sequence[Path], n_jobs: int | None, progress: Callable[[str, float], None]) -> None:
+        """Draw each image of the data set at its path."""
+
+        def save_one(index: int) -> None:
+            save_picture(paths[index], self.draw(self.dataset.images[index]))
+
+        saved = map_in_threads(save_one, range(len(paths)), min(thread_count(n_jobs), _MOST_THREADS))
+        for done, _ in enumerate(saved, start=1):
+            progress("Drawing", done / len(paths))
+
+    def draw(self, image: LabelledImage) -> np.ndarray:
+        raster = open_to_show(image.path, self.bands)
+        zoom = min(1.0, LONGEST_SIDE / max(raster.width, raster.height))
+        frame = Frame(Window(0, 0, raster.width, raster.height), zoom)
+        picture = np.ascontiguousarray(for_display(raster, size=frame.size))
+        for region in self.regions.on(raster) if self.regions else ():
+            for ring in region.rings:
+                marks.outline(picture, frame.points_in(ring), marks.WHITE, 2)
+        # Detections come best first, and the best should lie on top.
+        for annotation in reversed(image.annotations):
+            self._mark(picture, frame.points_in(annotation.outline()), annotation)
+        for point in image.points:
+            centre = frame.points_in(np.array([point.x, point.y]))
+            marks.dot(picture, centre, self._colour(point.label, point.ignore), _DOT_RADIUS)
+        return picture
+
+    def _mark(self, picture: np.ndarray, polygon: np.ndarray, annotation: Annotation) -> None:
+        colour = self._colour(annotation.label, annotation.ignore)
+        low, high = np.split(boxes.enclosing(polygon), 2)
+        length = (high - low).max()
+        if length < 2 * _DOT_RADIUS:
+            marks.dot(picture, (low + high) / 2, colour, _DOT_RADIUS)
+            return
+        marks.outline(picture, polygon, colour, 1 if length < 60 else 2)
+        text = self._text(annotation)
+        if text and length >= _SHORTEST_TAGGED:
+            top_left = polygon[np.lexsort(polygon.T)[0]]
+            marks.tag(picture, text, top_left, colour, float(np.clip(length / 200, 0.35, 0.8)))
+
+    def _colour(self, label: str, ignore: bool) -> marks.Colour:
+        return marks.GREY if ignore else marks.class_colour(self.dataset.classes.index(label))
+
+    def _text(self, annotation: Annotation) -> str:
+        label = annotation.label if len(self.dataset.classes) > 1 else ""
+        return label if annotation.score is None else f"{label} {annotation.score:.2f}".strip()

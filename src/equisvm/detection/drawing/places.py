@@ -1,0 +1,44 @@
+"""A sheet of places in images, each with its surroundings."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+
+from equisvm import boxes
+from equisvm.detection.drawing import marks, sheets
+from equisvm.detection.drawing.overlay import open_to_show
+from equisvm.detection.labelled import Place
+from equisvm.detection.tiles import Frame, centres
+from equisvm.io.images.raster import Raster, Window
+from equisvm.io.images.values import for_display
+
+MOST_PLACES = 48
+
+
+def sheet_of_places(title: str, places: Sequence[Place], bands: Sequence[int] | None) -> np.ndarray:
+    shown = places[:MOST_PLACES]
+    pictures = {}
+    by_image = sorted(shown, key=lambda place: place.image.name)
+    for image, group in groupby(by_image, key=lambda place: place.image):
+        raster = open_to_show(image.source, bands)
+        pictures |= {place: _close_up(raster, place.xyxy) for place in group}
+    count = f"{len(places):,}" if len(shown) == len(places) else f"the worst {len(shown)} of {len(places):,}"
+    return sheets.sheet(
+        f"{title} ({count})", [pictures[place] for place in shown], list(map(_caption, shown))
+    )
+
+
+def _close_up(raster: Raster, xyxy: np.ndarray) -> np.ndarray:
+    size = np.array([raster.width, raster.height])
+    sides = np.minimum(max(16, round(2.2 * (xyxy[2:] - xyxy[:2]).max())), size)
+    corner = np.rint(centres(xyxy) - sides / 2).clip(0, size - sides).astype(int)
+    window = Window(*corner.tolist(), *sides.tolist())
+    frame = Frame(window, sheets.CELL / sides.max())
+    picture = np.ascontiguousarray(for_display(raster, window, frame.size))
+    marks.outline(picture, boxes.upright_corners(frame.boxes_in(xyxy)), marks.ALARM)
+    return picture
+
+
+def _caption(place: Place) -> list[str]:
+    return [f"{place.label} {place.score:.2f}", place.image.name, place.position]

@@ -1,0 +1,1 @@
+"""Running a model over images of any size and number."""

@@ -1,0 +1,87 @@
+"""Searching many images, of which some may be unreadable and some already done."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from equisvm.detection.detections import Detections
+from equisvm.detection.labelled import Source
+from equisvm.detection.model import Model
+from equisvm.detection.search.journal import Journal
+from equisvm.detection.search.merging import merge
+from equisvm.detection.search.plan import Plan, Request, plan_search
+from equisvm.detection.search.tile import TileResult
+from equisvm.detection.search.workers import Outcome, Threads, Workers
+from equisvm.detection.tiles import Tile
+from equisvm.errors import EquisvmError
+from equisvm.io.dataset import some_of
+
+
+@dataclass(frozen=True)
+class Searched:
+    plan: Plan
+    found: Detections
+
+
+@dataclass
+class Job:
+    """One run of a search. It gathers the faults and notes of its images."""
+
+    model: Model
+    request: Request
+    workers: Workers = field(default_factory=Threads)
+    journal: Journal | None = None
+    progress: Callable[[str, float], None] = lambda step, share: None
+    faults: list[EquisvmError] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    _adapted: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def run(self, sources: Sequence[Source]) -> list[Searched]:
+        """The images that could be searched, in their order."""
+        plans = self._plan(sources)
+        work = [(plan, [tile for tile in plan.tiles if not self._earlier(plan, tile)]) for plan in plans]
+        searched = []
+        with closing(self.workers.search(self.model, work, self.request.threshold)) as outcomes:
+            counted = self._with_progress(outcomes, sum(len(tiles) for _, tiles in work))
+            for plan in plans:
+                if (results := self._collect(plan, counted)) is not None:
+                    searched.append(Searched(plan, merge(self.model, plan, results)))
+        self.notes += [f"{some_of(names)}: {note}." for note, names in self._adapted.items()]
+        return searched
+
+    def _plan(self, sources: Sequence[Source]) -> list[Plan]:
+        plans = []
+        for index, source in enumerate(sources):
+            self.progress("Opening the images", index / len(sources))
+            try:
+                plans.append(plan_search(self.model, source, self.request))
+            except EquisvmError as error:
+                self.faults.append(error)
+        return plans
+
+    def _earlier(self, plan: Plan, tile: Tile) -> TileResult | None:
+        return None if self.journal is None else self.journal.find(plan, tile)
+
+    def _with_progress(self, outcomes: Iterator[Outcome], total: int) -> Iterator[Outcome]:
+        self.progress("Detecting", 0.0)
+        for done, outcome in enumerate(outcomes, start=1):
+            self.progress("Detecting", done / total)
+            yield outcome
+
+    def _collect(self, plan: Plan, outcomes: Iterator[Outcome]) -> list[TileResult] | None:
+        """None if any tile failed, since a part of an image would give a wrong count."""
+        results, faults = [], []
+        for tile in plan.tiles:
+            earlier = self._earlier(plan, tile)
+            outcome = earlier or next(outcomes)
+            if isinstance(outcome, EquisvmError):
+                faults.append(outcome)
+                continue
+            results.append(outcome)
+            if self.journal is not None and not earlier:
+                self.journal.record(plan, tile, outcome)
+        self.faults += faults[:1]
+        for note in {result.note for result in results if result.note}:
+            self._adapted[note].append(plan.name)
+        return None if faults else results

@@ -1,0 +1,92 @@
+"""How one image is to be searched. It takes the image's header alone."""
+
+import math
+from dataclasses import dataclass
+from itertools import compress
+from pathlib import Path
+
+from equisvm.detection import coverage, tiles
+from equisvm.detection.labelled import Source
+from equisvm.detection.model import Model
+from equisvm.detection.sizes import ObjectSize, metres_per_pixel, zoom_between
+from equisvm.errors import EquisvmError
+from equisvm.io.images.raster import Raster, open_raster
+from equisvm.io.regions import Region, Regions
+
+_SHORTEST_OBJECT = 4.0
+_WIDEST_ZOOM = 16.0
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asks of a search."""
+
+    threshold: float = 0.5
+    object_size: ObjectSize | None = None
+    regions: Regions | None = None
+
+    def __post_init__(self) -> None:
+        check_threshold(self.threshold)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    source: Source
+    name: str
+    identity: str
+    """Differs for another file, and for the same file once it has changed."""
+    width: int
+    height: int
+    zoom: float
+    """What brings the image's objects to the size that the model knows."""
+    tiles: list[tiles.Tile]
+    regions: list[Region] | None
+
+
+def check_threshold(threshold: float) -> None:
+    if not 0 <= threshold <= 1:
+        raise EquisvmError(f"the threshold is a score from 0 to 1, not {threshold:g}.")
+
+
+def plan_search(model: Model, source: Source, request: Request) -> Plan:
+    raster = open_raster(source, bands=(1,))
+    zoom = _zoom(model, raster, request.object_size)
+    margin = max(each.reach + seam_slack(each.typical_length) for each in model.classes.values())
+    side = max(tiles.SIDE, 4 * margin)
+    layout = tiles.cut_into_tiles(
+        raster.width, raster.height, math.ceil(side / zoom), math.ceil(margin / zoom)
+    )
+    regions = request.regions.on(raster) if request.regions else None
+    wanted = list(compress(layout, coverage.touching(regions, layout)))
+    return Plan(source, raster.name, _identity(source), raster.width, raster.height, zoom, wanted, regions)
+
+
+def seam_slack(length: float) -> float:
+    """How far past its core a tile still reports an object.
+
+    Two tiles place an object a little differently, so each might leave it to the other.
+    """
+    return length / 3
+
+
+def _identity(source: Source) -> str:
+    if not isinstance(source, Path):
+        return "an array"
+    status = source.stat()
+    return f"{source.resolve()} {status.st_size} {status.st_mtime_ns}"
+
+
+def _zoom(model: Model, raster: Raster, size: ObjectSize | None) -> float:
+    if size:
+        zoom = zoom_between(model.typical_length, size.pixels_on(raster))
+    elif model.metres_per_pixel:
+        zoom = zoom_between(metres_per_pixel(raster), model.metres_per_pixel)
+    else:
+        zoom = 1.0
+    length = model.typical_length / zoom
+    if zoom > _WIDEST_ZOOM or (zoom > 1 and length < _SHORTEST_OBJECT):
+        raise EquisvmError(
+            f"{raster.name}: objects would be {length:.2g} pixels long, too small for a model that learned "
+            f"them at {model.typical_length:.0f}. If they are longer, say so with --object-size."
+        )
+    return zoom

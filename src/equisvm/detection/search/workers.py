@@ -1,0 +1,61 @@
+"""Who searches the tiles. This machine's threads do, unless a cluster is named."""
+
+import threading
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from equisvm._threads import libraries_on_one_thread, map_in_threads
+from equisvm.detection.labelled import Source
+from equisvm.detection.model import Model
+from equisvm.detection.search.plan import Plan
+from equisvm.detection.search.tile import TileResult, search_tile
+from equisvm.detection.tiles import Tile
+from equisvm.errors import EquisvmError
+from equisvm.io.images.values import View
+
+Work = Iterable[tuple[Plan, list[Tile]]]
+Outcome = TileResult | EquisvmError
+
+
+class Workers(Protocol):
+    def search(self, model: Model, work: Work, threshold: float) -> Generator[Outcome, None, None]:
+        """The outcome of each tile, in order. A fault of one image is an outcome, and stops nothing."""
+        ...
+
+
+class SharedImage:
+    """An image for several threads. The first that needs it opens it, so a JPEG is decoded once."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._lock = threading.Lock()
+        self._view: View | None = None
+
+    def search(self, model: Model, tile: Tile, zoom: float, threshold: float) -> Outcome:
+        try:
+            with self._lock:
+                self._view = self._view or model.values.open(self._source)
+            return search_tile(model, self._view, tile, zoom, threshold)
+        except EquisvmError as error:
+            # A traceback would keep the image's pixels alive for as long as the error is kept.
+            return EquisvmError(str(error))
+
+
+@dataclass(frozen=True)
+class Threads:
+    n_jobs: int | None = None
+
+    def search(self, model: Model, work: Work, threshold: float) -> Generator[Outcome, None, None]:
+        def tasks() -> Iterator[tuple[SharedImage, Tile, float]]:
+            for plan, tiles in work:
+                image = SharedImage(plan.source)
+                yield from ((image, tile, plan.zoom) for tile in tiles)
+
+        def run(task: tuple[SharedImage, Tile, float]) -> Outcome:
+            image, tile, zoom = task
+            return image.search(model, tile, zoom, threshold)
+
+        model.prepare()
+        with libraries_on_one_thread():
+            yield from map_in_threads(run, tasks(), self.n_jobs)

@@ -1,0 +1,1 @@
+"""From labelled images of any size and kind to a model."""
