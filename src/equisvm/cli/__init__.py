@@ -4,6 +4,7 @@ Each command imports the library inside its function, so that `--help` answers w
 """
 
 import importlib
+import os
 import signal
 import threading
 from typing import Any
@@ -62,3 +63,6 @@ def main() -> None:
       equisvm train labelled/ -o cars.safetensors
       equisvm detect cars.safetensors flight/ -o found.csv --draw pictures/
     """
+    # Our threads use the cores. BLAS would start its own when numpy loads, and they spin while they wait.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")

@@ -12,6 +12,14 @@ def say_error(message: str) -> None:
     say_aside(f"error: {message}")
 
 
+def exit_if_any(faults: Sequence[Exception]) -> None:
+    """Name every input that the finished work had to leave out."""
+    for message in dict.fromkeys(map(str, faults)):
+        say_error(message)
+    if faults:
+        raise click.exceptions.Exit(1)
+
+
 def say_warnings(messages: Sequence[str]) -> None:
     for message in messages[:_WARNINGS_SHOWN]:
         say_aside(f"warning: {message}")

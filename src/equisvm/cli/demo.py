@@ -1,0 +1,54 @@
+"""equisvm demo"""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from equisvm.cli import options
+from equisvm.cli.detect import detect
+from equisvm.cli.evaluate import evaluate
+from equisvm.cli.train import train
+
+_TRAINING_SEEDS = range(3)
+_TEST_SEEDS = range(100, 108)
+
+
+@click.command()
+@click.option(
+    "--out",
+    type=options.PATH,
+    default="equisvm-demo",
+    show_default=True,
+    metavar="DIR",
+    help="The folder to fill.",
+)
+@options.jobs
+def demo(out: Path, jobs: int | None) -> None:
+    """Try it all on scenes that are drawn on the spot.
+
+    It trains on three scenes, detects in eight others and measures the result. Nothing is downloaded.
+    """
+    from equisvm.detection.synthetic import save_scenes
+
+    labelled, unseen, model = out / "labelled", out / "test", out / "cars.safetensors"
+    save_scenes(labelled, _TRAINING_SEEDS)
+    save_scenes(unseen, _TEST_SEEDS)
+    click.echo(f"Drew cars among things that look like them: {labelled} to learn from, and {unseen}.")
+    threads = [] if jobs is None else ["--jobs", jobs]
+    _run(train, labelled, "-o", model, "--oriented", *threads)
+    _run(detect, model, unseen, "-o", out / "found.csv", "--draw", out / "pictures", *threads)
+    _run(evaluate, model, unseen, "--draw", out / "evaluation", *threads)
+    click.echo(f"\nLook at the pictures in {out / 'pictures'}. Then try:")
+    click.echo(f"  equisvm inspect {shlex.quote(str(labelled))}")
+    click.echo(f"  equisvm inspect {shlex.quote(str(model))} --draw {shlex.quote(str(out / 'learned'))}")
+
+
+def _run(command: click.Command, *arguments: object) -> None:
+    """Show a command as the user would type it, and run just that."""
+    words = [
+        f"./{word}" if isinstance(word, Path) and str(word)[0] == "-" else str(word) for word in arguments
+    ]
+    click.echo(f"\n$ equisvm {command.name} {shlex.join(words)}")
+    with command.make_context(command.name, words) as context:
+        command.invoke(context)

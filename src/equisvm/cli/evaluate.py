@@ -1,0 +1,73 @@
+"""equisvm evaluate"""
+
+import json
+from pathlib import Path
+
+import click
+
+from equisvm.cli import options
+from equisvm.cli.data_options import DataOptions, data_options
+from equisvm.cli.messages import exit_if_any, say_warnings
+from equisvm.cli.summaries import say_evaluation
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL", type=options.PATH)
+@click.argument("data", type=options.PATH)
+@click.option(
+    "--threshold", default=0.5, show_default=True, metavar="SCORE", help="The least score that counts."
+)
+@options.ignore
+@options.size_in_images
+@options.labelled_region
+@options.as_json
+@click.option(
+    "--draw", type=options.PATH, metavar="DIR", help="Draw the precision-recall curve and the worst mistakes."
+)
+@options.jobs
+@data_options
+def evaluate(
+    model_path: Path,
+    data: Path,
+    threshold: float,
+    ignore: tuple[str, ...],
+    object_size: str | None,
+    region: Path | None,
+    as_json: bool,
+    draw: Path | None,
+    jobs: int | None,
+    data_options: DataOptions,
+) -> None:
+    """Measure a detector on labelled images.
+
+    Classes that were ignored in training are ignored here too.
+    """
+    from equisvm.cli.progress import showing_progress
+    from equisvm.detection.drawing.reports import draw_evaluation
+    from equisvm.detection.evaluation.trials import evaluate_on
+    from equisvm.detection.labelled import from_dataset
+    from equisvm.detection.model_file import load_model
+    from equisvm.detection.search.job import Job
+    from equisvm.detection.search.plan import Request, check_threshold
+    from equisvm.detection.search.workers import Threads
+    from equisvm.detection.sizes import ObjectSize
+    from equisvm.io.atomic import check_writable
+
+    check_threshold(threshold)
+    if draw:
+        check_writable(draw, folder=True)
+    model = load_model(model_path)
+    request = Request(0.0, ObjectSize.parse(object_size), options.read_regions(region))
+    labelled = from_dataset(data_options.read(data, not_labels=(region,)))
+    with showing_progress() as progress:
+        job = Job(model, request, Threads(jobs), progress=progress)
+        evaluation = evaluate_on(labelled, job, threshold, ignore)
+    absent = [name for name in model.classes if name not in labelled.classes]
+    say_warnings([f"the data has no class '{name}', so it is not measured." for name in absent] + job.notes)
+    if as_json:
+        click.echo(json.dumps(evaluation.describe(), indent=2))
+    else:
+        say_evaluation(evaluation.describe(), threshold)
+    if draw:
+        draw_evaluation(evaluation, model, draw)
+    exit_if_any(job.faults)

@@ -1,0 +1,50 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from equisvm.errors import EquisvmError
+
+if TYPE_CHECKING:
+    from equisvm.io.regions import Regions
+
+# The library judges paths, so that a fault gets the same one line wherever it is found.
+PATH = click.Path(path_type=Path, readable=False)
+
+jobs = click.option("--jobs", type=int, metavar="N", help="Threads to use.  [default: one for each core]")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+ignore = click.option(
+    "--ignore",
+    multiple=True,
+    metavar="NAME",
+    help="A class that is neither wanted nor background. Repeatable.",
+)
+size_in_images = click.option(
+    "--object-size",
+    metavar="SIZE",
+    help="How long an object is in these images, if not as in training: pixels (45) or metres (4.5m).",
+)
+labelled_region = click.option(
+    "--region", type=PATH, metavar="FILE", help="Polygons around the part of the images that was labelled."
+)
+
+
+def read_regions(path: Path | None) -> "Regions | None":
+    if path is None:
+        return None
+    from equisvm.io.regions import Regions
+
+    return Regions(path)
+
+
+def check_apart(outputs: dict[str, Path | None], inputs: dict[str, Path | None]) -> None:
+    """Refuse an output that would replace an input or another output. The keys name them for the user."""
+    taken = {path.resolve(): name for name, path in inputs.items() if path and path.is_file()}
+    for name, path in outputs.items():
+        if path is None or path.is_char_device():
+            continue
+        other = taken.setdefault(path.resolve(), name)
+        if other != name:
+            raise EquisvmError(f"{path} is given as both {other} and {name}. Choose another name for {name}.")

@@ -1,0 +1,110 @@
+"""Models, data sets and evaluations in words."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from equisvm.cli.messages import plural, say_table
+
+if TYPE_CHECKING:
+    from equisvm.detection.model import Model
+
+_IMAGES_SHOWN = 10
+
+
+def say_training(model: "Model") -> None:
+    for name, summary in model.summaries.items():
+        click.echo(
+            f"{name}: {plural(summary.objects, 'object')}; {summary.selected:,} of their {summary.copies:,} "
+            f"transformed copies were selected; duality gap {summary.gap:.1%} over the background searched."
+        )
+        if summary.precision is None or summary.recall is None:
+            click.echo("  There are too few labels to estimate precision and recall.")
+        else:
+            click.echo(
+                f"  On held-out objects, at a score of 0.5: precision about {summary.precision:.2f}, "
+                f"recall about {summary.recall:.2f}."
+            )
+
+
+def say_model(model: "Model", facts: dict[str, Any]) -> None:
+    click.echo(f"A detector of {', '.join(facts['classes'])}; format version {facts['format_version']}.")
+    click.echo(
+        f"It learned from {plural(model.images, 'image')} of {plural(model.values.channels, 'channel')}."
+    )
+    if model.metres_per_pixel:
+        click.echo(f"Their ground resolution was {model.metres_per_pixel:.3g} m a pixel.")
+    say_training(model)
+    _say_facts("options", facts["options"])
+    for name, own in facts["classes"].items():
+        _say_facts(name, {key: value for key, value in own.items() if key != "training"})
+
+
+def _say_facts(title: str, facts: dict[str, Any]) -> None:
+    click.echo(f"\n{title}:")
+    for key, value in facts.items():
+        click.echo(f"  {key.replace('_', ' ')}: {_in_words(value)}")
+
+
+def _in_words(value: Any) -> str:
+    match value:
+        case bool():
+            return "yes" if value else "no"
+        case None | []:
+            return "none"
+        case float():
+            return f"{value:.4g}"
+        case list():
+            return ", ".join(map(_in_words, value))
+        case dict():
+            return "; ".join(f"{key.replace('_', ' ')} {_in_words(part)}" for key, part in value.items())
+    return str(value)
+
+
+def say_dataset(facts: dict[str, Any]) -> None:
+    click.echo(
+        f"{facts['format']}: {plural(facts['images'], 'image')}, "
+        f"{facts['background_images']:,} without objects; "
+        f"{_range(facts['width'])} by {_range(facts['height'])} pixels.\n"
+    )
+    counts = ("objects", "ignored", "points", "images")
+    rows = [
+        [name, *(own[count] for count in counts), _range(own["length"]), _median(own["length"])]
+        for name, own in facts["classes"].items()
+    ]
+    say_table(["class", *counts, "length", "median"], rows)
+
+
+def _range(spread: dict[str, float] | None) -> str | None:
+    if spread is None:
+        return None
+    low, high = round(spread["min"]), round(spread["max"])
+    return str(low) if low == high else f"{low} to {high}"
+
+
+def _median(spread: dict[str, float] | None) -> int | None:
+    return round(spread["median"]) if spread else None
+
+
+def say_evaluation(facts: dict[str, Any], threshold: float) -> None:
+    figures = ("labelled", "counted", "ap", "precision", "recall", "f1")
+    rows = [[name, *(own[figure] for figure in figures)] for name, own in facts["classes"].items()]
+    say_table(["class", "labelled", "counted", "AP", "precision", "recall", "F1"], rows)
+    if len(rows) > 1 and facts["ap"] is not None:
+        click.echo(f"Mean AP {facts['ap']:.3f}.")
+    click.echo(f"AP is at an overlap of 0.5. The rest counts scores of {threshold:g} and more.")
+    for name, own in facts["classes"].items():
+        _say_counting_errors(name, own)
+
+
+def _say_counting_errors(name: str, facts: dict[str, Any]) -> None:
+    wrong = sorted((row for row in facts["by_image"] if row["error"]), key=lambda row: -abs(row["error"]))
+    click.echo(
+        f"\n{name}: the count is right in {len(facts['by_image']) - len(wrong):,} of "
+        f"{plural(len(facts['by_image']), 'image')}. The mean counting error is {facts['count_error']:.2f}."
+    )
+    rows = [[row["image"], row["labelled"], row["counted"], f"{row['error']:+}"] for row in wrong]
+    if rows:
+        say_table(["image", "labelled", "counted", "error"], rows[:_IMAGES_SHOWN])
+    if len(rows) > _IMAGES_SHOWN:
+        click.echo(f"and {len(rows) - _IMAGES_SHOWN:,} more, which --json lists.")

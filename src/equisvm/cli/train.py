@@ -1,0 +1,113 @@
+"""equisvm train"""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from equisvm.cli import options
+from equisvm.cli.data_options import DataOptions, data_options
+from equisvm.cli.messages import plural, say_warnings
+
+if TYPE_CHECKING:
+    from equisvm.detection.training.fitting import Training
+
+
+@click.command()
+@click.argument("data", type=options.PATH)
+@click.option("-o", "--output", type=options.PATH, required=True, metavar="MODEL", help="The file to write.")
+@click.option(
+    "--class",
+    "classes",
+    multiple=True,
+    metavar="NAME",
+    help="A class to find; the others are background. Repeatable.  [default: all]",
+)
+@options.ignore
+@click.option("--oriented", is_flag=True, help="Give rotated boxes, even from upright labels.")
+@click.option("--partly-labelled", is_flag=True, help="Only some of the objects in an image are labelled.")
+@click.option(
+    "--object-size",
+    metavar="SIZE",
+    help="How long an object with a point label is: pixels (45) or metres (4.5m).",
+)
+@options.labelled_region
+@click.option(
+    "--max-rotation",
+    type=float,
+    default=180.0,
+    metavar="DEGREES",
+    help="How far objects turn either way from how they were labelled.  [default: 180]",
+)
+@click.option("--no-mirror", is_flag=True, help="An object's mirror image is not an object.")
+@click.option(
+    "--scale-range",
+    type=(float, float),
+    metavar="LOW HIGH",
+    help="Objects are from LOW to HIGH times their labelled sizes.",
+)
+@click.option(
+    "--backbone", metavar="NAME", help="Add pretrained features: resnet18, or a folder with its weights."
+)
+@click.option("--scan-only", is_flag=True, help="Train the scan alone, which knows no angle.")
+@click.option("--bands", metavar="LIST", help="The bands or pages to use, from 1, as in 2 or 3,2,1 or 1-4.")
+@click.option(
+    "--seed", type=int, default=0, metavar="N", help="The same seed gives the same model.  [default: 0]"
+)
+@options.jobs
+@data_options
+def train(
+    data: Path,
+    output: Path,
+    region: Path | None,
+    no_mirror: bool,
+    bands: str | None,
+    jobs: int | None,
+    data_options: DataOptions,
+    **choices: Any,
+) -> None:
+    """Learn a detector from labelled images.
+
+    DATA is a folder or an annotation file.
+    """
+    started = time.perf_counter()
+    from equisvm.cli.progress import showing_progress
+    from equisvm.cli.summaries import say_training
+    from equisvm.detection.labelled import from_dataset
+    from equisvm.detection.model_file import save_model
+    from equisvm.detection.options import Options
+    from equisvm.detection.training.fitting import Training
+    from equisvm.io.atomic import check_writable
+    from equisvm.io.images.bands import parse_bands
+
+    chosen = Options(**choices, mirror=not no_mirror, bands=None if bands is None else parse_bands(bands))
+    options.check_apart({"-o": output}, {"DATA": data, "--region": region})
+    check_writable(output)
+    dataset = data_options.read(data, not_labels=(region, output))
+    with showing_progress() as progress:
+        training = Training(chosen, jobs, progress)
+        model = training.run(from_dataset(dataset), options.read_regions(region))
+    save_model(model, output)
+    say_warnings(training.notes)
+    _point_out_forgotten(training, output)
+    say_training(model)
+    click.echo(
+        f"Trained on {plural(model.images, 'image')} in {time.perf_counter() - started:.1f} s: {output}"
+    )
+
+
+def _point_out_forgotten(training: "Training", model_path: Path) -> None:
+    from equisvm.detection.drawing.files import is_our_picture, save_picture
+    from equisvm.detection.drawing.places import sheet_of_places
+
+    path = model_path.with_name(f"{model_path.stem}-forgotten.png")
+    if is_our_picture(path):
+        path.unlink()
+    if not training.forgotten:
+        return
+    note = training.forgotten_note()
+    if model_path.is_file() and not path.exists():
+        save_picture(path, sheet_of_places("Forgotten labels?", training.forgotten, training.options.bands))
+        note += f" They are drawn in {path}."
+    say_warnings([note])
