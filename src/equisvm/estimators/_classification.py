@@ -41,7 +41,7 @@ class Classification(Problem):
         self.dtype, self.shares_rows = embedding.dtype, self.per_slot > 1
         self.n_copies = tracks.lengths * copies.members.count
         self.example_weights = example_weights
-        self.whitening = None if embedding.landmarks is None else embedding.landmarks.whitening(self.dtype)
+        self.whitening = embedding.whitening
         self.pool = RowPool(self.shape[1], self.dtype)
         if isinstance(copies.members, ListedMembers):
             self.losses, self.label_table = self._effects(copies.members.codes)

@@ -51,11 +51,14 @@ class Embedding:
         described = self._features_of(sample[:1])
         self.dtype = float_type(described)
         self.landmarks: Landmarks | None = None
+        #: From vectors to the kernel's features. It is large, and only training needs it.
+        self.whitening: np.ndarray | None = None
         if kernel.needs_landmarks:
             chosen = np.sort(rng.permutation(len(sample))[:n_landmarks])
             is_exact = is_whole and len(chosen) == len(sample)
             self.landmarks = _landmarks(kernel, self._described(sample[chosen]), is_exact)
-        self.width = min(n_landmarks, len(sample)) if kernel.needs_landmarks else described.shape[1]
+            self.whitening = self.landmarks.prune()
+        self.width = described.shape[1] if self.whitening is None else len(self.whitening)
         self.batch_size = max(16, _NUMBERS_PER_BATCH // max(self.width, described.shape[1], sample[0].size))
         self.n_slots = min(kernel.n_slots, len(sample)) if kernel.name == "slot" else 1
         self.slot_centres = None

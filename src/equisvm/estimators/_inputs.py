@@ -49,7 +49,7 @@ class CopyLearner(ClassifierMixin, BaseEstimator):
         inputs = unflattened(validate_data(self, X, allow_nd=True, reset=False), self.image_shape)
         if inputs.shape[1:] != self._input_shape:
             raise EquisvmError(
-                f"Each input has the shape {inputs.shape[1:]}, but the model was fitted on {self._input_shape}."
+                f"Inputs have the shape {inputs.shape[1:]}, but the model was fitted on {self._input_shape}."
             )
         return inputs
 

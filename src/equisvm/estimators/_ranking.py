@@ -118,7 +118,7 @@ class Ranking(Problem):
 
 
 def swapped_pairs(scores: np.ndarray, is_positive: np.ndarray) -> np.ndarray:
-    """For each track, the number of its pairs in which the positive leads by less than 1. No pair is formed."""
+    """For each track, how many of its pairs have the positive lead by less than 1. No pair is formed."""
     lowered, negatives = scores[is_positive] - 1, scores[~is_positive]
     counts = np.empty(len(scores), np.int64)
     counts[is_positive] = len(negatives) - np.searchsorted(np.sort(negatives), lowered, side="right")

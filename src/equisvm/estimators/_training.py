@@ -8,10 +8,6 @@ import numpy as np
 from equisvm.solver import Problem, Solution, solve
 
 
-class CollapseWarning(UserWarning):
-    """The copies of different classes overlap, and the model is hardly better than a constant."""
-
-
 def train(
     estimator: Any, problem: Problem, worst_fraction: float, rng: np.random.Generator, is_exact: bool = True
 ) -> Solution:

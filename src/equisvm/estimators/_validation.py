@@ -52,7 +52,8 @@ def check_features(features: Any) -> None:
     is_usable = callable(features) or hasattr(features, "transform")
     if features is not None and (isinstance(features, type) or not is_usable):
         raise EquisvmError(
-            f"features must be a transformer such as HOG(cell=4), a function of a batch or None, not {features!r}."
+            f"features must be a transformer such as HOG(cell=4), a function of a batch or None, "
+            f"not {features!r}."
         )
 
 

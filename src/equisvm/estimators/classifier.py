@@ -14,13 +14,13 @@ from equisvm.transforms.base import TransformSet
 
 from . import _validation as validation
 from ._classification import Classification
-from ._collapse import warn_if_collapsed
 from ._copies import Copies, fit_embedding
 from ._embedding import Kernel
 from ._inputs import CopyLearner
 from ._members import IDENTITY, Members, choose_members, reachable_classes, selection, spread_codes
 from ._tracks import Tracks
 from ._training import train
+from .collapse import warn_if_collapsed
 
 
 class EquivariantSVC(CopyLearner):
@@ -44,7 +44,7 @@ class EquivariantSVC(CopyLearner):
     degree, coef0 : int, float
         The polynomial kernel is ``(gamma * x @ z + coef0) ** degree``.
     n_components : int
-        The number of Nyström landmarks. The kernel is exact when there are no more copies than this.
+        The most Nyström landmarks. The kernel is exact when there are no more copies than this.
     n_slots : int
         The number of linear models of the slot kernel.
     C : float
@@ -102,7 +102,7 @@ class EquivariantSVC(CopyLearner):
         gamma: float | str = "scale",
         degree: int = 3,
         coef0: float = 1.0,
-        n_components: int = 2000,
+        n_components: int = 3000,
         n_slots: int = 6,
         C: float = 1.0,
         worst_fraction: float = 0.0,
@@ -161,6 +161,7 @@ class EquivariantSVC(CopyLearner):
             solution = train(self, problem, self.worst_fraction, rng, members.transforms.is_listed)
             self._templates = problem.templates(solution.weights)
         self._embedding = problem.copies.embedding
+        self._embedding.whitening = None
         self._note_selection(members, problem.tracks, solution)
         if problem.n_copies.max() > 1 or not self.gap_is_exact_:
             warn_if_collapsed(solution, self._class_costs(problem), members.transforms.moves_labels)

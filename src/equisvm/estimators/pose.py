@@ -117,7 +117,8 @@ class PoseRegressor(BaseEstimator):
         images = list(X if self.image_shape is None else unflattened(np.asarray(X), self.image_shape))
         if not images or any(np.ndim(image) not in (2, 3) for image in images):
             raise EquisvmError(
-                "X must hold crops of (height, width) or (height, width, channels). For flat rows, give image_shape."
+                "X must hold crops of (height, width) or (height, width, channels). "
+                "For flat rows, give image_shape."
             )
         if min(min(np.shape(image)[:2]) for image in images) < _LEAST_SIDE:
             raise EquisvmError(f"A crop must be at least {_LEAST_SIDE} pixels high and wide.")
@@ -146,8 +147,8 @@ class PoseRegressor(BaseEstimator):
 def _checked_poses(y: ArrayLike, images: list[np.ndarray]) -> np.ndarray:
     if np.shape(y) != (len(images), 4):
         raise EquisvmError(
-            f"y needs a row (cx, cy, angle_degrees, length) for each of {len(images)} crops, but has the shape "
-            f"{np.shape(y)}."
+            f"y needs a row (cx, cy, angle_degrees, length) for each of {len(images)} crops, "
+            f"but has the shape {np.shape(y)}."
         )
     poses = check_array(y, dtype=np.float64, input_name="y")
     for number, ((cx, cy, _, length), image) in enumerate(zip(poses, images, strict=True)):
@@ -156,8 +157,8 @@ def _checked_poses(y: ArrayLike, images: list[np.ndarray]) -> np.ndarray:
         shortest = max(_LEAST_SIDE, np.hypot(cx - width / 2, cy - height / 2) / 4)
         if not (0 <= cx <= width and 0 <= cy <= height and length >= shortest):
             raise EquisvmError(
-                f"Pose {number} has the centre ({cx:g}, {cy:g}) and the length {length:g} in a crop of {width} × "
-                f"{height}. A pose is (cx, cy, angle_degrees, length) in pixels, with its centre in the crop and a "
-                f"length of at least {shortest:.3g}."
+                f"Pose {number} has the centre ({cx:g}, {cy:g}) and the length {length:g} in a crop of "
+                f"{width} × {height}. A pose is (cx, cy, angle_degrees, length) in pixels, with its centre "
+                f"in the crop and a length of at least {shortest:.3g}."
             )
     return poses

@@ -13,7 +13,6 @@ from equisvm.features.hog_transformer import HOG
 from equisvm.transforms.base import TransformSet
 
 from . import _validation as validation
-from ._collapse import warn_of_collapse
 from ._copies import Copies, fit_embedding
 from ._embedding import Kernel, are_images
 from ._inputs import CopyLearner
@@ -21,6 +20,7 @@ from ._members import choose_members, selection, spread_codes
 from ._ranking import Ranking
 from ._tracks import Tracks
 from ._training import train
+from .collapse import warn_of_collapse
 from .metrics import equal_error_threshold
 
 # A ranker has collapsed if the worst copies of its own training tracks are in no better order than this.

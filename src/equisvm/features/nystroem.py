@@ -11,12 +11,16 @@ import numpy as np
 import scipy.linalg
 from sklearn.utils.extmath import randomized_svd
 
+from equisvm.errors import EquisvmError
+
 _SUBSPACE_RANK = 192
 _SUBSPACE_VARIANCE = 0.9
 
 
 class Landmarks(ABC):
     """A kernel's values against a fixed set of points."""
+
+    points: np.ndarray
 
     @abstractmethod
     def similarities(self, rows: np.ndarray) -> np.ndarray:
@@ -26,15 +30,22 @@ class Landmarks(ABC):
     def gram(self) -> np.ndarray:
         """K(landmarks, landmarks), in float64."""
 
-    def whitening(self, dtype: np.dtype) -> np.ndarray:
-        """The matrix M for which similarities(x) @ M are the features of x."""
-        gram = self.gram()
-        # The ridge keeps M from amplifying the rounding of the similarities.
-        ridge = (1e-4 if dtype == np.float32 else 1e-9) * max(np.trace(gram) / len(gram), 1e-30)
-        gram[np.diag_indices_from(gram)] += ridge
-        factor = scipy.linalg.cholesky(gram.T, overwrite_a=True, check_finite=False)
-        inverse, _ = scipy.linalg.lapack.dtrtri(factor, overwrite_c=True)
-        return inverse.astype(dtype)
+    def keep(self, chosen: np.ndarray) -> None:
+        self.points = self.points[chosen]
+
+    def prune(self) -> np.ndarray:
+        """Drop the landmarks that others span. Returns M, for which similarities(x) @ M are the features."""
+        gram, dtype = self.gram(), self.points.dtype
+        if not np.isfinite(gram).all() or gram.max() > np.finfo(dtype).max:
+            raise EquisvmError("The kernel's values overflow. Scale the features, or lower gamma or degree.")
+        # A landmark with less than this left of it would have M amplify the rounding of the similarities.
+        least = (1e-4 if dtype == np.float32 else 1e-9) * np.trace(gram) / len(gram)
+        factor, pivots, rank, _ = scipy.linalg.lapack.dpstrf(gram.T, tol=least, overwrite_a=True)
+        self.keep(pivots[: max(rank, 1)] - 1)
+        if rank == 0:
+            return np.zeros((1, 1), dtype)
+        inverse, _ = scipy.linalg.lapack.dtrtri(factor[:rank, :rank], overwrite_c=True)
+        return np.triu(inverse.astype(dtype))
 
 
 class PolynomialLandmarks(Landmarks):
@@ -79,6 +90,10 @@ class GaussianLandmarks(Landmarks):
     def gram(self) -> np.ndarray:
         points = self.points.astype(np.float64)
         return _gaussian(points, np.vecdot(points, points), self._factors(points))
+
+    def keep(self, chosen: np.ndarray) -> None:
+        super().keep(chosen)
+        self.factors = self._factors(self.points)
 
     def _factors(self, points: np.ndarray) -> np.ndarray:
         """Columns whose product with (x, 1, ‖x‖²) is the exponent, so that one matrix product makes it."""

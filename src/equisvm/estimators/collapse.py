@@ -6,12 +6,14 @@ import numpy as np
 
 from equisvm.solver import Solution
 
-from ._training import CollapseWarning
-
 # A collapsed model gains less than a tenth over the best constant. So does one whose C is merely small,
 # but that one has its selected copies on the right side, where a collapsed one has about half of them.
 _NO_GAIN = 0.9
 _MANY_WRONG = 1 / 3
+
+
+class CollapseWarning(UserWarning):
+    """The copies of different classes overlap, and the model is hardly better than a constant."""
 
 
 def warn_if_collapsed(solution: Solution, class_costs: np.ndarray, moves_labels: bool) -> None:
@@ -30,7 +32,8 @@ def warn_if_collapsed(solution: Solution, class_costs: np.ndarray, moves_labels:
 def warn_of_collapse() -> None:
     warnings.warn(
         "The model has collapsed towards w = 0: the worst copies of different classes overlap, or the kernel "
-        "is too weak to part them. Raise worst_fraction, or use a smaller range of transforms or a richer kernel.",
+        "is too weak to part them. Raise worst_fraction, or use a smaller range of transforms or "
+        "a richer kernel.",
         CollapseWarning,
         stacklevel=4,
     )
