@@ -11,5 +11,7 @@ from .estimators.classifier import EquivariantSVC as EquivariantSVC
 from .estimators.pose import PoseRegressor as PoseRegressor
 from .estimators.ranker import InvariantRanker as InvariantRanker
 from .estimators.structured import StructuredSVM as StructuredSVM
+from .features.canonical import CanonicalPose as CanonicalPose
 from .features.hog_transformer import HOG as HOG
+from .features.pooling import GroupPooling as GroupPooling
 from .io.reading import read_dataset as read_dataset

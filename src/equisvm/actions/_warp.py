@@ -101,8 +101,12 @@ def _find_taps(
         depth = source[2, 0] * column + source[2, 1] * row + source[2, 2]
         x = (source[0, 0] * column + source[0, 1] * row + source[0, 2]) / depth
         y = (source[1, 0] * column + source[1, 1] * row + source[1, 2]) / depth
-        left, right, left_weight, right_weight = _neighbours(x, width, border)
-        top, bottom, top_weight, bottom_weight = _neighbours(y, height, border)
+        if border == EDGE:
+            left, right, left_weight, right_weight = _clamped_neighbours(x, width)
+            top, bottom, top_weight, bottom_weight = _clamped_neighbours(y, height)
+        else:
+            left, right, left_weight, right_weight = _neighbours(x, width, border)
+            top, bottom, top_weight, bottom_weight = _neighbours(y, height, border)
         taps[pixel, 0], weights[pixel, 0] = (top * width + left) * channels, top_weight * left_weight
         taps[pixel, 1], weights[pixel, 1] = (top * width + right) * channels, top_weight * right_weight
         taps[pixel, 2], weights[pixel, 2] = (bottom * width + left) * channels, bottom_weight * left_weight
@@ -117,8 +121,18 @@ def _find_taps(
 
 
 @compiled
+def _clamped_neighbours(position: float, size: int) -> tuple[int, int, float, float]:
+    """The pixels on either side of a position along one axis, and their weights, with an "edge" border."""
+    position = min(position, size - 1.0) if position > 0 else 0.0
+    low = int(position + _SNAP)
+    between = position - low >= _SNAP
+    high_weight = position - low if between else 0.0
+    return low, low + between, 1 - high_weight, high_weight
+
+
+@compiled
 def _neighbours(position: float, size: int, border: int) -> tuple[int, int, float, float]:
-    """The pixels on either side of a position along one axis, and their weights."""
+    """The same with any other border."""
     if not abs(position) < _FAR:
         position = _FAR if position > 0 else -_FAR
     low = int(np.floor(position + _SNAP))
@@ -133,7 +147,6 @@ def _neighbours(position: float, size: int, border: int) -> tuple[int, int, floa
     if border == REFLECT:
         low, high = low % (2 * size), high % (2 * size)
         return min(low, 2 * size - 1 - low), min(high, 2 * size - 1 - high), low_weight, high_weight
-    if border == CONSTANT:
-        low_weight *= 0 <= low < size
-        high_weight *= 0 <= high < size
+    low_weight *= 0 <= low < size
+    high_weight *= 0 <= high < size
     return min(max(low, 0), size - 1), min(max(high, 0), size - 1), low_weight, high_weight

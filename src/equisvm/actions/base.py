@@ -42,6 +42,10 @@ class Action(ABC):
     def apply(self, g: ArrayLike, x: ArrayLike) -> np.ndarray:
         """Return g·x for a batch x. One element moves the whole batch; n elements move an example each."""
 
+    def difference(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """first − second, with any angle taken the short way round."""
+        return np.subtract(first, second, dtype=np.result_type(first, second, np.float32))
+
     def _group_suffix(self) -> str:
         return "" if self.group is None else f".of({self.group})"
 

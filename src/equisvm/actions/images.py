@@ -1,5 +1,6 @@
 """The action on images."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -53,35 +54,43 @@ class Images(Geometric):
         batch_axes = _batch_axes(images)
         batch, image_shape = images.shape[:batch_axes], images.shape[batch_axes:]
         height, width, channels = (*image_shape, 1)[:3]
-        sources = lined_up(self._sources(g, height, width), 2, batch)
-        moved_batch = np.broadcast_shapes(sources.shape[:-2], batch)
+        matrices, matrix_of = _distinct(self.matrices(g))
+        image_of, matrix_of = np.broadcast_arrays(
+            np.arange(math.prod(batch)).reshape(batch), lined_up(matrix_of, 0, batch)
+        )
 
         dtype = images.dtype if images.dtype in _KEPT_TYPES else float_type(images.dtype)
         flat = np.ascontiguousarray(images, dtype=dtype).reshape(-1, height * width * channels)
-        image_of = np.broadcast_to(np.arange(len(flat)).reshape(batch), moved_batch).flatten()
-        source_of = np.arange(sources.size // 9).reshape(sources.shape[:-2])
-        source_of = np.broadcast_to(source_of, moved_batch).flatten()
         moved = warp(
             flat,
             (height, width, channels),
-            image_of,
-            sources.reshape(-1, 3, 3),
-            source_of,
+            image_of.flatten(),
+            self._sources(matrices, height, width),
+            matrix_of.flatten(),
             BORDERS.index(self.border),
             self._checked_fill(dtype),
         )
-        return moved.reshape(moved_batch + image_shape)
+        return moved.reshape(image_of.shape + image_shape)
 
-    def _sources(self, g: ArrayLike, height: int, width: int) -> np.ndarray:
+    def _sources(self, matrices: np.ndarray, height: int, width: int) -> np.ndarray:
         """Matrices from the (column, row) of a new pixel to the place that it is read from."""
         centre = np.array([width, height]) / 2 if self.centre is None else self._centre(2)
         centre = centre - 0.5  # A pixel's own middle is half a pixel from its corner.
-        return similarity(shift=centre) @ np.linalg.inv(self.matrices(g)) @ similarity(shift=-centre)
+        return similarity(shift=centre) @ np.linalg.inv(matrices) @ similarity(shift=-centre)
 
     def _checked_fill(self, dtype: np.dtype) -> float:
         if dtype.kind == "u" and not 0 <= self.fill <= np.iinfo(dtype).max:
             raise EquisvmError(f"Expected a fill that {dtype} images can hold, got {self.fill}.")
         return float(self.fill)
+
+
+def _distinct(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct matrices, and the place of each among them. Equal ones share the work of a warp."""
+    flat = np.ascontiguousarray(matrices).reshape(-1, 9)
+    _, firsts, places = np.unique(
+        flat.view(f"V{9 * flat.itemsize}")[:, 0], return_index=True, return_inverse=True
+    )
+    return flat[firsts].reshape(-1, 3, 3), places.reshape(matrices.shape[:-2])
 
 
 def _batch_axes(images: np.ndarray) -> int:

@@ -40,7 +40,7 @@ def stabiliser(group: Group, action: Action, x: ArrayLike, tolerance: float = 1e
     example = np.asarray(x)
     # An action may write an example in its own form, such as an angle in [0, 360).
     unmoved = bound.apply(group.identity, example[None])
-    fixes = [_agree(copies, unmoved, tolerance) for copies in _copies(bound, elements, example)]
+    fixes = [_agree(bound, copies, unmoved, tolerance) for copies in _copies(bound, elements, example)]
     return elements[np.concatenate(fixes)]
 
 
@@ -51,10 +51,9 @@ def _copies(action: Action, elements: np.ndarray, example: np.ndarray) -> Iterat
         yield action.apply(chunk, np.broadcast_to(example, (len(chunk), *example.shape)))
 
 
-def _agree(copies: np.ndarray, unmoved: np.ndarray, tolerance: float) -> np.ndarray:
-    if copies.dtype.kind in "iuf":
-        reach = tolerance * np.abs(unmoved[np.isfinite(unmoved)].astype(float)).max(initial=0)
-        same = np.isclose(copies.astype(float), unmoved, rtol=0, atol=reach, equal_nan=True)
-    else:
-        same = copies == unmoved
+def _agree(action: Action, copies: np.ndarray, unmoved: np.ndarray, tolerance: float) -> np.ndarray:
+    same = copies == unmoved
+    if copies.dtype.kind == "f":
+        reach = tolerance * np.abs(unmoved[np.isfinite(unmoved)]).max(initial=0)
+        same |= (np.abs(action.difference(copies, unmoved)) <= reach) | (np.isnan(copies) & np.isnan(unmoved))
     return same.reshape(len(copies), -1).all(axis=1)

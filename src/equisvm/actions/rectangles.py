@@ -42,6 +42,9 @@ class Poses(Geometric):
         poses = _rows(x, ("cx", "cy", "angle_degrees", "length"))
         return np.concatenate(_moved_frames(self, g, poses[..., :2], poses[..., 2:3], poses[..., 3:]), -1)
 
+    def difference(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return _the_short_way(super().difference(first, second), column=2, period=360)
+
 
 @dataclass(frozen=True, repr=False)
 class OrientedBoxes(Geometric):
@@ -54,6 +57,16 @@ class OrientedBoxes(Geometric):
         rows = _rows(x, ("cx", "cy", "length", "width", "angle_degrees"))
         centres, angles, sides = _moved_frames(self, g, rows[..., :2], rows[..., 4:], rows[..., 2:4])
         return boxes.normalised(np.concatenate([centres, sides, angles], axis=-1))
+
+    def difference(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        first, second = boxes.normalised(first), boxes.normalised(second)
+        square = np.isclose(first[..., 2], first[..., 3]) | np.isclose(second[..., 2], second[..., 3])
+        return _the_short_way(first - second, column=4, period=np.where(square, 90, 180))
+
+
+def _the_short_way(difference: np.ndarray, column: int, period: np.ndarray | int) -> np.ndarray:
+    difference[..., column] -= period * np.round(difference[..., column] / period)
+    return difference
 
 
 def _rows(x: ArrayLike, columns: tuple[str, ...]) -> np.ndarray:

@@ -9,6 +9,8 @@ from equisvm.groups.base import TOLERANCE, Group
 from equisvm.groups.general_linear import GL
 
 MAX_ORDER = 100_000
+# An infinite group nearly always has a short product of infinite order.
+_ELEMENTS_WATCHED = 32
 
 
 class _Catalogue:
@@ -119,14 +121,20 @@ def _closure(generators: np.ndarray) -> np.ndarray:
             catalogue.number(product)
             if len(catalogue.matrices) > MAX_ORDER:
                 raise _too_many()
-        _require_finite_orders(products)
+        for matrix in catalogue.matrices[done:_ELEMENTS_WATCHED]:
+            _require_finite_order(matrix)
     return np.array(catalogue.matrices)
 
 
-def _require_finite_orders(matrices: np.ndarray) -> None:
-    """Refuse early what must fail: a matrix of finite order has its eigenvalues on the unit circle."""
-    if np.abs(np.abs(np.linalg.eigvals(matrices)) - 1).max() > 1e-3:
-        raise _too_many()
+def _require_finite_order(matrix: np.ndarray) -> None:
+    """Refuse at once what must fail later: some power of the matrix has to bring a vector back."""
+    orbit = np.random.default_rng(0).normal(size=(1, len(matrix)))
+    while len(orbit) < MAX_ORDER and np.abs(matrix).max() < 1e50:
+        later = orbit @ matrix
+        if (np.abs(later - orbit[0]).max(axis=1) <= TOLERANCE * np.abs(orbit[0]).sum()).any():
+            return
+        orbit, matrix = np.vstack([orbit, later]), matrix @ matrix
+    raise _too_many()
 
 
 def _too_many() -> EquisvmError:

@@ -1,0 +1,167 @@
+"""How far a function is from f(g·x) = g·f(x)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from equisvm.actions import Action, Trivial
+from equisvm.actions.base import require_action
+from equisvm.actions.permuting import as_array
+from equisvm.errors import EquisvmError
+from equisvm.groups.base import Seed, as_generator
+from equisvm.transforms.base import TransformSet, require_transforms
+from equisvm.transforms.search import maximise
+
+Distance = Callable[[np.ndarray, np.ndarray], ArrayLike]
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorReport:
+    """The distances between f(g·x) and g·f(x).
+
+    Attributes
+    ----------
+    worst : float
+        The largest distance. Over a set that is searched, the largest that was found.
+    mean : float
+        The mean of ``errors``. For labels, the share of examples that some element gets wrong.
+    example : int
+        The example with the worst distance.
+    element
+        The element with the worst distance.
+    errors : array (n,)
+        The largest distance of each example.
+    """
+
+    worst: float
+    mean: float
+    example: int
+    element: Any
+    errors: np.ndarray = field(repr=False)
+
+
+def invariance_error(
+    function: Any,
+    X: ArrayLike,
+    transforms: TransformSet,
+    *,
+    distance: Distance | None = None,
+    random_state: Seed = 0,
+) -> ErrorReport:
+    """How far f(g·x) is from f(x). The arguments are those of `equivariance_error`."""
+    return equivariance_error(
+        function, X, transforms, Trivial(), distance=distance, random_state=random_state
+    )
+
+
+def equivariance_error(
+    function: Any,
+    X: ArrayLike,
+    transforms: TransformSet,
+    output: Action | TransformSet | None = None,
+    *,
+    distance: Distance | None = None,
+    random_state: Seed = 0,
+) -> ErrorReport:
+    """How far f(g·x) is from g·f(x), at the worst element for each example.
+
+    Parameters
+    ----------
+    function : function or fitted model
+        Maps a batch to a batch. Of a model, ``predict`` is used, or else ``transform``.
+    X : array (n, ...)
+        The examples.
+    transforms : TransformSet
+        The elements, and their action on the input. A listed set is tried in full; any other is searched.
+    output : Action or TransformSet, optional
+        The action of the same elements on the output, or a listed set with one copy for each of theirs.
+        By default it is the action on labels that ``transforms`` has, if any.
+    distance : function, optional
+        Maps two batches of outputs to one distance for each example. By default a label (text, or a
+        classifier's prediction) counts 1 when it differs, and numbers count their Euclidean distance.
+    random_state : int or Generator
+        Seeds the search.
+    """
+    examples = as_array(X, "a batch of examples", 1)
+    if not len(examples):
+        raise EquisvmError("Expected at least one example.")
+    call, is_classifier = _as_function(function, getattr(X, "columns", None))
+    outputs = call(examples)
+    are_labels = is_classifier or outputs.dtype.kind not in "iufc"
+    are_labels |= (
+        output is None and require_transforms(transforms).moves_labels and outputs.dtype.kind in "iu"
+    )
+    moved = _output_mover(require_transforms(transforms), output, outputs, are_labels)
+    action = output if isinstance(output, Action) else Trivial()
+
+    def errors_at(codes: np.ndarray) -> np.ndarray:
+        found, expected = call(transforms.apply(codes, examples)), moved(codes)
+        if distance is None:
+            return _distances(found, expected, action, are_labels)
+        errors = np.asarray(distance(found, expected), dtype=float)
+        if errors.shape != (len(examples),):
+            raise EquisvmError(f"Expected one distance for each example, got shape {errors.shape}.")
+        return np.where(np.isnan(errors), np.inf, errors)
+
+    moves = min(40 * transforms.code_size, 200)
+    codes, errors = maximise(transforms, errors_at, len(examples), as_generator(random_state), moves=moves)
+    worst = int(errors.argmax())
+    element = transforms.element(codes[worst : worst + 1])[0]
+    return ErrorReport(float(errors[worst]), float(errors.mean()), worst, element, errors)
+
+
+def _as_function(given: Any, columns: Any) -> tuple[Callable[[np.ndarray], np.ndarray], bool]:
+    """A function from arrays to arrays, and whether it is a classifier's ``predict``."""
+    function = getattr(given, "predict", None) or getattr(given, "transform", None) or given
+    if not callable(function):
+        raise EquisvmError(f"Expected a function, or a model with predict or transform, got {given!r}.")
+    model = getattr(function, "__self__", given)
+    is_classifier = hasattr(model, "classes_") and getattr(function, "__name__", None) == "predict"
+
+    def call(batch: np.ndarray) -> np.ndarray:
+        if columns is None:
+            result = function(batch.copy())
+        else:  # A model fitted on a data frame selects and checks columns by name.
+            import pandas
+
+            result = function(pandas.DataFrame(batch, columns=columns, copy=True).infer_objects())
+        result = as_array(result.toarray() if sparse.issparse(result) else result, "a batch of outputs", 1)
+        if len(result) != len(batch):
+            raise EquisvmError(f"Expected one output for each of {len(batch)} examples, got {len(result)}.")
+        return result
+
+    return call, is_classifier
+
+
+def _output_mover(
+    transforms: TransformSet, output: Action | TransformSet | None, outputs: np.ndarray, are_labels: bool
+) -> Callable[[np.ndarray], np.ndarray]:
+    if output is None:
+        if transforms.moves_labels and not are_labels:
+            raise EquisvmError(
+                "The transforms change labels, but the function returns scores. Expected output= to say "
+                "how those move."
+            )
+        return lambda codes: transforms.move_labels(codes, outputs)
+    if isinstance(output, TransformSet):
+        if not transforms.is_listed or output.size != transforms.size:
+            raise EquisvmError("Expected the sets on input and output to be listed, and equally long.")
+        return lambda codes: output.copy(transforms.number_of(codes), outputs)
+    return lambda codes: transforms.apply(codes, outputs, on=require_action(output))
+
+
+def _distances(found: np.ndarray, expected: np.ndarray, action: Action, are_labels: bool) -> np.ndarray:
+    if found.shape != expected.shape:
+        raise EquisvmError(
+            f"Expected f(g·x) to have the shape {expected.shape} of g·f(x), got {found.shape}."
+        )
+    if are_labels:
+        return (found != expected).reshape(len(found), -1).sum(axis=1, dtype=float)
+    with np.errstate(invalid="ignore"):
+        differences = np.where(found == expected, 0, action.difference(found, expected))
+    errors = np.linalg.norm(differences.reshape(len(found), -1), axis=1).astype(float)
+    return np.where(np.isnan(errors), np.inf, errors)  # NaN must not pass for agreement.
