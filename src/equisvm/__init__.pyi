@@ -4,6 +4,7 @@ from . import diagnostics as diagnostics
 from . import groups as groups
 from . import transforms as transforms
 from .convolution import convolve as convolve
+from .detection.detections import Detections as Detections
 from .detection.detector import Detector as Detector
 from .errors import EquisvmError as EquisvmError
 from .estimators.chain import ChainSVM as ChainSVM
