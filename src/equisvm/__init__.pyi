@@ -9,6 +9,9 @@ from .detection.detector import Detector as Detector
 from .errors import EquisvmError as EquisvmError
 from .estimators.chain import ChainSVM as ChainSVM
 from .estimators.classifier import EquivariantSVC as EquivariantSVC
+from .estimators.collapse import CollapseWarning as CollapseWarning
+from .estimators.metrics import equal_error_rate as equal_error_rate
+from .estimators.plots import plot_selected as plot_selected
 from .estimators.pose import PoseRegressor as PoseRegressor
 from .estimators.ranker import InvariantRanker as InvariantRanker
 from .estimators.structured import StructuredSVM as StructuredSVM
