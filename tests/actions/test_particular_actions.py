@@ -93,6 +93,10 @@ def test_blocks_and_values_go_where_the_permutation_says():
     assert actions.Values(["up", "down"]).apply([1, 0], ["up"]).tolist() == ["down"]
 
 
+def test_values_of_mixed_types_keep_their_types():
+    assert actions.Values([1, "ace"]).apply([1, 0], [1, "ace", 7]).tolist() == ["ace", 1, 7]
+
+
 @seeded
 def test_values_on_vertices_and_edges_move_together(rng):
     adjacency, p = rng.random((3, 6, 6)), groups.Symmetric(6).sample(3, rng)
@@ -152,6 +156,9 @@ MISTAKES = {
     "Cyclic, Dihedral or SO2": lambda: actions.Signals().of(groups.SO3()),
     "a Product of 2": lambda: actions.Together(actions.Points(), actions.Points()).of(groups.SO2()),
     "for each element of": lambda: actions.Functions().of(groups.Cyclic(3)).apply(1, np.ones(4)),
+    r"Write Signals\(\).of\(Cyclic\(4\)\)": lambda: actions.Signals(groups.Cyclic(4)),
+    "fill to be one number": lambda: actions.Images(border="constant", fill=(255, 0, 0)),
+    "need an image_shape": lambda: actions.orbit(groups.Dihedral(4), actions.Images(), np.ones(64)),
     "finite group": lambda: actions.orbit(groups.SO2(), actions.Points(), [1, 0]),
 }
 

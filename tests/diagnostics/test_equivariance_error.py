@@ -62,6 +62,11 @@ def test_nan_is_the_worst_error_and_a_distance_can_be_given():
     assert report.worst == 3
 
 
+def test_flattened_images_are_moved_as_images_and_handed_over_as_rows():
+    report = invariance_error(lambda rows: rows[:, 0], [[1, 5, 0, 0, 0, 0]], T.mirrors(), image_shape=(3, 2))
+    assert report.worst == 4
+
+
 MISTAKES = {
     "one output for each": lambda: invariance_error(np.transpose, X, MIRRORS),
     "a model with predict": lambda: invariance_error("model", X, MIRRORS),

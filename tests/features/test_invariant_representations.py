@@ -80,8 +80,10 @@ def test_a_turned_image_comes_back_to_nearly_the_same_pose():
     rng = np.random.default_rng(0)
     images = np.array([blobs(48, rng) for _ in range(6)])
     model = CanonicalPose(T.rotations(), random_state=0).fit(images)
-    turned = actions.Images().of(groups.SO2()).apply(rng.uniform(0, 360, 6), images)
-    np.testing.assert_allclose(model.transform(turned), model.transform(images), atol=0.05)
+    degrees = rng.uniform(0, 360, 6)
+    turned = actions.Images().of(groups.SO2()).apply(degrees, images)
+    before, after = (groups.Similarities().parameters(model.elements(x)).degrees for x in (images, turned))
+    np.testing.assert_allclose((degrees + after - before + 180) % 360, 180, atol=3)
 
 
 @pytest.mark.parametrize("transformer", [GroupPooling, CanonicalPose])
@@ -97,7 +99,7 @@ def test_a_grid_search_over_flat_images_prefers_the_true_symmetry(transformer):
 MISTAKES = {
     '"mean" or "max"': lambda: GroupPooling(SQUARE, pooling="sum").fit(IMAGES),
     "a set of transforms": lambda: GroupPooling(groups.Dihedral(4)).fit(IMAGES),
-    r"images of shape \(7, 7\)": lambda: CanonicalPose(SQUARE, image_shape=(7, 7)).fit(IMAGES),
+    r"\(7, 7\) does not fit": lambda: CanonicalPose(SQUARE, image_shape=(7, 7)).fit(IMAGES),
     "template of shape": lambda: CanonicalPose(SQUARE, np.ones(3)).fit(IMAGES),
     "examples of shape": lambda: GroupPooling(SQUARE).fit(IMAGES).transform(IMAGES[..., :5]),
 }

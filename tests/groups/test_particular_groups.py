@@ -61,7 +61,7 @@ def test_huge_groups_work_without_being_listed():
     with pytest.raises(EquisvmError, match="product of the generators"):
         cube.check([1, 0, *range(2, cube.degree)])
     assert groups.Symmetric(50).order == math.factorial(50)
-    for group in (cube, groups.Symmetric(50), groups.Symmetric(5000), groups.Cyclic(10**10)):
+    for group in (cube, groups.Symmetric(50), groups.Symmetric(10**7), groups.Cyclic(10**10)):
         with pytest.raises(EquisvmError, match="too many to list"):
             group.elements()
 
@@ -128,13 +128,17 @@ MISTAKES = {
     "broadcast": lambda: groups.Cyclic(4).compose([1, 2], [1, 2, 3]),
     "infinite": lambda: groups.SO2().elements(),
     "whole number": lambda: groups.Dihedral(0),
+    r"at most 2\^62": lambda: groups.Cyclic(2**63 - 1),
+    "random_state": lambda: groups.SO2().sample(3, random_state=-1),
+    "numbers for degrees": lambda: groups.Similarities().element(degrees="90"),
+    r"shapes \(2,\) and \(3,\)": lambda: groups.Product(groups.SO2(), groups.SO2()).join([0, 1], [0, 1, 2]),
     "Call it": lambda: groups.Product(groups.SO2),
     "square table": lambda: groups.from_table([[0, 1]]),
     "from 0 to 1, got 2": lambda: groups.from_table([[1, 2], [2, 1]]),
     "an identity": lambda: groups.from_table([[0, 2, 1], [2, 1, 0], [1, 0, 2]]),
     "element 1 to have an inverse": lambda: groups.from_table([[0, 1], [1, 1]]),
     "associative": lambda: groups.from_table(NOT_ASSOCIATIVE),
-    "several lengths": lambda: groups.from_permutations([[1, 0], [0, 2, 1]]),
+    "unequal lengths": lambda: groups.from_permutations([[1, 0], [0, 2, 1]]),
     "infinite group": lambda: groups.from_matrices([2 * np.eye(2)]),
     "generate an infinite": lambda: groups.from_matrices([[[1, 1], [0, 1]]]),
     "seven digits": lambda: groups.from_matrices([[[np.cos(1), -np.sin(1)], [np.sin(1), np.cos(1)]]]),

@@ -54,8 +54,8 @@ def test_a_search_of_poker_hands_mostly_finds_the_best_of_the_list():
     group = groups.Product(groups.Symmetric(5), groups.Symmetric(4))
     action = actions.Together(actions.Columns(block=2), actions.Values([1, 2, 3, 4], columns=range(0, 10, 2)))
     listed = best_products(T.from_group(group, on=action), hands, target)
-    found = best_products(T.from_group(group, on=action, search=True), hands, target, moves=150)
-    assert np.isclose(found, listed).mean() > 0.7
+    found = best_products(T.from_group(group, on=action, search=True), hands, target, moves=400)
+    assert np.isclose(found, listed).mean() > 0.75  # One climb with no fresh start finds about half.
 
 
 def test_a_warm_start_is_kept_if_nothing_beats_it():

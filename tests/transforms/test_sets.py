@@ -60,7 +60,6 @@ def test_the_same_elements_move_outputs_and_lighting_does_not():
     transforms = T.contrasts((2, 2), steps=1) * T.rotations(steps=4)
     moved = transforms.apply(transforms.codes[1], [[8, 6, 0, 3]], on=actions.Poses(centre=(6, 6)))
     np.testing.assert_array_equal(moved, [[6, 8, 90, 3]])
-    np.testing.assert_array_equal(transforms.plane_matrices(transforms.codes), T.rotations(steps=4).elements)
     np.testing.assert_array_equal(transforms.copy(0, IMAGES), 2 * IMAGES)
 
 
@@ -112,7 +111,6 @@ def test_labels_change_in_the_order_of_the_product():
     assert product.move_labels(product.codes[3], labels).tolist() == ["right", "up", "up"]
     assert product.move_labels(product.codes[:3], labels).tolist() == ["left", "left", "up"]
     assert mirrors.label_table(mirrors.codes, labels).tolist() == [[0, 1, 2], [1, 0, 2]]
-    assert product.label_names() == ["left", "right", "up"]
 
 
 def test_changed_labels_are_neither_cut_short_nor_turned_into_text():
@@ -143,6 +141,10 @@ MISTAKES = {
     "at most 360": lambda: T.rotations(degrees=200),
     "steps to be a whole number": lambda: T.rotations(steps=0),
     "factors above 0": lambda: T.scalings(factors=(0, 2)),
+    "f ≥ 1": lambda: T.scalings(factors=0.1),
+    "does not move images": lambda: T.from_group(groups.Symmetric(10**7)),
+    "may be one colour image": lambda: T.mirrors().copy(1, np.ones((20, 12, 3))),
+    r"use copy\(number, X\)": lambda: T.rotations().apply(30, IMAGES),
     "whole pixels": lambda: T.shifts(pixels=0.5),
     "Call it": lambda: T.mirrors(on=actions.Points),
     "on the plane": lambda: T.rotations(on=actions.Signals()),
@@ -157,7 +159,6 @@ MISTAKES = {
     "a label to 'right'": lambda: LISTED[4].label_table(LISTED[4].codes, ["left", "up"]),
     "from 0 to 1": lambda: T.mirrors().copy(2, IMAGES),
     r"on=actions\.Points": lambda: T.mirrors().copy(1, np.ones((3, 2))),
-    "Functions do not say": lambda: LISTED[2].plane_matrices(LISTED[2].codes),
 }
 
 

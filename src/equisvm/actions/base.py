@@ -25,6 +25,11 @@ class Action(ABC):
     def __post_init__(self) -> None:
         if self.group is not None:
             require_group(self.group)
+        for option in dataclasses.fields(self):
+            if option.name != "group" and isinstance(given := getattr(self, option.name), Group):
+                raise EquisvmError(
+                    f"Expected {option.name}, got a group. Write {type(self).__name__}().of({given})."
+                )
 
     def __repr__(self) -> str:
         changed = [
@@ -46,6 +51,10 @@ class Action(ABC):
         """first − second, with any angle taken the short way round."""
         return np.subtract(first, second, dtype=np.result_type(first, second, np.float32))
 
+    def require_batch(self, x: ArrayLike) -> None:
+        """Refuse a batch that `apply` would take for one example."""
+        return None
+
     def _group_suffix(self) -> str:
         return "" if self.group is None else f".of({self.group})"
 
@@ -57,22 +66,6 @@ def require_action(action: object) -> Action:
     if not isinstance(action, Action):
         raise EquisvmError(f"Expected an action, such as actions.Images(), got {action!r}.")
     return action
-
-
-def as_numbers(x: ArrayLike, expected: str) -> np.ndarray:
-    try:
-        array = np.asarray(x)
-        if array.dtype.kind == "O":
-            array = array.astype(float)
-    except (TypeError, ValueError):
-        raise EquisvmError(f"Expected {expected}, as numbers in one array with no ragged rows.") from None
-    if array.dtype.kind not in "biuf":
-        raise EquisvmError(f"Expected {expected}, got values of type {array.dtype}.")
-    return array
-
-
-def wrong_shape(expected: str, x: np.ndarray) -> EquisvmError:
-    return EquisvmError(f"Expected {expected}, got an array of shape {x.shape}.")
 
 
 def float_type(dtype: np.dtype) -> np.dtype:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equisvm.actions.base import Action, wrong_shape
-from equisvm.actions.permuting import as_array, gathered
+from equisvm.actions.base import Action
+from equisvm.actions.permuting import gathered
 from equisvm.errors import EquisvmError
+from equisvm.groups.arguments import as_array, wrong_shape
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equisvm.actions.base import Action, as_numbers, lined_up, wrong_shape
+from equisvm.actions.base import Action, lined_up
 from equisvm.errors import EquisvmError
 from equisvm.groups import GL
 from equisvm.groups._plane import linear_or_projective
+from equisvm.groups.arguments import as_numbers, wrong_shape
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equisvm.actions.base import wrong_shape
-from equisvm.actions.permuting import Permuting, as_array, permuted, positions
+from equisvm.actions.permuting import Permuting, permuted, positions
 from equisvm.errors import EquisvmError
+from equisvm.groups.arguments import as_array, wrong_shape
 
 
 @dataclass(frozen=True, repr=False)

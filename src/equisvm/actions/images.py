@@ -2,15 +2,17 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equisvm.actions.base import as_numbers, float_type, lined_up, wrong_shape
+from equisvm.actions.base import float_type, lined_up
 from equisvm.actions.geometric import Geometric
 from equisvm.errors import EquisvmError
 from equisvm.groups._plane import similarity
+from equisvm.groups.arguments import as_array, as_numbers, wrong_shape
 
 BORDERS = ("edge", "constant", "wrap", "reflect")
 _KEPT_TYPES = (np.uint8, np.uint16, np.float32, np.float64)
@@ -44,6 +46,8 @@ class Images(Geometric):
         super().__post_init__()
         if self.border not in BORDERS:
             raise EquisvmError(f"Expected border to be one of {', '.join(BORDERS)}, got {self.border!r}.")
+        if not isinstance(self.fill, Real):
+            raise EquisvmError(f"Expected fill to be one number, for every channel, got {self.fill!r}.")
         if self.fill != 0 and self.border != "constant":
             raise EquisvmError(f'Expected border="constant" with a fill, got border="{self.border}".')
 
@@ -72,6 +76,19 @@ class Images(Geometric):
         )
         return moved.reshape(image_of.shape + image_shape)
 
+    def require_batch(self, x: ArrayLike) -> None:
+        images = as_numbers(x, _EXPECTED)
+        if images.ndim == 2:
+            raise EquisvmError(
+                f"Expected a batch of images (n, height, width), got rows of shape {images.shape}. Flattened "
+                "images need an image_shape, points need on=actions.Points(), and one image is image[None]."
+            )
+        if not _batch_axes(images):
+            raise EquisvmError(
+                f"Expected a batch of images, but shape {images.shape} may be one colour image. Give "
+                "image[None] if it is, or X[..., None] if these are narrow grey images."
+            )
+
     def _sources(self, matrices: np.ndarray, height: int, width: int) -> np.ndarray:
         """Matrices from the (column, row) of a new pixel to the place that it is read from."""
         centre = np.array([width, height]) / 2 if self.centre is None else self._centre(2)
@@ -82,6 +99,17 @@ class Images(Geometric):
         if dtype.kind == "u" and not 0 <= self.fill <= np.iinfo(dtype).max:
             raise EquisvmError(f"Expected a fill that {dtype} images can hold, got {self.fill}.")
         return float(self.fill)
+
+
+def unflattened(X: np.ndarray, image_shape: tuple[int, ...] | None) -> np.ndarray:
+    """A batch of rows as images, if they have a shape."""
+    if image_shape is None:
+        return X
+    sides = as_array(image_shape, "image_shape to be (height, width) or (height, width, channels)", 1)
+    fits = sides.dtype.kind in "iu" and (sides > 0).all() and sides.prod() == math.prod(X.shape[1:])
+    if not fits or (X.ndim > 2 and X.shape[1:3] != tuple(sides[:2])):
+        raise EquisvmError(f"image_shape={tuple(image_shape)} does not fit X, whose shape is {X.shape}.")
+    return X.reshape(len(X), *sides)
 
 
 def _distinct(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equisvm.actions.base import Action, as_numbers, float_type, lined_up
+from equisvm.actions.base import Action, float_type, lined_up
 from equisvm.errors import EquisvmError
 from equisvm.groups import Lighting
+from equisvm.groups.arguments import as_numbers
 
 
 @dataclass(frozen=True, repr=False)
@@ -18,6 +19,7 @@ class Intensities(Action):
     """
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.group not in (None, Lighting()):
             raise EquisvmError(f"Expected Intensities to be moved by Lighting(), got {self.group}.")
 

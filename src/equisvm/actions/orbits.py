@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equisvm.actions.base import Action, require_action
+from equisvm.groups.arguments import as_array
 from equisvm.groups.base import Group, require_group
 
 _CHUNK_VALUES = 2**22
@@ -37,7 +38,8 @@ def stabiliser(group: Group, action: Action, x: ArrayLike, tolerance: float = 1e
     """The elements that leave one example as it is, to within ``tolerance`` times its largest value."""
     elements = require_group(group).elements()
     bound = require_action(action).of(group)
-    example = np.asarray(x)
+    example = as_array(x, "one example")
+    bound.require_batch(example[None])
     # An action may write an example in its own form, such as an angle in [0, 360).
     unmoved = bound.apply(group.identity, example[None])
     fixes = [_agree(bound, copies, unmoved, tolerance) for copies in _copies(bound, elements, example)]

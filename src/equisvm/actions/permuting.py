@@ -9,6 +9,7 @@ from equisvm.actions.base import Action, lined_up
 from equisvm.errors import EquisvmError
 from equisvm.groups import Symmetric
 from equisvm.groups._permutations import invert
+from equisvm.groups.arguments import as_array
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,16 +41,6 @@ def gathered(x: np.ndarray, sources: np.ndarray, axis: int) -> np.ndarray:
     sources = lined_up(sources, 1, x.shape[:axis])
     sources = sources.reshape(sources.shape + (1,) * after)
     return np.take_along_axis(x.reshape((1,) * (sources.ndim - x.ndim) + x.shape), sources, axis=-1 - after)
-
-
-def as_array(x: ArrayLike, expected: str, least_axes: int) -> np.ndarray:
-    try:
-        array = np.asarray(x)
-    except ValueError:
-        raise EquisvmError(f"Expected {expected}, got rows of unequal lengths.") from None
-    if array.ndim < least_axes:
-        raise EquisvmError(f"Expected {expected}, got an array of shape {array.shape}.")
-    return array
 
 
 def positions(given: ArrayLike, expected: str) -> np.ndarray:

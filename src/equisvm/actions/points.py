@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equisvm.actions.base import as_numbers, wrong_shape
 from equisvm.actions.geometric import Geometric
+from equisvm.groups.arguments import as_numbers, wrong_shape
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equisvm import boxes
-from equisvm.actions.base import as_numbers, lined_up, wrong_shape
+from equisvm.actions.base import lined_up
 from equisvm.actions.geometric import Geometric
 from equisvm.errors import EquisvmError
 from equisvm.groups import Similarities
-from equisvm.groups._plane import cos_sin
+from equisvm.groups._plane import cos_sin, on_circle
+from equisvm.groups.arguments import as_numbers, wrong_shape
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,6 +90,5 @@ def _moved_frames(
         raise EquisvmError(f"{type(action).__name__} move only by similarities. {error}") from None
     cos, sin = cos_sin(degrees)
     heading = matrices[..., :2, 0] * cos + matrices[..., :2, 1] * sin
-    # The second modulo is for a tiny negative angle, which the first rounds up to 360.
-    angles = np.degrees(np.arctan2(heading[..., 1:], heading[..., :1])) % 360 % 360
+    angles = on_circle(np.degrees(np.arctan2(heading[..., 1:], heading[..., :1])))
     return action._moved_points(matrices, centres), angles, lengths * scale[..., None]

@@ -1,14 +1,16 @@
 """The action on periodic signals."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equisvm.actions.base import Action, as_numbers, float_type, lined_up, wrong_shape
+from equisvm.actions.base import Action, float_type, lined_up
 from equisvm.actions.permuting import gathered
 from equisvm.errors import EquisvmError
 from equisvm.groups import SO2, Cyclic, Dihedral, Integers
+from equisvm.groups.arguments import as_numbers, wrong_shape
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,6 +25,9 @@ class Signals(Action):
     axis: int = -1
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.axis, Integral):
+            raise EquisvmError(f"Expected axis to be a whole number, got {self.axis!r}.")
         if not isinstance(self.group, Integers | Cyclic | Dihedral | SO2 | None):
             raise EquisvmError(f"Expected Integers, Cyclic, Dihedral or SO2 on Signals, got {self.group}.")
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equisvm.actions.base import lined_up, wrong_shape
-from equisvm.actions.permuting import Permuting, as_array, permuted, positions
+from equisvm.actions.base import lined_up
+from equisvm.actions.permuting import Permuting, permuted, positions
 from equisvm.errors import EquisvmError
-from equisvm.groups.base import whole_number
+from equisvm.groups.arguments import as_array, whole_number, wrong_shape
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,6 +70,8 @@ class Values(Permuting):
     def __post_init__(self) -> None:
         super().__post_init__()
         values = as_array(self.values, "a list of values", 1)
+        if values.ndim == 1:
+            values = typed(list(self.values))
         if values.ndim != 1 or len(set(values.tolist())) != len(values):
             raise EquisvmError(f"Expected a list of distinct values, got {self.values!r}.")
         object.__setattr__(self, "values", tuple(values.tolist()))
@@ -79,7 +81,9 @@ class Values(Permuting):
 
     def apply(self, g: ArrayLike, x: ArrayLike) -> np.ndarray:
         rows = as_array(x, "rows (n, columns)", 1)
-        values = np.array(self.values)
+        values = typed(list(self.values))
+        if values.dtype.kind == "O":
+            rows = np.asarray(x, dtype=object)
         if rows.dtype.kind != "O" and (rows.dtype.kind in "US") != (values.dtype.kind in "US"):
             raise EquisvmError(f"Expected entries like {self.values[0]!r}, got values of type {rows.dtype}.")
         renamed = values[self._permutations(g, len(values), "values")]
@@ -91,6 +95,12 @@ class Values(Permuting):
         for place, value in enumerate(self.values):
             moved = np.where((rows == value) & chosen, renamed[..., place], moved)
         return moved
+
+
+def typed(values: list[Any]) -> np.ndarray:
+    """An array that keeps each value as it is. A plain one would turn 1 into "1" beside text."""
+    plain = np.array(values)
+    return plain if plain.tolist() == values else np.fromiter(values, dtype=object)
 
 
 def _holds(dtype: np.dtype, values: np.ndarray) -> bool:

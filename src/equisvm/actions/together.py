@@ -36,6 +36,10 @@ class Together(Action):
     def of(self, group: Group | None) -> Self:
         return type(self)(*self.actions, group=group)
 
+    def require_batch(self, x: ArrayLike) -> None:
+        for action in self.actions:
+            action.require_batch(x)
+
     def apply(self, g: ArrayLike, x: ArrayLike) -> np.ndarray:
         if not isinstance(self.group, Product):
             raise EquisvmError("Expected a group for the actions to share: Together(…).of(Product(…)).")

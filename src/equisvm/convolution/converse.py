@@ -51,7 +51,7 @@ def find_filter(
     """
     if isinstance(group, Integers):
         found = _on_integers(linear_map, channels)
-    elif require_group(group).finite_order("find a filter on (or Integers)") <= LARGEST_READ_WHOLE:
+    elif require_group(group).has_at_most(LARGEST_READ_WHOLE, "find a filter on (or Integers)"):
         found = nearest_equivariant(linear_map, group, channels=channels)
     else:
         found = _probed(_read(linear_map, group, channels), group)
@@ -78,7 +78,7 @@ def nearest_equivariant(linear_map: Any, group: Group, *, channels: int | None =
         The number of input channels. A function then maps (inputs, order) to (outputs, order), a matrix
         maps the same arrays flattened, and the filter is (outputs, inputs, order).
     """
-    if require_group(group).finite_order("average a map over") > MAX_PROJECTED_ORDER:
+    if not require_group(group).has_at_most(MAX_PROJECTED_ORDER, "average a map over"):
         raise EquisvmError(f"{group} is too large. Expected at most {MAX_PROJECTED_ORDER:,} elements.")
     mapping, elements = _read(linear_map, group, channels), group.elements()
     # The response to an impulse at u, moved back by u, is the filter if there is one. Their mean is the

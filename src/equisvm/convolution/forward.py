@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from equisvm.convolution import direct, fourier
 from equisvm.errors import EquisvmError
 from equisvm.groups import Dihedral, Group, Integers
+from equisvm.groups.arguments import as_array, common_batch
 from equisvm.groups.base import require_group
 
 
@@ -31,7 +32,8 @@ def convolve(f: ArrayLike, g: ArrayLike, group: Group, *, channels: bool = False
     Returns
     -------
     array
-        Floating point. Integer functions give whole numbers, exactly.
+        Floating point. Integer functions give whole numbers, which are exact while the product of their
+        Euclidean norms is below 10¹⁴.
     """
     f, g = as_values(f, "f"), as_values(g, "g")
     _check_shapes(f, g, require_group(group), channels)
@@ -56,10 +58,7 @@ def convolve(f: ArrayLike, g: ArrayLike, group: Group, *, channels: bool = False
 
 
 def as_values(given: ArrayLike, name: str) -> np.ndarray:
-    try:
-        values = np.asarray(given)
-    except ValueError:
-        raise EquisvmError(f"Expected {name} to be an array, got rows of unequal lengths.") from None
+    values = as_array(given, f"{name} to be an array")
     if values.dtype.kind not in "biufc":
         raise EquisvmError(f"Expected {name} to hold numbers, got values of type {values.dtype}.")
     if not np.isfinite(values).all():
@@ -79,7 +78,4 @@ def _check_shapes(f: np.ndarray, g: np.ndarray, group: Group, channels: bool) ->
         raise EquisvmError(
             f"Expected f (..., inputs, order) and g (outputs, inputs, order), got {f.shape} and {g.shape}."
         )
-    try:
-        np.broadcast_shapes(f.shape[: -2 if channels else -1], g.shape[: -3 if channels else -1])
-    except ValueError:
-        raise EquisvmError(f"Expected batches that broadcast, got shapes {f.shape} and {g.shape}.") from None
+    common_batch(f.shape[: -2 if channels else -1], g.shape[: -3 if channels else -1])

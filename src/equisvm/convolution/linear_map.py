@@ -7,7 +7,7 @@ from scipy import sparse
 
 from equisvm.convolution.forward import as_values
 from equisvm.errors import EquisvmError
-from equisvm.groups.base import whole_number
+from equisvm.groups.arguments import whole_number
 
 
 class LinearMap:

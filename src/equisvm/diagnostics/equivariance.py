@@ -10,9 +10,9 @@ from scipy import sparse
 
 from equisvm.actions import Action, Trivial
 from equisvm.actions.base import require_action
-from equisvm.actions.permuting import as_array
+from equisvm.actions.images import unflattened
 from equisvm.errors import EquisvmError
-from equisvm.groups.base import Seed, as_generator
+from equisvm.groups.arguments import Seed, as_array, as_generator
 from equisvm.transforms.base import TransformSet, require_transforms
 from equisvm.transforms.search import maximise
 
@@ -50,11 +50,18 @@ def invariance_error(
     transforms: TransformSet,
     *,
     distance: Distance | None = None,
+    image_shape: tuple[int, ...] | None = None,
     random_state: Seed = 0,
 ) -> ErrorReport:
     """How far f(g·x) is from f(x). The arguments are those of `equivariance_error`."""
     return equivariance_error(
-        function, X, transforms, Trivial(), distance=distance, random_state=random_state
+        function,
+        X,
+        transforms,
+        Trivial(),
+        distance=distance,
+        image_shape=image_shape,
+        random_state=random_state,
     )
 
 
@@ -65,6 +72,7 @@ def equivariance_error(
     output: Action | TransformSet | None = None,
     *,
     distance: Distance | None = None,
+    image_shape: tuple[int, ...] | None = None,
     random_state: Seed = 0,
 ) -> ErrorReport:
     """How far f(g·x) is from g·f(x), at the worst element for each example.
@@ -83,23 +91,27 @@ def equivariance_error(
     distance : function, optional
         Maps two batches of outputs to one distance for each example. By default a label (text, or a
         classifier's prediction) counts 1 when it differs, and numbers count their Euclidean distance.
+    image_shape : tuple, optional
+        The shape of an example, if the rows are flattened images. The function still gets rows.
     random_state : int or Generator
         Seeds the search.
     """
     examples = as_array(X, "a batch of examples", 1)
     if not len(examples):
         raise EquisvmError("Expected at least one example.")
+    require_transforms(transforms)
+    shaped = unflattened(examples, image_shape)
     call, is_classifier = _as_function(function, getattr(X, "columns", None))
     outputs = call(examples)
     are_labels = is_classifier or outputs.dtype.kind not in "iufc"
-    are_labels |= (
-        output is None and require_transforms(transforms).moves_labels and outputs.dtype.kind in "iu"
-    )
-    moved = _output_mover(require_transforms(transforms), output, outputs, are_labels)
+    are_labels |= output is None and transforms.moves_labels and outputs.dtype.kind in "iu"
+    moved = _output_mover(transforms, output, outputs, are_labels)
     action = output if isinstance(output, Action) else Trivial()
 
     def errors_at(codes: np.ndarray) -> np.ndarray:
-        found, expected = call(transforms.apply(codes, examples)), moved(codes)
+        copies = transforms.apply(codes, shaped)
+        found = call(copies if image_shape is None else copies.reshape(examples.shape))
+        expected = moved(codes)
         if distance is None:
             return _distances(found, expected, action, are_labels)
         errors = np.asarray(distance(found, expected), dtype=float)

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equisvm.actions.permuting import as_array
 from equisvm.errors import EquisvmError
-from equisvm.groups.base import Seed, as_generator
+from equisvm.groups.arguments import Seed, as_array, as_generator
 from equisvm.transforms.alignment import align, residuals
 from equisvm.transforms.base import TransformSet, require_transforms
 
@@ -44,9 +43,19 @@ def find_element(
     """Find the element that takes one observation to another, and what is left over.
 
     The answer is the best possible over a listed set, and for a whole group on matched points, on
-    intensities, on whole-sample shifts of signals, and for ``Symmetric`` on columns or vertices.
-    Otherwise it comes from a search, which can miss: then a small error proves a match, but a large one
-    does not disprove it. Images are searched over every angle and mirror, and scales from 1/2 to 2.
+    whole-sample shifts of signals, and for ``Symmetric`` on columns or vertices. ``Lighting`` matches the
+    mean and the spread, and a homography is the direct linear fit; both are exact if any element is.
+    Otherwise the answer comes from a search, which can miss: then a small error proves a match, but a large
+    one does not disprove it. Images are searched over every angle and mirror, and scales from 1/2 to 2.
+
+    Parameters
+    ----------
+    first, second : arrays
+        One observation each, of the same shape: two images, two clouds of points, two rows.
+    transforms : TransformSet
+        The elements to choose from, and their action.
+    random_state : int or Generator
+        Seeds the search.
     """
     source, target = (_observation(given) for given in (first, second))
     if source.shape != target.shape:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equisvm.actions.permuting import as_array
 from equisvm.errors import EquisvmError
-from equisvm.groups.base import Seed, as_generator, whole_number
+from equisvm.groups.arguments import Seed, as_array, as_generator, whole_number
 
 _ROUNDING = 1e-10
 

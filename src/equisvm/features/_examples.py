@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from equisvm.actions.images import unflattened
 from equisvm.errors import EquisvmError
 from equisvm.transforms import TransformSet, from_functions
 from equisvm.transforms.base import require_transforms
@@ -30,13 +31,7 @@ class OverTransforms(TransformerMixin, BaseEstimator):
         """The batch, with flattened images given their shape back."""
         if not fitting:
             check_is_fitted(self)
-        examples = validate_data(self, X, reset=fitting, allow_nd=True)
-        if self.image_shape is not None:
-            if np.prod(self.image_shape) != examples[0].size:
-                raise EquisvmError(
-                    f"Expected images of shape {self.image_shape}, got examples of {examples[0].size} values."
-                )
-            examples = examples.reshape(len(examples), *self.image_shape)
+        examples = unflattened(validate_data(self, X, reset=fitting, allow_nd=True), self.image_shape)
         if fitting:
             self.example_shape_ = examples.shape[1:]
         elif examples.shape[1:] != self.example_shape_:

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin
 
-from equisvm.actions.base import as_numbers
 from equisvm.errors import EquisvmError
 from equisvm.features._examples import OverTransforms
-from equisvm.groups.base import Seed, as_generator
+from equisvm.groups.arguments import Seed, as_generator, as_numbers
 from equisvm.transforms import TransformSet
 from equisvm.transforms.alignment import align
 
@@ -22,7 +21,7 @@ class CanonicalPose(OneToOneFeatureMixin, OverTransforms):
 
     An example and any copy of it have the same orbit, so they give the same result, and nothing but the
     pose is lost. That is exact for a finite group that acts exactly. Otherwise it is as good as the
-    search of ``diagnostics.find_element``.
+    search of ``diagnostics.find_element``, and the blur of resampling can move an angle by a few degrees.
 
     Parameters
     ----------

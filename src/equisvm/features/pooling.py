@@ -9,7 +9,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, clone
 
 from equisvm.errors import EquisvmError
 from equisvm.features._examples import OverTransforms
-from equisvm.groups.base import Seed, as_generator, whole_number
+from equisvm.groups.arguments import Seed, as_generator, whole_number
 from equisvm.transforms import TransformSet
 
 _CHUNK_VALUES = 2**22
@@ -26,8 +26,8 @@ class GroupPooling(ClassNamePrefixFeaturesOutMixin, OverTransforms):
     transforms : TransformSet, optional
         The group and its action. By default only the identity.
     features : transformer or function, optional
-        φ, from a batch to a batch. A transformer is cloned and fitted on the examples as they are given.
-        By default the examples' own values.
+        φ, from a batch to a batch. A transformer is cloned and fitted on the examples, unmoved. It gets
+        images in their shape, not as rows. By default the examples' own values.
     pooling : {"mean", "max"}
     n_copies : int
         How many members stand for a set that is not listed. They are drawn once, in ``fit``, and the
@@ -96,7 +96,7 @@ class GroupPooling(ClassNamePrefixFeaturesOutMixin, OverTransforms):
 
     def _rows(self, copies: np.ndarray) -> np.ndarray:
         function = getattr(self.features_, "transform", self.features_) or np.asarray
-        result = function(copies)
+        result: Any = function(copies)
         rows = np.asarray(result.toarray() if sparse.issparse(result) else result)
         if rows.shape[:1] != copies.shape[:1]:
             raise EquisvmError(

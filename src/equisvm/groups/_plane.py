@@ -12,6 +12,12 @@ def cos_sin(degrees: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     return np.where(quarter, np.round(cos), cos), np.where(quarter, np.round(sin), sin)
 
 
+def on_circle(degrees: np.ndarray) -> np.ndarray:
+    """The same angles in [0, 360)."""
+    # The second modulo is for a tiny negative angle, which the first rounds up to 360.
+    return degrees % 360 % 360
+
+
 def similarity(
     degrees: ArrayLike = 0, scale: ArrayLike = 1, shift: ArrayLike = (0, 0), mirror: ArrayLike = False
 ) -> np.ndarray:

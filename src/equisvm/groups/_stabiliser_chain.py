@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from equisvm.errors import EquisvmError
 from equisvm.groups._permutations import compose, invert
+from equisvm.groups.base import MAX_LISTED_NUMBERS
 
 
 class Level:
@@ -16,8 +18,8 @@ class Level:
         self.returners = self.carriers
         self.row_of = np.where(np.arange(degree) == item, 0, -1)
 
-    def add(self, generator: np.ndarray) -> np.ndarray:
-        """Grow the orbit. Return the products, not seen before, of a generator and a carrier."""
+    def add(self, generator: np.ndarray, room: int) -> np.ndarray:
+        """Grow the orbit by at most ``room``. Return the new products of a generator and a carrier."""
         self.generators = np.vstack([self.generators, generator])
         carriers, repeats = [self.carriers], []
         products, size = generator[self.carriers], len(self.carriers)
@@ -26,6 +28,11 @@ class Level:
             new = first[self.row_of[places] < 0]
             self.row_of[products[new, self.item]] = size + np.arange(len(new))
             size += len(new)
+            if size > len(self.carriers) + room:
+                raise EquisvmError(
+                    f"The group of these permutations of {len(generator):,} items needs over 1 GB. "
+                    "Expected a smaller one, or Symmetric, Cyclic, Dihedral or a Product of them."
+                )
             carriers.append(products[new])
             repeats.append(np.delete(products, new, axis=0))
             products = self.generators[:, carriers[-1]].reshape(-1, len(generator))
@@ -56,7 +63,8 @@ class StabiliserChain:
                 moved = np.flatnonzero(outsiders[0] != np.arange(self.degree))
                 self.levels.append(Level(int(moved[0]), self.degree))
             level = self.levels[depth]
-            _, stabilising = level.strip(level.add(outsiders[0]))
+            room = MAX_LISTED_NUMBERS // self.degree - sum(self.sizes)
+            _, stabilising = level.strip(level.add(outsiders[0], room))
             pending += [(depth, outsiders[1:]), (depth + 1, stabilising)]
 
     @property

@@ -1,16 +1,14 @@
 """What every group offers. Elements are plain arrays, and leading axes make a batch of them."""
 
 import math
-import numbers
 from abc import ABC, abstractmethod
-from typing import NoReturn, TypeAlias
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from equisvm.errors import EquisvmError
-
-Seed: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
+from equisvm.groups.arguments import Seed, as_generator, common_batch, whole_number
 
 # 512 MB of integers: enough for Symmetric(10), not for Symmetric(11).
 MAX_LISTED_NUMBERS = 2**26
@@ -39,16 +37,15 @@ class Group(ABC):
         """The number of elements, or None if there are infinitely many."""
         return None
 
+    @property
+    def log_order(self) -> float:
+        """log₁₀ of the order, which is quick even where the order has millions of digits."""
+        return math.log10(self.order or math.inf)
+
     def compose(self, a: ArrayLike, b: ArrayLike) -> np.ndarray:
         """The product ab, which does b first and then a."""
         a, b = self.check(a), self.check(b)
-        try:
-            np.broadcast_shapes(a.shape, b.shape)
-        except ValueError:
-            raise EquisvmError(
-                f"Cannot compose batches of {self.batch_shape(a)} and {self.batch_shape(b)} elements: "
-                "expected batch shapes that broadcast."
-            ) from None
+        common_batch(self.batch_shape(a), self.batch_shape(b))
         return np.asarray(self._compose(a, b))
 
     def inverse(self, a: ArrayLike) -> np.ndarray:
@@ -63,17 +60,16 @@ class Group(ABC):
 
     def elements(self) -> np.ndarray:
         """Every element of a finite group, in a fixed order. A list over 512 MB is refused."""
-        order = self.finite_order("list its elements")
-        if order * max(self.identity.size, 1) > MAX_LISTED_NUMBERS:
+        if not self.has_at_most(MAX_LISTED_NUMBERS // self.identity.size, "list its elements"):
             raise EquisvmError(
-                f"{self} has about 10^{math.log10(order):.0f} elements, too many to list. "
+                f"{self} has about 10^{self.log_order:.0f} elements, too many to list. "
                 "Draw some with sample()."
             )
         return self._elements()
 
     def index(self, a: ArrayLike) -> np.ndarray:
         """The position of a in ``elements()``, found without listing them."""
-        if self.finite_order("number its elements") > np.iinfo(np.int64).max:
+        if not self.has_at_most(np.iinfo(np.int64).max, "number its elements"):
             raise EquisvmError(f"{self} has too many elements to number them in 64 bits.")
         return np.asarray(self._index(self.check(a)))
 
@@ -126,6 +122,12 @@ class Group(ABC):
             raise EquisvmError(f"{self} is infinite. Expected a finite group, to {purpose}.")
         return self.order
 
+    def has_at_most(self, count: int, purpose: str) -> bool:
+        # The exact order is worked out only if it is close, or to refuse an infinite group.
+        return (
+            not math.log10(count + 1) + 1 < self.log_order < math.inf and self.finite_order(purpose) <= count
+        )
+
     def _refuse(self, found: str) -> NoReturn:
         raise EquisvmError(f"Not an element of {self}: expected {self._expected()}, got {found}.")
 
@@ -161,18 +163,6 @@ class Group(ABC):
 
     def _permutation(self, a: np.ndarray) -> np.ndarray | None:
         return None
-
-
-def as_generator(random_state: Seed) -> np.random.Generator:
-    if isinstance(random_state, np.random.RandomState):
-        return np.random.default_rng(random_state.randint(2**31, size=4))
-    return np.random.default_rng(random_state)
-
-
-def whole_number(value: object, name: str, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise EquisvmError(f"Expected {name} to be a whole number, at least {least}, got {value!r}.")
-    return int(value)
 
 
 def require_group(group: object) -> Group:

@@ -1,29 +1,18 @@
 """The symmetries of a regular polygon."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from equisvm.groups._families import Sized
 from equisvm.groups._plane import similarity
-from equisvm.groups.base import Group, whole_number
 from equisvm.groups.integers import short_steps
 
 
-@dataclass(frozen=True)
-class Dihedral(Group):
+class Dihedral(Sized):
     """The n turns and n mirrors of a regular n-gon: order 2n.
 
     The element (k, m) sends x to −x if m is 1, and then turns by k/n of a circle. On n items in a ring it
     reverses their order if m is 1, and then moves each k places on.
     """
-
-    n: int
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "n", whole_number(self.n, "n"))
-
-    def __repr__(self) -> str:
-        return f"Dihedral({self.n})"
 
     @property
     def identity(self) -> np.ndarray:
@@ -37,7 +26,7 @@ class Dihedral(Group):
         return f"a pair (turns from 0 to {self.n - 1}, mirror 0 or 1)"
 
     def _contains(self, a: np.ndarray) -> np.ndarray:
-        return ((a >= 0) & (a < [self.n, 2])).all(axis=-1)
+        return np.asarray(((a >= 0) & (a < [self.n, 2])).all(axis=-1))
 
     def _compose(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         turns = a[..., 0] + np.where(a[..., 1], -b[..., 0], b[..., 0])

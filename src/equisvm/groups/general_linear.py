@@ -1,28 +1,17 @@
 """Invertible matrices."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from equisvm.groups._families import Sized
 from equisvm.groups._plane import linear_or_projective
-from equisvm.groups.base import Group, whole_number
 
 
-@dataclass(frozen=True)
-class GL(Group):
+class GL(Sized):
     """Invertible real n × n matrices.
 
     They move points of n dimensions linearly and points of n − 1 projectively, so ``GL(3)`` changes the
     viewpoint of a plane. Samples have uniform singular vectors, and singular values from 1/2 to 2.
     """
-
-    n: int
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "n", whole_number(self.n, "n"))
-
-    def __repr__(self) -> str:
-        return f"GL({self.n})"
 
     @property
     def identity(self) -> np.ndarray:

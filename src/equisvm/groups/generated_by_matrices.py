@@ -4,7 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equisvm.errors import EquisvmError
+from equisvm.groups._families import Numbered
 from equisvm.groups._plane import linear_or_projective
+from equisvm.groups.arguments import as_array, wrong_shape
 from equisvm.groups.base import TOLERANCE, Group
 from equisvm.groups.general_linear import GL
 
@@ -34,7 +36,7 @@ class _Catalogue:
         return len(self.matrices) - 1
 
 
-class GeneratedByMatrices(Group):
+class GeneratedByMatrices(Numbered):
     """Elements are numbers, and ``matrix`` gives what each stands for."""
 
     def __init__(self, generators: np.ndarray) -> None:
@@ -55,10 +57,6 @@ class GeneratedByMatrices(Group):
         return hash(self._matrices.shape)
 
     @property
-    def identity(self) -> np.ndarray:
-        return np.array(0)
-
-    @property
     def order(self) -> int:
         return len(self._matrices)
 
@@ -69,23 +67,11 @@ class GeneratedByMatrices(Group):
     def _expected(self) -> str:
         return f"the number of one of its matrices, from 0 to {self.order - 1}"
 
-    def _contains(self, a: np.ndarray) -> np.ndarray:
-        return (a >= 0) & (a < len(self._matrices))
-
     def _compose(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return self._number(self._matrices[a] @ self._matrices[b])
 
     def _inverse(self, a: np.ndarray) -> np.ndarray:
         return self._number(np.linalg.inv(self._matrices[a]))
-
-    def _sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return rng.integers(len(self._matrices), size=count)
-
-    def _elements(self) -> np.ndarray:
-        return np.arange(len(self._matrices))
-
-    def _index(self, a: np.ndarray) -> np.ndarray:
-        return a
 
     def _matrix(self, a: np.ndarray, dimension: int) -> np.ndarray | None:
         return linear_or_projective(np.take(self._matrices, a, axis=0), dimension)
@@ -97,13 +83,10 @@ def from_matrices(generators: ArrayLike) -> Group:
     Its elements are numbers: 0 is the identity, and the distinct generators follow in order. They move
     points as those of `GL` do, and ``group.matrix(g, n)[..., :n, :n]`` is the matrix that g stands for.
     """
-    expected = "Expected a list of real square matrices of one size"
-    try:
-        array = np.asarray(generators)
-    except ValueError:
-        raise EquisvmError(f"{expected}, got several sizes.") from None
+    expected = "a list of real square matrices of one size"
+    array = as_array(generators, expected)
     if array.ndim != 3 or not array.size:
-        raise EquisvmError(f"{expected}, got an array of shape {array.shape}.")
+        raise wrong_shape(expected, array)
     return GeneratedByMatrices(GL(array.shape[-1]).check(array).copy())
 
 

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equisvm.errors import EquisvmError
 from equisvm.groups._permutations import PermutationGroup, compose, invert
 from equisvm.groups._stabiliser_chain import StabiliserChain
+from equisvm.groups.arguments import as_array, wrong_shape
 from equisvm.groups.base import Group
 from equisvm.groups.symmetric import Symmetric
 
@@ -63,11 +63,8 @@ def from_permutations(generators: ArrayLike) -> Group:
     Its elements are permutations, as in `Symmetric`. It finds its order, checks elements and samples
     uniformly without listing itself.
     """
-    expected = "Expected a list of permutations of one length, such as [[1, 2, 0], [1, 0, 2]]"
-    try:
-        array = np.asarray(generators)
-    except ValueError:
-        raise EquisvmError(f"{expected}, got several lengths.") from None
+    expected = "a list of permutations of one length, such as [[1, 2, 0], [1, 0, 2]]"
+    array = as_array(generators, expected)
     if array.ndim != 2 or not array.size:
-        raise EquisvmError(f"{expected}, got an array of shape {array.shape}.")
+        raise wrong_shape(expected, array)
     return GeneratedByPermutations(tuple(map(tuple, Symmetric(array.shape[1]).check(array).tolist())))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equisvm.errors import EquisvmError
+from equisvm.groups.arguments import common_batch
 from equisvm.groups.base import Group, require_group
 
 
@@ -39,6 +40,10 @@ class Product(Group):
     def order(self) -> int | None:
         return math.prod(factor.order or 0 for factor in self.factors) or None
 
+    @property
+    def log_order(self) -> float:
+        return sum(factor.log_order for factor in self.factors)
+
     def join(self, *parts: ArrayLike) -> np.ndarray:
         """The element made of one element of each factor."""
         if len(parts) != len(self.factors):
@@ -63,7 +68,7 @@ class Product(Group):
             np.reshape(part, (*factor.batch_shape(part), factor.identity.size))
             for factor, part in zip(self.factors, parts, strict=True)
         ]
-        batch = np.broadcast_shapes(*(row.shape[:-1] for row in rows))
+        batch = common_batch(*(row.shape[:-1] for row in rows))
         return np.concatenate([np.broadcast_to(row, (*batch, row.shape[-1])) for row in rows], axis=-1)
 
     def _runs(self, a: np.ndarray) -> list[tuple[Group, np.ndarray]]:

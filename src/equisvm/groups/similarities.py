@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from equisvm.errors import EquisvmError
 from equisvm.groups._plane import similarity
+from equisvm.groups.arguments import as_numbers, common_batch, wrong_shape
 from equisvm.groups.base import TOLERANCE, Group
 
 
@@ -39,11 +40,16 @@ class Similarities(Group):
         mirror: ArrayLike = False,
     ) -> np.ndarray:
         """Send x to −x if ``mirror``, then scale and turn, then shift. The arguments broadcast."""
-        if np.shape(shift)[-1:] != (2,):
-            raise EquisvmError(f"Expected shift to be (x, y), got an array of shape {np.shape(shift)}.")
+        degrees, scale, shift, mirror = (
+            as_numbers(value, "numbers for degrees, scale, shift and mirror")
+            for value in (degrees, scale, shift, mirror)
+        )
+        if shift.shape[-1:] != (2,):
+            raise wrong_shape("shift to be (x, y)", shift)
+        common_batch(degrees.shape, scale.shape, shift.shape[:-1], mirror.shape)
         if not all(np.isfinite(value).all() for value in (degrees, scale, shift)):
             raise EquisvmError("Expected finite degrees, scale and shift, got NaN or infinity.")
-        if (np.asarray(scale) <= 0).any():
+        if (scale <= 0).any():
             raise EquisvmError(f"Expected a positive scale, got {np.min(scale)}.")
         return similarity(degrees, scale, shift, mirror)
 

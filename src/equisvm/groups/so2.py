@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equisvm.groups._plane import similarity
+from equisvm.groups._plane import on_circle, similarity
 from equisvm.groups.base import Group
 
 
@@ -23,10 +23,10 @@ class SO2(Group):
         return "an angle in degrees"
 
     def _compose(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return _on_circle(a + b)
+        return on_circle(a + b)
 
     def _inverse(self, a: np.ndarray) -> np.ndarray:
-        return _on_circle(-a)
+        return on_circle(-a)
 
     def _sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return rng.uniform(0, 360, count)
@@ -36,8 +36,3 @@ class SO2(Group):
 
     def _matrix(self, a: np.ndarray, dimension: int) -> np.ndarray | None:
         return similarity(degrees=a) if dimension == 2 else None
-
-
-def _on_circle(degrees: np.ndarray) -> np.ndarray:
-    # The second modulo is for a tiny negative angle, which the first rounds up to 360.
-    return degrees % 360 % 360

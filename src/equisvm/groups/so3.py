@@ -17,7 +17,7 @@ class SO3(Group):
         return np.eye(3)
 
     def _expected(self) -> str:
-        return "an orthogonal 3 × 3 matrix of determinant 1"
+        return "an orthogonal 3 × 3 matrix of determinant 1, right to five digits"
 
     def _contains(self, a: np.ndarray) -> np.ndarray:
         orthogonal = (np.abs(a @ a.mT - np.eye(3)) <= TOLERANCE).all(axis=(-2, -1))

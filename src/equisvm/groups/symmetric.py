@@ -1,28 +1,18 @@
 """All permutations of n items."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
+from equisvm.groups._families import Sized
 from equisvm.groups._permutations import PermutationGroup
-from equisvm.groups.base import whole_number
 
 
-@dataclass(frozen=True)
-class Symmetric(PermutationGroup):
+class Symmetric(Sized, PermutationGroup):
     """All n! permutations of n items. The element p sends item i to place p[i], counting from 0.
 
     ``elements()`` is in lexicographic order.
     """
-
-    n: int
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "n", whole_number(self.n, "n"))
-
-    def __repr__(self) -> str:
-        return f"Symmetric({self.n})"
 
     @property
     def degree(self) -> int:
@@ -31,6 +21,10 @@ class Symmetric(PermutationGroup):
     @property
     def order(self) -> int:
         return math.factorial(self.n)
+
+    @property
+    def log_order(self) -> float:
+        return math.lgamma(self.n + 1) / math.log(10)
 
     def _expected(self) -> str:
         return f"the integers 0 to {self.n - 1} in some order"

@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equisvm.errors import EquisvmError
+from equisvm.groups._families import Numbered
 from equisvm.groups.base import Group
 
 
-class TableGroup(Group):
+class TableGroup(Numbered):
     """Elements are the numbers of a table's rows. They permute those rows, by multiplying on the left."""
 
     def __init__(self, table: np.ndarray, identity: int) -> None:
@@ -32,26 +33,11 @@ class TableGroup(Group):
     def order(self) -> int:
         return len(self._table)
 
-    def _expected(self) -> str:
-        return f"an integer from 0 to {self.order - 1}"
-
-    def _contains(self, a: np.ndarray) -> np.ndarray:
-        return (a >= 0) & (a < self.order)
-
     def _compose(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return self._table[a, b]
 
     def _inverse(self, a: np.ndarray) -> np.ndarray:
         return self._inverses[a]
-
-    def _sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return rng.integers(self.order, size=count)
-
-    def _elements(self) -> np.ndarray:
-        return np.arange(self.order)
-
-    def _index(self, a: np.ndarray) -> np.ndarray:
-        return a
 
     def _permutation(self, a: np.ndarray) -> np.ndarray:
         return np.take(self._table, a, axis=0)

@@ -110,12 +110,13 @@ class TransformSet(ABC):
 
     def apply(self, codes: np.ndarray, X: ArrayLike, on: Action | None = None) -> np.ndarray:
         """Transform a batch, through the set's own actions or through ``on``."""
-        own = self.steps(np.asarray(codes))
+        if not isinstance(codes, np.ndarray) or codes.shape[-1:] != (self.code_size,):
+            raise EquisvmError(
+                "Expected the set's own codes. To make a copy use copy(number, X), and to move data by an "
+                "element use an action's apply."
+            )
+        own = self.steps(codes)
         return steps.run(own if on is None else steps.through(own, on), X)
-
-    def plane_matrices(self, codes: np.ndarray) -> np.ndarray:
-        """How the members move the plane, (..., 3, 3)."""
-        return steps.plane_matrices(self.steps(codes), codes.shape[:-1])
 
     def weight(self, codes: np.ndarray) -> np.ndarray:
         return np.ones(codes.shape[:-1])
@@ -123,10 +124,6 @@ class TransformSet(ABC):
     def move_labels(self, codes: np.ndarray, y: ArrayLike) -> np.ndarray:
         """t·y for a batch of labels."""
         return np.asarray(y)
-
-    def label_names(self) -> list[Any]:
-        """The labels that the set is known to change or to produce."""
-        return []
 
     def label_table(self, codes: np.ndarray, classes: ArrayLike) -> np.ndarray:
         """For codes (m, k), the place of t·class among the classes, (m, classes)."""

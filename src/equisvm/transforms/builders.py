@@ -10,7 +10,7 @@ from equisvm.actions.geometric import Geometric
 from equisvm.errors import EquisvmError
 from equisvm.groups import Lighting, Similarities
 from equisvm.groups._plane import similarity
-from equisvm.groups.base import whole_number
+from equisvm.groups.arguments import whole_number
 from equisvm.transforms.base import TransformSet
 from equisvm.transforms.ranges import Grid, Interval, Range
 
@@ -40,7 +40,7 @@ def rotations(
 
 
 def scalings(factors: Limits, steps: int | None = None, *, on: Action | None = None) -> TransformSet:
-    """Changes of size, by ``factors=(low, high)``, or f for (1/f, f).
+    """Changes of size, by ``factors=(low, high)``, or f ≥ 1 for (1/f, f).
 
     The ``steps`` have equal ratios. Without them the range is continuous. ``on`` is as in `rotations`.
     """
@@ -144,7 +144,9 @@ def _limits(given: Limits, name: str) -> tuple[float, float]:
 def _ratios(factors: Limits) -> Interval:
     low, high = _limits(factors, "factors")
     if np.ndim(factors) == 0 and high > 0:
-        low, high = sorted((1 / high, high))
+        if high < 1:  # Other libraries read 0.1 as ±10%.
+            raise EquisvmError(f"Expected factors to be (low, high), or f ≥ 1 for (1/f, f), got {factors!r}.")
+        low = 1 / high
     if low <= 0:
         raise EquisvmError(f"Expected factors above 0, got {factors!r}.")
     return Interval(low, high, neutral=1.0, is_ratio=True)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equisvm.actions.base import lined_up
+from equisvm.actions.tables import typed
 from equisvm.errors import EquisvmError
 from equisvm.transforms.base import TransformSet
 from equisvm.transforms.wrapped import Wrapped
@@ -37,11 +38,6 @@ class ActingOnLabels(Wrapped):
         table = _like(moved, labels).reshape(len(changes), len(names))
         return table[lined_up(change_of, 0, labels.shape), name_of.reshape(labels.shape)]
 
-    def label_names(self) -> list[Any]:
-        changes = () if callable(self.given) else self.given
-        named = [name for change in changes for pair in change.items() for name in pair]
-        return list(dict.fromkeys(self.base.label_names() + named))
-
 
 def with_label_changes(
     base: TransformSet, changes: Sequence[Change] | Callable[[Any], Change]
@@ -66,10 +62,8 @@ def _checked(change: object) -> Change:
 
 
 def _like(moved: list[Any], labels: np.ndarray) -> np.ndarray:
-    """The labels in their old type if it holds them. A plain array would turn 1 into "1" beside text."""
-    plain = np.array(moved)
-    if labels.dtype.kind == "O" or plain.tolist() != moved:
-        return np.fromiter(moved, dtype=object)
+    """The labels in their old type if it holds them."""
+    plain = np.fromiter(moved, dtype=object) if labels.dtype.kind == "O" else typed(moved)
     if plain.dtype.kind in "biuf" and labels.dtype.kind in "biuf":
         narrowed = plain.astype(labels.dtype)
         return narrowed if (narrowed == plain).all() else plain

@@ -1,5 +1,6 @@
 """A group with an action, as a set of transforms."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from equisvm.actions import Action, Images
 from equisvm.actions.base import require_action
+from equisvm.errors import EquisvmError
 from equisvm.groups.base import Group, require_group
 from equisvm.transforms.base import TransformSet
 from equisvm.transforms.steps import Step
@@ -89,6 +91,8 @@ def from_group(group: Group, on: Action | None = None, *, search: bool | None = 
     such as ``Translations``, has no worst element: for training, prefer a range.
     """
     action = (Images() if on is None else require_action(on)).of(require_group(group))
+    if on is None:
+        _require_plane(group)
     if search is None:
         search = not _is_listed_by_default(group)
     if search:
@@ -99,4 +103,14 @@ def from_group(group: Group, on: Action | None = None, *, search: bool | None = 
 
 
 def _is_listed_by_default(group: Group) -> bool:
-    return group.order is not None and group.order <= LARGEST_LISTED_BY_DEFAULT
+    return group.log_order < math.inf and group.has_at_most(LARGEST_LISTED_BY_DEFAULT, "list its elements")
+
+
+def _require_plane(group: Group) -> None:
+    try:
+        group.matrix(group.identity)
+    except EquisvmError:
+        raise EquisvmError(
+            f"{group} does not move images. Expected an action as on=, such as actions.Columns(), "
+            "actions.Signals(), actions.Points() or actions.Intensities()."
+        ) from None

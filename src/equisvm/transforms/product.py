@@ -1,7 +1,6 @@
 """The product of two sets."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -75,9 +74,6 @@ class ProductSet(TransformSet):
     def move_labels(self, codes: np.ndarray, y: ArrayLike) -> np.ndarray:
         outer, inner = self._split(codes)
         return self.outer.move_labels(outer, self.inner.move_labels(inner, y))
-
-    def label_names(self) -> list[Any]:
-        return list(dict.fromkeys(self.inner.label_names() + self.outer.label_names()))
 
     def start(self, count: int, rng: np.random.Generator) -> np.ndarray:
         for listed, other in ((self.outer, self.inner), (self.inner, self.outer)):

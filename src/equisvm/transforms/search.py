@@ -11,7 +11,7 @@ Score = Callable[[np.ndarray], np.ndarray]
 
 _FIRST_SCALE = 0.15
 _GROWTH, _SHRINKAGE = 1.6, 0.78
-_SCALE_CLASSES = 2.0
+_LEAST_PATIENCE = 30
 
 
 def maximise(
@@ -49,17 +49,28 @@ def climb(
     rng: np.random.Generator,
     moves: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Take local moves that raise the score. An example's moves lengthen as they succeed, or shorten."""
-    best = _Best(codes.copy(), values.copy())
-    scales = np.full(len(codes), _FIRST_SCALE)
+    """Take local moves that raise the score. An example's moves lengthen as they succeed, or shorten.
+
+    On a discrete set, an example that is stuck starts again elsewhere. The best that it saw is returned.
+    """
+    best, current = (_Best(codes.copy(), values.copy()) for _ in range(2))
+    scales, failures = np.full(len(codes), _FIRST_SCALE), np.zeros(len(codes), dtype=int)
+    # A permutation of k items has about k²/2 swaps to try.
+    patience = np.inf if transforms.is_continuous else max(_LEAST_PATIENCE, transforms.code_size**2 // 2)
     for _ in range(moves):
         proposed = np.empty_like(best.codes)
         # Examples at like scales move in one call.
-        classes = np.round(np.log(scales) / np.log(_SCALE_CLASSES))
+        classes = np.round(np.log2(scales))
         for size in np.unique(classes):
             alike = classes == size
-            proposed[alike] = transforms.nearby(best.codes[alike], _SCALE_CLASSES**size, rng)
-        improved = best.offer(proposed, score(proposed))
+            proposed[alike] = transforms.nearby(current.codes[alike], 2**size, rng)
+        stuck = failures >= patience
+        if stuck.any():
+            proposed[stuck] = transforms.start(stuck.sum() + 1, rng)[1:]
+            current.values[stuck], scales[stuck] = -np.inf, _FIRST_SCALE
+        improved = current.offer(proposed, score(proposed))
+        best.offer(current.codes, current.values)
+        failures = np.where(improved, 0, failures + 1)
         scales = np.clip(
             scales * np.where(improved, _GROWTH, _SHRINKAGE ** (1 / min(codes.shape[1], 4))), 1e-12, 1
         )

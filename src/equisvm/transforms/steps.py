@@ -18,9 +18,8 @@ class Step(NamedTuple):
 
 
 def run(steps: list[Step], X: ArrayLike) -> np.ndarray:
-    if any(isinstance(step.action, Images) for step in steps):
-        _require_batch_of_images(X)
     for action, elements in _fused(steps):
+        action.require_batch(X)
         X = action.apply(elements, X)
     return np.asarray(X)
 
@@ -34,14 +33,6 @@ def through(steps: list[Step], on: Action) -> list[Step]:
         for action, elements in steps
         if isinstance(action, Intensities) == isinstance(on, Intensities)
     ]
-
-
-def plane_matrices(steps: list[Step], batch: tuple[int, ...]) -> np.ndarray:
-    total = np.tile(np.eye(3), (*batch, 1, 1))
-    for action, elements in steps:
-        if not isinstance(action, Intensities):
-            total = _group_of(action).matrix(elements) @ total
-    return total
 
 
 def _group_of(action: Action) -> Group:
@@ -67,12 +58,3 @@ def _fused(steps: list[Step]) -> list[Step]:
 
 def _alike(first: Action, second: Action) -> bool:
     return first.of(None) == second.of(None)
-
-
-def _require_batch_of_images(X: ArrayLike) -> None:
-    # `Images` would take a table for one grey image, and mix its rows.
-    if getattr(X, "ndim", None) == 2 or (isinstance(X, list | tuple) and X and np.ndim(X[0]) == 1):
-        raise EquisvmError(
-            f"Expected a batch of images (n, height, width), got rows of shape {np.shape(X)}. For points, "
-            "give the transforms on=actions.Points(). Flattened images need their shape back."
-        )

@@ -57,9 +57,6 @@ class Wrapped(TransformSet):
     def move_labels(self, codes: np.ndarray, y: ArrayLike) -> np.ndarray:
         return self.base.move_labels(codes, y)
 
-    def label_names(self) -> list[Any]:
-        return self.base.label_names()
-
     def start(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.base.start(count, rng)
 

@@ -24,6 +24,7 @@ def align(
     transforms: TransformSet, examples: np.ndarray, target: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """For each of a batch of examples, the code of the member that takes it closest to the target."""
+    transforms.apply(transforms.start(1, np.random.default_rng(0)), examples[:1])  # Refuses the wrong shape.
     if isinstance(transforms, SearchedGroup) and (solver := _solver(transforms, target)):
         solved = (solver(transforms.action, example, target) for example in examples)
         candidates = (elements.reshape(len(elements), -1).astype(float) for elements in solved)

@@ -50,15 +50,14 @@ def linear_fit(action: Any, first: np.ndarray, second: np.ndarray) -> np.ndarray
 
 
 def lighting(action: Any, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    source, target = first.astype(float).ravel(), second.astype(float).ravel()
-    covariance = np.mean((source - source.mean()) * target)
-    contrast = max(covariance / source.var(), _TINY) if source.var() else 1.0
+    """Match the mean and the spread. Least squares would flatten an example that is unlike the target."""
+    source, target = first.astype(float), second.astype(float)
+    contrast = max(target.std() / source.std(), _TINY) if np.ptp(source) else 1.0
     return np.array([[contrast, target.mean() - contrast * source.mean()]])
 
 
 def signal_shift(action: Any, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The elements next to the peak of the circular cross-correlation, with and without reversal."""
-    action.apply(action.group.identity, first[None])  # Refuses the wrong shape.
     source, target = (np.moveaxis(signal[None].astype(float), action.axis, -1) for signal in (first, second))
     length = source.shape[-1]
     spectra = fft.rfft(np.stack([source, source[..., ::-1]])).conj() * fft.rfft(target)
@@ -77,7 +76,6 @@ def assignment(action: Any, first: np.ndarray, second: np.ndarray) -> np.ndarray
     """The best matching of vertices, columns or blocks."""
     from scipy.spatial.distance import cdist
 
-    action.apply(action.group.identity, first[None])
     if isinstance(action, actions.Columns):
         columns = slice(None) if action.columns is None else np.array(action.columns)
         first, second = (np.moveaxis(rows[..., columns], -1, 0) for rows in (first, second))
@@ -89,7 +87,6 @@ def graph_matching(action: Any, first: np.ndarray, second: np.ndarray) -> np.nda
     """Renumberings that match two adjacency matrices. The problem is hard, so these are approximate."""
     from scipy.spatial.distance import cdist
 
-    action.apply(action.group.identity, first[None])
     n = action.group.n
     source, target = (graph.reshape(n, n, -1).sum(axis=2, dtype=float) for graph in (first, second))
     found = [optimize.linear_sum_assignment(cdist(_signatures(source), _signatures(target)))[1]]
@@ -108,7 +105,6 @@ def _signatures(adjacency: np.ndarray) -> np.ndarray:
 
 
 def _clouds(action: Any, first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
-    action.apply(action.group.identity, first[None])
     dimension = first.shape[-1]
     return [points.reshape(-1, dimension) - action._centre(dimension) for points in (first, second)]
 

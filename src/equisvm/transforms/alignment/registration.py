@@ -20,7 +20,6 @@ _REFINED = 6
 def register(action: Any, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Candidate elements. Scales from 1/2 to 2 are searched, and viewpoints near a similarity."""
     group = action.group
-    action.apply(group.identity, first[None])  # Refuses the wrong shape.
     height, width = first.shape[:2]
     coarse = _Level(action, first, second, _COARSE_SIDE)
     found = [coarse.refined(matrix, group) for matrix in coarse.rough_matches(group)]
@@ -69,21 +68,20 @@ class _Level:
         return matrices[np.argsort(errors)[:_REFINED]]
 
     def refined(self, matrix: np.ndarray, group: groups.Group) -> np.ndarray:
-        directions = _directions(group, self._radius)
+        directions, unit = _directions(group, self._radius), self._second.std() or 1.0
 
         def stepped(steps: np.ndarray) -> np.ndarray:
             return linalg.expm(np.tensordot(steps, directions, 1)) @ matrix
 
         fit = optimize.least_squares(
-            lambda steps: self.misfit(stepped(steps)),
+            lambda steps: self.misfit(stepped(steps)) / unit,
             np.zeros(len(directions)),
             bounds=(-1, 1),
             x_scale=0.1,
             max_nfev=25,
             # Parts that only one image shows should not pull the fit.
             loss="soft_l1",
-            f_scale=0.1 * self._second.std() or 1.0,
-            gtol=None,
+            f_scale=0.1,
         )
         return stepped(fit.x) / stepped(fit.x)[2, 2]
 
