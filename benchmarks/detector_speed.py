@@ -1,0 +1,144 @@
+"""The detector's training and detection against dlib's, in CPU seconds, with the AP of both.
+
+    python benchmarks/detector_speed.py [--shared DIR] [--task NAME]... [--test-images N]
+
+DIR holds `data/` and `benchmarks/`. Without it the scenes are generated.
+"""
+
+import argparse
+import json
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import dlib_peer
+import numpy as np
+from command_cost import equisvm
+
+from equisvm import Detector, boxes, read_dataset
+from equisvm._threads import libraries_on_one_thread
+from equisvm.detection.evaluation.metrics import Metrics, Trial
+from equisvm.detection.synthetic import LABEL, draw_scene, save_scenes
+from equisvm.io.images.display import for_display
+from equisvm.io.images.raster import open_raster
+
+TASKS = ("nwpu-vehicles", "hit-uav-thermal", "kit-ais-munich", "blood-rbc", "blood-wbc")
+DETECTION_TASKS = ("nwpu-vehicles", "generated")
+EVERY_DLIB_CANDIDATE = -1.0
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    train_arguments: list
+    training: list
+    """For each image its pixels, its objects as oriented boxes, and the upright boxes to ignore."""
+    test: list
+    """The same, with upright boxes for the objects."""
+
+
+def generated_task(scratch):
+    save_scenes(scratch / "labelled", range(3))
+    training, test = [draw_scene(seed) for seed in range(3)], [draw_scene(seed) for seed in range(100, 120)]
+    return Task(
+        "generated",
+        [scratch / "labelled", "--class", LABEL],
+        [(scene.pixels, scene.oriented, np.empty((0, 4))) for scene in training],
+        [(scene.pixels, scene.xyxy, np.empty((0, 4))) for scene in test],
+    )
+
+
+def real_task(folder):
+    task = json.loads((folder / "task.json").read_text())
+    data, options = folder / task["data"], task["options"]
+    pairs = list(zip(options[::2], options[1::2], strict=True))
+    wanted, ignored = ({name for flag, name in pairs if flag == kind} for kind in ("--class", "--ignore"))
+
+    def examples(split, shapes_of):
+        for image in read_dataset(data, only=folder / split).images:
+            objects = [mark for mark in image.annotations if mark.label in wanted and not mark.ignore]
+            others = [
+                mark for mark in image.annotations if mark.label in wanted | ignored and mark not in objects
+            ]
+            yield (
+                np.ascontiguousarray(for_display(open_raster(image.path))),
+                shapes_of(objects),
+                upright(others),
+            )
+
+    arguments = [data, "--only", folder / "few.txt", *options]
+    return Task(
+        folder.name, arguments, list(examples("few.txt", oriented)), list(examples("test.txt", upright))
+    )
+
+
+def upright(annotations):
+    return np.reshape([annotation.xyxy for annotation in annotations], (-1, 4))
+
+
+def oriented(annotations):
+    return np.reshape([boxes.least_rectangle(annotation.outline()) for annotation in annotations], (-1, 5))
+
+
+def average_precision(detect, test):
+    trials = [Trial(*detect(image), objects, ignored) for image, objects, ignored in test]
+    return Metrics(trials, threshold=0).ap
+
+
+def seconds_a_megapixel(detect, test):
+    detect(test[0][0])
+    started = time.process_time()
+    for image, _, _ in test:
+        detect(image)
+    return (time.process_time() - started) / sum(image[..., 0].size / 1e6 for image, _, _ in test)
+
+
+def print_row(work, ours, theirs, our_ap, their_ap):
+    print(
+        f"| {work} | {ours:.3g} | {theirs:.3g} | {theirs / ours:.1f}× | {our_ap:.3f} | {their_ap:.3f} |",
+        flush=True,
+    )
+
+
+def compare(task, model, test_images):
+    test = task.test[:test_images]
+    training = equisvm("train", *task.train_arguments, "-o", model, "--jobs", 1)
+    detector = Detector.load(model, n_jobs=1)
+
+    def every_candidate(image):
+        found = detector.detect(image, threshold=0)
+        return found.xyxy, found.scores
+
+    our_ap = average_precision(every_candidate, test)
+    plain = dlib_peer.Upright(task.training)
+    their_ap = average_precision(lambda image: plain.detect(image, EVERY_DLIB_CANDIDATE), test)
+    print_row(f"training, {task.name}", training.cpu_seconds, plain.training_seconds, our_ap, their_ap)
+    if task.name in DETECTION_TASKS:
+        turned = dlib_peer.Turned(task.training)
+        their_ap = average_precision(lambda image: turned.detect(image, EVERY_DLIB_CANDIDATE), test)
+        ours = seconds_a_megapixel(detector.detect, test)
+        theirs = seconds_a_megapixel(lambda image: turned.detect(image, 0.0), test)
+        print_row(f"detection of a megapixel, {task.name}", ours, theirs, our_ap, their_ap)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--shared", type=Path)
+    parser.add_argument("--task", action="append", choices=TASKS)
+    parser.add_argument("--test-images", type=int, help="use only the first N test images")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, libraries_on_one_thread():
+        scratch = Path(folder)
+        equisvm("demo", "--out", scratch / "demo")  # Compiled code is in its cache from here on.
+        print("| work | ours, CPU s | dlib, CPU s | ratio | our AP | dlib's AP |\n|---|---|---|---|---|---|")
+        if arguments.shared:
+            tasks = (real_task(arguments.shared / "benchmarks" / name) for name in arguments.task or TASKS)
+        else:
+            tasks = [generated_task(scratch)]
+        for task in tasks:
+            compare(task, scratch / "model.safetensors", arguments.test_images)
+
+
+if __name__ == "__main__":
+    main()
