@@ -1,0 +1,23 @@
+from types import SimpleNamespace
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """What `equisvm demo` prints and leaves behind. Training is slow, so tests share its model."""
+    from commands import run
+
+    from equisvm.detection.model_file import load_model
+
+    folder = tmp_path_factory.mktemp("demo")
+    result = run("demo", "--out", folder)
+    model_path = folder / "cars.safetensors"
+    return SimpleNamespace(
+        folder=folder,
+        printed=result.stdout,
+        labelled=folder / "labelled",
+        test=folder / "test",
+        model_path=model_path,
+        model=load_model(model_path),
+    )

@@ -1,0 +1,82 @@
+import json
+import pickle
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from safetensors import safe_open
+
+from equisvm import Detector, EquisvmError
+from equisvm.detection import model_file
+
+
+def rewritten(source, target, **changes):
+    """The model with other metadata, as the safetensors library writes it."""
+    with safe_open(source, "numpy") as file:
+        metadata = file.metadata() | changes
+    safetensors.numpy.save_file(safetensors.numpy.load_file(source), target, metadata)
+    return target
+
+
+def test_a_model_is_saved_again_to_the_same_bytes(demo, tmp_path):
+    Detector.load(demo.model_path).save(tmp_path / "again.safetensors")
+    assert (tmp_path / "again.safetensors").read_bytes() == demo.model_path.read_bytes()
+
+
+def test_the_safetensors_library_reads_and_rewrites_it(demo, tmp_path):
+    with safe_open(demo.model_path, "numpy") as file:
+        assert file.metadata()["format_version"] == "1"
+        assert json.loads(file.metadata()["model"])["classes"][0]["name"] == "car"
+    assert Detector.load(rewritten(demo.model_path, tmp_path / "copy")).classes_ == ("car",)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"format_version": "2"}, "from a newer equisvm"),
+        ({"format_version": "0"}, "before the first release of equisvm. Train again"),
+        ({"format_version": "one"}, "damaged"),
+        ({"program": "another"}, "not an equisvm model"),
+        ({"model": "{}"}, "damaged"),
+    ],
+)
+def test_other_metadata_is_refused(demo, tmp_path, changes, message):
+    with pytest.raises(EquisvmError, match=f"other.safetensors .*{message}"):
+        Detector.load(rewritten(demo.model_path, tmp_path / "other.safetensors", **changes))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        safetensors.numpy.save({"weight": np.zeros(3)}),
+        pickle.dumps({"weights": [1, 2]}),
+        b"image,label\n" * 9,
+    ],
+)
+def test_another_programs_file_is_refused(tmp_path, content):
+    (tmp_path / "other").write_bytes(content)
+    with pytest.raises(EquisvmError, match="not an equisvm model"):
+        Detector.load(tmp_path / "other")
+
+
+def test_a_file_cut_anywhere_is_called_cut_off(demo, tmp_path):
+    content = demo.model_path.read_bytes()
+    for length in [0, 5, 8, 9, 200, len(content) // 2, len(content) - 1]:
+        (tmp_path / "cut").write_bytes(content[:length])
+        with pytest.raises(EquisvmError, match="cut off"):
+            Detector.load(tmp_path / "cut")
+
+
+def test_a_changed_byte_is_refused_or_harmless(demo, tmp_path):
+    content = demo.model_path.read_bytes()
+    header_end = 8 + int.from_bytes(content[:8], "little")
+    random = np.random.default_rng(0)
+    for place in [*random.integers(0, header_end, 150), *random.integers(header_end, len(content), 5)]:
+        changed = bytearray(content)
+        changed[place] ^= 1 << random.integers(0, 4)
+        (tmp_path / "changed").write_bytes(changed)
+        try:
+            model = model_file.load_model(tmp_path / "changed")
+        except EquisvmError:
+            continue
+        assert model_file.to_bytes(model) == content
