@@ -1,0 +1,48 @@
+"""Patches of an image that are turned and scaled to lie along a pose."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from equisvm.detection.stages import cells
+from equisvm.detection.stages.cells import CELL
+from equisvm.detection.stages.poses import frames
+from equisvm.detection.stages.pyramid import Pyramid
+from equisvm.detection.stages.rows import Rows
+from equisvm.detection.stages.shape import Shape
+from equisvm.detection.stages.symmetry import cell_centres
+
+CHUNK = 64
+"""Patches that are described together: few enough to stay in the processor's cache."""
+
+
+@dataclass(frozen=True)
+class Patches(Rows):
+    planes: np.ndarray
+    """(n, channels, h, w), toned."""
+    shown: np.ndarray
+    """(n, rows, columns): whether each cell lies on data."""
+
+    def cells(self) -> np.ndarray:
+        return cells.hide(cells.describe(self.planes), self.shown)
+
+
+def cut(pyramid: Pyramid, elements: np.ndarray, rows: int, columns: int) -> Patches:
+    """Patches of so many cells, through similarities from each patch to the image."""
+    centres = cell_centres(rows, columns).reshape(-1, 2) * CELL
+    points = centres @ elements[:, :2, :2].mT + elements[:, None, :2, 2]
+    planes = pyramid.patches(elements, (rows * CELL, columns * CELL))
+    return Patches(planes, pyramid.shows(points).reshape(-1, rows, columns))
+
+
+def along(pyramid: Pyramid, poses: np.ndarray, shape: Shape) -> Patches:
+    return cut(pyramid, frames(poses, shape.size_in_patch), *shape.patch_cells)
+
+
+def chunks(count: int) -> list[slice]:
+    """There is one even of nothing, so that results keep their shape."""
+    return [slice(start, start + CHUNK) for start in range(0, max(count, 1), CHUNK)]
+
+
+def flat(features: np.ndarray) -> np.ndarray:
+    return features.reshape(len(features), np.prod(features.shape[1:]))

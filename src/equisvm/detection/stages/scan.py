@@ -1,0 +1,121 @@
+"""The first stage: one pass over each scale, with a template for each slot and no angle."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from equisvm.detection.stages import cells
+from equisvm.detection.stages.cells import CELL
+from equisvm.detection.stages.pyramid import Pyramid
+from equisvm.detection.stages.rows import Rows
+from equisvm.detection.stages.shape import Shape
+from equisvm.detection.stages.suppression import suppress
+from equisvm.detection.stages.symmetry import cell_centres
+from equisvm.features.slots import slot_scores, window_slots
+
+WINDOW = 9
+"""Cells along a side of the window."""
+LENGTH = 28
+"""Pixels along an object in the window."""
+_PADDING = WINDOW // 2 + 2
+"""Hidden cells around the image, enough to centre a window a little past the border."""
+_SAME = 0.6
+"""The overlap above which two windows hold one object. Cars side by side overlap by a third."""
+
+
+@dataclass(frozen=True)
+class Quota:
+    """How many peaks are kept, for each square of the image that is as long as a typical object."""
+
+    floor: float
+    density: float
+    sure: float = 0.0
+    """Peaks above this score are kept beyond `density`, since objects may fill an image."""
+    crowded: float = 4.0
+
+
+@dataclass(frozen=True)
+class Windows(Rows):
+    squares: np.ndarray
+    """Poses (n, 5) as long and as wide as the object in each is long."""
+    scores: np.ndarray
+    cells: np.ndarray
+    slots: np.ndarray
+
+
+@dataclass(frozen=True)
+class Level:
+    """The cells of an image at one scale, padded, and the slot of every window in them."""
+
+    grid: np.ndarray
+    slots: np.ndarray
+    pitch: np.ndarray
+    """Pixels of the image from one cell to the next, along x and y."""
+    length: float
+
+    def windows(self, y: np.ndarray, x: np.ndarray, scores: np.ndarray) -> Windows:
+        held = sliding_window_view(self.grid, (WINDOW, WINDOW, self.grid.shape[2]))[y, x, 0]
+        centres = (np.column_stack([x, y]) + WINDOW / 2 - _PADDING) * self.pitch
+        squares = np.column_stack([centres, np.tile([self.length, self.length, 0], (len(y), 1))])
+        return Windows(squares, scores, held, self.slots[y, x])
+
+
+@dataclass(frozen=True)
+class Scanner:
+    templates: np.ndarray
+    """(slots, WINDOW, WINDOW, depth)."""
+    biases: np.ndarray
+    extents: np.ndarray
+    """(slots, 2): the usual width and height of an upright box, in lengths of its object."""
+
+    def peaks(self, levels: Iterable[Level], area: float, quota: Quota) -> Windows:
+        """The windows that score above their neighbours, best first, in an image of `area` squares."""
+        usual, most = int(quota.density * area) + 1, int(quota.crowded * area) + 1
+        found = Windows.joined(self._peaks_at(level, quota, usual, most) for level in levels)
+        kept = suppress(found.squares, found.scores, _SAME)
+        return found[kept[: _count(found.scores[kept], quota.sure, usual, most)]]
+
+    def boxes(self, windows: Windows) -> np.ndarray:
+        """The poses, all at angle 0, that the scan alone gives."""
+        poses = windows.squares.copy()
+        poses[:, 2:4] *= self.extents[windows.slots]
+        return poses
+
+    def _peaks_at(self, level: Level, quota: Quota, usual: int, most: int) -> Windows:
+        scores = slot_scores(level.grid, level.slots, self.templates) + self.biases[level.slots]
+        y, x = np.nonzero((scores > quota.floor) & (scores >= cv2.dilate(scores, np.ones((3, 3), np.uint8))))
+        best = np.argsort(-scores[y, x], kind="stable")[: _count(scores[y, x], quota.sure, usual, most)]
+        return level.windows(y[best], x[best], scores[y[best], x[best]])
+
+
+def _count(scores: np.ndarray, sure: float, usual: int, most: int) -> int:
+    return max(usual, min(int((scores > sure).sum()), most))
+
+
+def squares_in(pyramid: Pyramid, shape: Shape) -> float:
+    side = shape.typical * shape.elongation
+    return (pyramid.width / side + 1) * (pyramid.height / side + 1)
+
+
+def levels_of(pyramid: Pyramid, shape: Shape, slots: int) -> Iterator[Level]:
+    return (_level(pyramid, size * shape.elongation, slots) for size in shape.scanned_sizes)
+
+
+def slots_of(grid: np.ndarray, slots: int) -> np.ndarray:
+    return window_slots(grid[..., : cells.BINS], (WINDOW, WINDOW), slots)
+
+
+def _level(pyramid: Pyramid, length: float, slots: int) -> Level:
+    # A whole number of cells spans the image, so the grid turns with it.
+    extent = np.array([pyramid.width, pyramid.height])
+    columns, rows = counts = np.maximum(np.round(extent * LENGTH / (length * CELL)), 1).astype(int)
+    inner = cells.describe(pyramid.resized(columns * CELL, rows * CELL)[None])[0]
+    if pyramid.has_holes:
+        cells.hide(inner, pyramid.shows(cell_centres(rows, columns) * extent / counts + extent / 2))
+    grid = np.zeros((rows + 2 * _PADDING, columns + 2 * _PADDING, inner.shape[2]), np.float32)
+    grid[..., -1] = cells.HIDDEN
+    grid[_PADDING:-_PADDING, _PADDING:-_PADDING] = inner
+    return Level(grid, slots_of(grid, slots), extent / counts, length)

@@ -1,0 +1,55 @@
+"""The shape and sizes of a class, and the windows that follow from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from equisvm.detection.stages.cells import CELL
+
+SCALE_STEP = 1.26
+LENGTH = 32
+MARGIN = 5
+LONG = 1.4
+"""The aspect from which the long side of a box is surely the object's axis."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    aspect: float
+    """Length over width."""
+    roundness: float
+    """1 for a rectangle, 2 for an ellipse."""
+    smallest: float
+    typical: float
+    largest: float
+    """Sizes in pixels: the square root of length times width."""
+
+    @property
+    def elongation(self) -> float:
+        """The longer side over the size."""
+        return max(self.aspect, 1 / self.aspect) ** 0.5
+
+    @property
+    def is_long(self) -> bool:
+        return self.elongation**2 >= LONG
+
+    @property
+    def scanned_sizes(self) -> np.ndarray:
+        """Evenly spaced, so that every size in the range is within half a step of one."""
+        count = max(1, int(np.ceil(np.log(self.largest / self.smallest) / np.log(SCALE_STEP))))
+        return np.geomspace(self.smallest, self.largest, 2 * count + 1)[1::2]
+
+    @property
+    def size_in_patch(self) -> float:
+        """Long objects get more pixels along them and fewer across, for a patch of about the same area."""
+        return LENGTH / self.elongation**0.4
+
+    @property
+    def sides_in_patch(self) -> np.ndarray:
+        return self.size_in_patch * np.array([self.aspect, 1 / self.aspect]) ** 0.5
+
+    @property
+    def patch_cells(self) -> tuple[int, int]:
+        """Rows and columns: the object and a margin around it."""
+        length, width = self.sides_in_patch
+        return round((width + 2 * MARGIN) / CELL), round((length + 2 * MARGIN) / CELL)

@@ -1,0 +1,110 @@
+"""Keeping the best of oriented boxes that overlap."""
+
+import numpy as np
+
+from equisvm import boxes
+from equisvm._compiled import compiled
+
+MAX_OVERLAP = 0.3
+
+
+def suppress(oriented: np.ndarray, scores: np.ndarray, max_overlap: float = MAX_OVERLAP) -> np.ndarray:
+    """The indices, best first, of the boxes that no better kept box overlaps by more than `max_overlap`."""
+    order = np.argsort(-scores, kind="stable")
+    leader, _ = leaders(oriented[order], max_overlap)
+    return order[leader == np.arange(len(order))]
+
+
+def leaders(oriented: np.ndarray, max_overlap: float) -> tuple[np.ndarray, np.ndarray]:
+    """For boxes sorted best first: the kept box that suppresses each, or itself, and their overlap."""
+    leader, overlap = np.arange(len(oriented)), np.ones(len(oriented))
+    if len(oriented):
+        corners = boxes.corners(oriented)
+        extents = boxes.enclosing(corners)
+        # In a grid as coarse as the largest box, a box can only meet those of the nine squares around it.
+        side = max((extents[:, 2:] - extents[:, :2]).max(), 1.0)
+        column, row = ((oriented[:, :2] - oriented[:, :2].min(axis=0)) // side).astype(np.int64).T
+        stride = column.max() + 3
+        square = row * stride + column
+        by_square = np.argsort(square, kind="stable")
+        middles = square[:, None] + np.array([-stride, 0, stride])
+        starts, stops = (np.searchsorted(square[by_square], middles + step) for step in (-1, 2))
+        areas = oriented[:, 2] * oriented[:, 3]
+        _claim(corners, extents, areas, by_square, starts, stops, float(max_overlap), leader, overlap)
+    return leader, overlap
+
+
+def rotated_overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Intersection over union (n, m) of oriented boxes (n, 5) and (m, 5)."""
+    ours, theirs = boxes.corners(first), boxes.corners(second)
+    shared = boxes.shared_area(boxes.enclosing(ours)[:, None], boxes.enclosing(theirs))
+    _tighten(ours, theirs, shared)
+    return shared / ((first[:, 2] * first[:, 3])[:, None] + second[:, 2] * second[:, 3] - shared)
+
+
+@compiled
+def _tighten(first: np.ndarray, second: np.ndarray, shared: np.ndarray) -> None:
+    scratch = np.empty((2, 16, 2))
+    for i in range(len(first)):
+        for j in range(len(second)):
+            if shared[i, j] > 0:
+                shared[i, j] = _shared_area(first[i], second[j], scratch)
+
+
+@compiled
+def _claim(
+    corners: np.ndarray,
+    extents: np.ndarray,
+    areas: np.ndarray,
+    by_square: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    max_overlap: float,
+    leader: np.ndarray,
+    overlap: np.ndarray,
+) -> None:
+    scratch = np.empty((2, 16, 2))
+    for best in range(len(corners)):
+        if leader[best] != best:
+            continue
+        for band in range(3):
+            for position in range(starts[best, band], stops[best, band]):
+                other = by_square[position]
+                if other <= best or leader[other] != other:
+                    continue
+                width = min(extents[best, 2], extents[other, 2]) - max(extents[best, 0], extents[other, 0])
+                height = min(extents[best, 3], extents[other, 3]) - max(extents[best, 1], extents[other, 1])
+                if width <= 0 or height <= 0:
+                    continue
+                shared = _shared_area(corners[best], corners[other], scratch)
+                ratio = shared / (areas[best] + areas[other] - shared)
+                if ratio > max_overlap:
+                    leader[other], overlap[other] = best, ratio
+
+
+@compiled
+def _shared_area(first: np.ndarray, second: np.ndarray, scratch: np.ndarray) -> float:
+    """Clip one rectangle by each side of the other (Sutherland and Hodgman)."""
+    polygon, clipped, count = scratch[0], scratch[1], 4
+    for k in range(4):
+        polygon[k, 0], polygon[k, 1] = first[k, 0] - second[0, 0], first[k, 1] - second[0, 1]
+    for side in range(4):
+        x0, y0 = second[side, 0] - second[0, 0], second[side, 1] - second[0, 1]
+        dx, dy = second[(side + 1) % 4, 0] - second[side, 0], second[(side + 1) % 4, 1] - second[side, 1]
+        kept = 0
+        for k in range(min(count, 8)):
+            x, y = polygon[k, 0], polygon[k, 1]
+            next_x, next_y = polygon[(k + 1) % count, 0], polygon[(k + 1) % count, 1]
+            inside, next_inside = dx * (y - y0) - dy * (x - x0), dx * (next_y - y0) - dy * (next_x - x0)
+            if inside >= 0:
+                clipped[kept, 0], clipped[kept, 1] = x, y
+                kept += 1
+            if (inside >= 0) != (next_inside >= 0):
+                share = inside / (inside - next_inside)
+                clipped[kept, 0], clipped[kept, 1] = x + share * (next_x - x), y + share * (next_y - y)
+                kept += 1
+        polygon, clipped, count = clipped, polygon, kept
+    doubled = 0.0
+    for k in range(count):
+        doubled += polygon[k, 0] * polygon[(k + 1) % count, 1] - polygon[k, 1] * polygon[(k + 1) % count, 0]
+    return abs(doubled) / 2
