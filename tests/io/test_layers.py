@@ -12,7 +12,8 @@ from rasterio.warp import transform
 from equisvm.errors import EquisvmError
 from equisvm.io.images.raster import Window, open_raster
 from equisvm.io.reading import read_dataset
-from equisvm.io.regions import Region, Regions, read_regions
+from equisvm.io.region import Region
+from equisvm.io.regions import Regions
 
 CAR = [("ortho.tif", "car", 10, 20, 50, 40)]
 
@@ -60,13 +61,33 @@ def test_qupath_on_a_geotiff_is_still_in_pixels(tmp_path, ortho):
     assert rows(read_dataset(write(tmp_path / "x.geojson", shapes))) == CAR
 
 
+def test_a_field_named_as_in_qupath_does_not_make_a_layer_pixels(tmp_path, ortho):
+    path = layer(tmp_path / "x.geojson", object_type=["car"])
+    assert rows(read_dataset(path, label_field="object_type")) == CAR
+
+
+@pytest.mark.parametrize("name", ["x.geojson", "x.gpkg", "x.shp"])
+def test_qgis_draws_on_a_plain_image_with_y_up(tmp_path, name):
+    image(tmp_path / "a.png")
+    shapes, labels = np.array([shapely.box(10, -40, 50, -20).wkb], object), [np.array(["car"], object)]
+    pyogrio.raw.write(tmp_path / name, shapes, labels, ["label"], geometry_type="Polygon", crs="EPSG:4326")
+    assert rows(read_dataset(tmp_path)) == [("a.png", "car", 10, 20, 50, 40)]
+
+
+def test_degrees_south_are_not_pixels_of_a_plain_image(tmp_path):
+    image(tmp_path / "a.png")
+    write(tmp_path / "x.geojson", collection(("Polygon", [ring(151.2, -33.9, 151.3, -33.8)], {})))
+    with pytest.raises(EquisvmError, match="not georeferenced"):
+        read_dataset(tmp_path)
+
+
 def test_layers_and_fields_are_chosen_by_name(tmp_path, ortho):
     path = layer(tmp_path / "survey.gpkg", name="objects", kind=["car"], by=["Ann"])
     layer(path, [(0, 0, 100, 100)], name="region")
     with pytest.raises(EquisvmError, match=r"objects, region.*--layer"):
         read_dataset(path)
     assert rows(read_dataset(path, layer="Objects", label_field="KIND")) == CAR
-    assert read_regions(path, open_raster(ortho))[0].bounds == pytest.approx((0, 0, 100, 100), abs=1e-4)
+    assert Regions(path).on(open_raster(ortho))[0].bounds == pytest.approx((0, 0, 100, 100), abs=1e-4)
 
 
 def test_a_layer_over_two_tiles(tmp_path, ortho):
@@ -110,7 +131,7 @@ def test_regions_of_a_plain_image_are_in_pixels(tmp_path):
     raster = open_raster(image(tmp_path / "a.png"))
     drawn = {"shapes": [{"label": "bay", "shape_type": "rectangle", "points": [[10, 20], [50, 40]]}]}
     for content in (drawn, collection(("Polygon", [ring(10, 20, 50, 40)], {"name": "bay"}))):
-        (region,) = read_regions(write(tmp_path / "bay.json", content), raster)
+        (region,) = Regions(write(tmp_path / "bay.json", content)).on(raster)
         assert (region.name, region.bounds) == ("bay", (10, 20, 50, 40))
     with pytest.raises(EquisvmError, match="no polygon"):
         Regions(write(tmp_path / "dot.geojson", collection(("Point", [1, 2], {}))))

@@ -72,6 +72,32 @@ def test_a_name_from_another_computer(tmp_path, written):
     assert named(read_dataset(make(tmp_path, [stored], {"x.json": coco(written)}))) == [(stored, "car")]
 
 
+@pytest.mark.parametrize(
+    "address",
+    [
+        "/data/local-files/?d=survey%5Ceast%5Cbay%201.png",
+        "/data/local-files/?d=east/bay%201.png",
+        "https://example.org/east/bay%201.png?signature=a/b",
+        "east/bay%201.png",
+    ],
+)
+def test_a_name_inside_a_web_address(tmp_path, address):
+    dataset = read_dataset(make(tmp_path, ["east/bay 1.png", "west/bay 1.png"], {"x.json": coco(address)}))
+    assert named(dataset) == [("east/bay 1.png", "car")]
+
+
+@pytest.mark.parametrize("name", ["12345678-bay_1", "0f6142fb__bay%201", "east%5Cbay%201"])
+def test_a_label_file_that_a_server_named(tmp_path, name):
+    dataset = read_dataset(make(tmp_path, ["images/bay 1.png"], {f"labels/{name}.txt": LINE}))
+    assert named(dataset) == [("images/bay 1.png", "0")]
+
+
+def test_a_date_is_not_the_prefix_of_an_upload(tmp_path):
+    files = {"x.json": coco("20240501-north.png", "20240501-south.png")}
+    dataset = read_dataset(make(tmp_path, ["20240501-north.png", "20240502-south.png"], files))
+    assert named(dataset) == [("20240501-north.png", "car")]
+
+
 def test_masks_and_system_files_are_not_taken_for_images_or_labels(tmp_path):
     files = {
         "Annotations/a.xml": voc("a"),

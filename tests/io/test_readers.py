@@ -1,5 +1,6 @@
 """Each format, from files laid out as its tool writes them."""
 
+import json
 import math
 import zipfile
 
@@ -61,6 +62,11 @@ UPRIGHT = [
     ("yolo", {"a.txt": "\ufeff\r\n1\t0.15  0.3 0.2 0.2 \r\n", "obj.names": "boat\r\ncar\r\n\r\n"}),
     ("yolo", {"a.txt": "3.0 0,15 0,3 0,2 0,2 0,9", "data.yaml": "names:\n  3: car"}),
     ("yolo", {"a.txt": "0 .15 .3 .2 .2 .1 .3 2", "data.yaml": "names: [car]\nkpt_shape: [1, 3]"}),
+    ("yolo", {"a.txt": "0 .15 .3 .2 .2 .1 .3 2 0 0 0", "classes.txt": "car"}),
+    ("coco", {"x.json": coco("a.png", segmentation=[{"counts": "PP1", "size": [100, 200]}])}),
+    ("voc", {"a.xml": voc().replace("<object>", "<object><deleted>1</deleted></object><object>")}),
+    ("labelme", {"a.json": labelme("Rectangle", [[10, 20], [50, 40]])}),
+    ("label-studio", {"x.json": [{"image": "a.png", "box": [PERCENT], "label": [MINIMAL]}]}),
     ("cvat", {"x.xml": cvat('<box label="car" xtl="10" ytl="20" xbr="50" ybr="40" rotation="0.0"/><tag/>')}),
     ("cvat", {"x.xml": cvat('<mask label="car" left="10" top="20" width="40" height="20" rle="0, 800"/>')}),
     ("cvat", {"x.xml": cvat('<ellipse label="car" cx="30" cy="30" rx="10" ry="20" rotation="90"/>')}),
@@ -92,7 +98,12 @@ TURNED = {"x": 43, "y": 27, "width": 25, "height": 20, "rotation": DEGREES, "rec
 CVAT_ATTRIBUTE = (
     f"<attributes><attribute><name>rotation</name><value>{DEGREES}</value></attribute></attributes>"
 )
+NAMED_CORNERS = "".join(
+    f"<x_{name}>{x}</x_{name}><y_{name}>{y}</y_{name}>"
+    for name, (x, y) in zip(("left_top", "right_top", "right_bottom", "left_bottom"), CORNERS, strict=True)
+)
 ROTATED = [
+    {"a.xml": voc(box=(74, 27, 126, 73), more=f"<robndbox>{NAMED_CORNERS}</robndbox>")},
     {"x.json": coco("a.png", bbox=[75, 40, 50, 20], attributes={"rotation": DEGREES})},
     {"x.json": coco("a.png", bbox=[74, 27, 52, 46], segmentation=[FLAT + FLAT[:2]])},
     {"a.xml": f"<annotation><object><name>car</name>{ROBNDBOX}</object></annotation>"},
@@ -136,6 +147,7 @@ def test_a_point_is_kept_apart(read, files):
     "files",
     [
         {"x.json": coco("a.png", iscrowd=1, segmentation={"counts": [0, 9], "size": [100, 200]})},
+        {"x.json": coco("a.png", iscrowd="1", ignore="0")},
         {"a.xml": voc(more="<difficult>1</difficult>")},
         {"a.txt": "10 20 50 20 50 40 10 40 car 2"},
         {"a.json": labelme("rectangle", [[10, 20], [50, 40]], difficult=True)},
@@ -153,6 +165,8 @@ def test_an_ignored_object(read, files):
     [
         ({"a.xml": voc(box=(10, 20, 10, 40))}, "zero area"),
         ({"a.txt": "0 0 10 10 20 20 30 30 car 0"}, "zero area"),
+        ({"a.xml": "<annotation><object><name>car</name></object></annotation>"}, "no <bndbox>"),
+        ({"a.geojson": [{"type": "Feature", "properties": {"objectType": "root"}}]}, "no geometry"),
         ({"a.json": labelme("linestrip", CORNERS)}, "lines"),
         ({"x.json": coco("a.png", "b.png", bbox=[1, 1, 0, 0])}, "b.png"),
         ({"x.json": coco("a.png", image_id=5)}, "image id"),
@@ -212,7 +226,53 @@ def test_label_studio_tasks_that_nobody_labelled_are_not_background(read, tmp_pa
         {"data": {"image": "b.png"}, "annotations": []},
         *studio(address="/data/upload/1/12ab34cd-my_bay_2.png"),
     ]
-    assert [labelled.name for labelled in read({"x.json": tasks}).images] == ["my bay (2).png"]
+    dataset = read({"x.json": tasks})
+    assert [labelled.name for labelled in dataset.images] == ["my bay (2).png"]
+    assert "nobody has annotated (1)" in dataset.warnings()[0]
+
+
+def test_a_label_studio_task_of_two_images_is_refused(read):
+    tasks = studio(MINIMAL | {"to_name": "before"}, MINIMAL | {"to_name": "after"})
+    with pytest.raises(EquisvmError, match="several images"):
+        read({"x.json": tasks})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"x.csv": "image\tlabel\txmin\tymin\txmax\tymax\r\na.png\tMöwe\t10\t20\t50\t40"},
+        {"a.txt": "0 .15 .3 .2 .2", "classes.txt": "Möwe"},
+        {"a.txt": "10 20 50 20 50 40 10 40 Möwe 0"},
+        {"a.xml": voc(label="Möwe")},
+        {"x.json": json.dumps(coco("a.png")).replace("car", "Möwe")},
+    ],
+)
+def test_text_in_any_marked_encoding(read, tmp_path, files, encoding):
+    for name, text in files.items():
+        (tmp_path / name).write_bytes(text.encode(encoding))
+    assert rows(read({})) == [("a.png", "Möwe", 10, 20, 50, 40)]
+
+
+def test_an_unmarked_encoding_is_not_guessed(read, tmp_path):
+    (tmp_path / "classes.txt").write_bytes("car\nMöwe".encode("cp1252"))
+    with pytest.raises(EquisvmError, match=r"classes\.txt, line 2: the encoding is not UTF-8"):
+        read({"a.txt": "0 .15 .3 .2 .2"})
+
+
+@pytest.mark.parametrize(("label", "encoding"), [("Möwe", "latin-1"), ("Möwe", "utf-8"), ("漁船", "utf-8")])
+def test_imglab_declares_latin_1_whatever_it_writes(read, tmp_path, label, encoding):
+    images = f"<images><image file='a.png'>{IMGLAB_BOX.replace('car', label)}</image></images>"
+    text = f"<?xml version='1.0' encoding='ISO-8859-1'?><dataset>{images}</dataset>"
+    (tmp_path / "x.xml").write_bytes(text.encode(encoding))
+    assert read({}).classes == (label,)
+
+
+def test_an_export_that_is_still_packed(read, tmp_path):
+    with zipfile.ZipFile(tmp_path / "task.zip", "w") as archive:
+        archive.writestr("annotations.xml", cvat(""))
+    with pytest.raises(EquisvmError, match=r"task\.zip, unpack it"):
+        read({})
 
 
 def test_cvat_tracks(read, tmp_path):
@@ -245,6 +305,13 @@ def test_an_imagej_roi_set(read, tmp_path):
     expected = [("a.png", label, 10, 20, 50, 40) for label in ("object", "cell", "pair")]
     assert rows(dataset) == [*expected, ("a.png", "cell", 74, 27, 126, 73)]
     assert dataset.images[0].points == (Point("dot", 3, 4),)
+
+
+def test_the_counters_of_imagej_points_are_classes(read, tmp_path):
+    clicks = ImagejRoi.frompoints([[3, 4], [50, 60], [7, 8]])
+    clicks.roitype, clicks.counters = ROI_TYPE.POINT, np.array([0, 2, 0], np.uint8)
+    clicks.tofile(tmp_path / "a.roi")
+    assert read({}).images[0].points == (Point("0", 3, 4), Point("0", 7, 8), Point("2", 50, 60))
 
 
 def test_qupath_lists_derived_classes_and_unclassified_objects(read):

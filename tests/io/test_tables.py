@@ -29,6 +29,7 @@ def read(tmp_path):
         "image,label,xmin,ymin,xmax,ymax,width,height\na,car,10.5,20,1250,40,1240,20",
         "image,label,x_center,y_center,w,h\na.png,car,630.25,30,1239.5,20",
         "ImageID,LabelName,XMin,XMax,YMin,YMax\na,car,0.00525,0.625,0.2,0.4",
+        "image,label,cx,cy,w,h,rotation\na.png,car,630.25,30,1239.5,20,0",
         "a.png,10.5,20,1250,40,car",
         "label,xmin,ymin,xmax,ymax\ncar,10.5,20,1250,40",
     ],
@@ -47,6 +48,9 @@ def test_every_spelling_gives_the_same_box(read, text):
         (HEADER + 'a.png,"car,10,20,50,40\na.png,car,1,2,3,4', "quote"),
         ("image,width,height,xmin,ymin,xmax,ymax\na.png,800,600,1,2,3,4", "800 x 600"),
         ("image,cx,cy,w,h,angle\na.png,9,9,4,2,1", "angle_degrees"),
+        ("image,left,top,w,h,rotation\na.png,9,9,4,2,30", "angle_degrees"),
+        ("image,cx,cy,w,h,angle_rad\na.png,9,9,4,2,0.5", "angle_degrees"),
+        ("image,x,y,w,h\na.png,.5,.5,.1,.1", "centre or its corner"),
         ("image,count\na.png,3", "no row names the columns"),
     ],
 )

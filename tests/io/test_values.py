@@ -5,8 +5,9 @@ import pytest
 import tifffile
 
 from equisvm.errors import EquisvmError
+from equisvm.io.images.display import for_display
 from equisvm.io.images.raster import Window, open_raster
-from equisvm.io.images.values import ValueMapping, for_display
+from equisvm.io.images.values import ValueMapping
 
 ANIMAL = np.array([[100, 100, 110, 108]])
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from equisvm.detection.tiles import Tile, centres
-from equisvm.io.regions import Region
+from equisvm.io.region import Region
 
 
 def covered(regions: Sequence[Region] | None, points: np.ndarray) -> np.ndarray:
@@ -16,7 +16,7 @@ def covered(regions: Sequence[Region] | None, points: np.ndarray) -> np.ndarray:
 
 
 def inside_of(region: Region, points: np.ndarray) -> np.ndarray:
-    inside = ((region.bounds[:2] <= points) & (points <= region.bounds[2:])).all(axis=1)
+    inside = np.asarray(((region.bounds[:2] <= points) & (points <= region.bounds[2:])).all(axis=1))
     inside[inside] = region.contains(points[inside])
     return inside
 
@@ -42,7 +42,8 @@ def mask(regions: Sequence[Region], tile: Tile, size: tuple[int, int]) -> np.nda
 
 def meets(upright: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Whether upright boxes have a point in common. The leading axes broadcast."""
-    return ((upright[..., :2] <= other[..., 2:]) & (other[..., :2] <= upright[..., 2:])).all(axis=-1)
+    along_axes = (upright[..., :2] <= other[..., 2:]) & (other[..., :2] <= upright[..., 2:])
+    return along_axes[..., 0] & along_axes[..., 1]
 
 
 def _boxes_around_edges(region: Region) -> np.ndarray:

@@ -2,18 +2,23 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
+import webencodings
 import yaml
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
 from equisvm.errors import EquisvmError
 from equisvm.io import limits
+from equisvm.io.faults import shown_path
 
+_START_BYTES = 1 << 16
 _NOT_JSON_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -21,33 +26,50 @@ _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 def check_size(path: Path, size: int, limit: int | None = None) -> None:
     limit = limit or limits.ANNOTATION_BYTES
     if size > limit:
-        raise EquisvmError(f"{path} is too large: {size >> 20} MB, where the limit is {limit >> 20} MB.")
+        raise EquisvmError(
+            f"{shown_path(path)} is too large: {size >> 20} MB, where the limit is {limit >> 20} MB."
+        )
 
 
 def read_bytes(path: Path, limit: int | None = None) -> bytes:
-    try:
+    with _opening(path):
         check_size(path, path.stat().st_size, limit)
         return path.read_bytes()
+
+
+@contextmanager
+def _opening(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        raise EquisvmError(f"{path} cannot be read: {error.strerror}.") from error
+        raise EquisvmError(f"{shown_path(path)} cannot be read: {error.strerror}.") from error
 
 
 def read_text(path: Path, limit: int | None = None) -> str:
-    return _decoded(path, read_bytes(path, limit), "utf-8-sig")
+    """UTF-8, or what a byte-order mark says."""
+    try:
+        return webencodings.decode(read_bytes(path, limit), "utf-8", errors="strict")[0]
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise EquisvmError(
+            f"{shown_path(path)}, line {line}: the encoding is not UTF-8. "
+            'Save it as UTF-8 ("CSV UTF-8" in Excel).'
+        ) from error
 
 
-def read_json_text(path: Path) -> str:
-    content = read_bytes(path)
-    return _decoded(path, content, json.detect_encoding(content))
+def read_start(path: Path) -> str:
+    """Enough of a text file to tell what it is, whatever it holds."""
+    with _opening(path), path.open("rb") as file:
+        return webencodings.decode(file.read(_START_BYTES), "utf-8")[0]
 
 
 def read_json(path: Path) -> Any:
-    text = read_json_text(path)
+    text = read_text(path)
     _check_nesting(path, _json_depth(text))
     try:
         return json.loads(text)
     except ValueError as error:
-        raise EquisvmError(f"{path} is not valid JSON, or is cut off: {error}.") from error
+        raise EquisvmError(f"{shown_path(path)} is not valid JSON, or is cut off: {error}.") from error
 
 
 def read_xml(path: Path) -> ElementTree.Element:
@@ -57,7 +79,7 @@ def read_xml(path: Path) -> ElementTree.Element:
     try:
         root = ElementTree.fromstring(content)
     except ElementTree.ParseError as error:
-        raise EquisvmError(f"{path} is not valid XML, or is cut off: {error}.") from error
+        raise EquisvmError(f"{shown_path(path)} is not valid XML, or is cut off: {error}.") from error
     level, depth = [root], 0
     while level and depth <= limits.NESTING:
         level, depth = [child for element in level for child in element], depth + 1
@@ -79,7 +101,7 @@ def read_yaml(path: Path) -> Any:
             _check_nesting(path, depth)
         return yaml.load(text, yaml.BaseLoader)
     except yaml.YAMLError as error:
-        raise EquisvmError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+        raise EquisvmError(f"{shown_path(path)} is not valid YAML: {' '.join(str(error).split())}") from error
 
 
 def write_text(path: Path, text: str) -> None:
@@ -106,16 +128,6 @@ def add_elements(parent: ElementTree.Element, **texts: object) -> ElementTree.El
     return parent
 
 
-def _decoded(path: Path, content: bytes, encoding: str) -> str:
-    try:
-        return content.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise EquisvmError(
-            f'{path}, line {line}: the encoding is not UTF-8. Save it as UTF-8 ("CSV UTF-8" in Excel).'
-        ) from error
-
-
 def _json_depth(text: str) -> int:
     without_escapes = re.sub(rb"\\.", b"", text.encode(errors="replace"))
     marks = np.frombuffer(without_escapes.translate(None, _NOT_JSON_STRUCTURE), np.uint8)
@@ -127,7 +139,7 @@ def _json_depth(text: str) -> int:
 
 def _check_nesting(path: Path, depth: int) -> None:
     if depth > limits.NESTING:
-        raise EquisvmError(f"{path} is nested too deeply: the limit is {limits.NESTING} levels.")
+        raise EquisvmError(f"{shown_path(path)} is nested too deeply: the limit is {limits.NESTING} levels.")
 
 
 class _RootReached(Exception):
@@ -146,7 +158,9 @@ def _root_tag(path: Path, content: bytes) -> str:
     except _RootReached as reached:
         return str(reached)
     except DefusedXmlException as error:
-        raise EquisvmError(f"{path} declares XML entities, which are not expanded. Remove them.") from error
+        raise EquisvmError(
+            f"{shown_path(path)} declares XML entities, which are not expanded. Remove them."
+        ) from error
     except (ElementTree.ParseError, ValueError, LookupError) as error:
-        raise EquisvmError(f"{path} is not valid XML, or is cut off: {error}.") from error
-    raise EquisvmError(f"{path} is not valid XML, or is cut off: it has no element.")
+        raise EquisvmError(f"{shown_path(path)} is not valid XML, or is cut off: {error}.") from error
+    raise EquisvmError(f"{shown_path(path)} is not valid XML, or is cut off: it has no element.")

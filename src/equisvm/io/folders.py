@@ -6,7 +6,11 @@ from pathlib import Path
 
 from equisvm.errors import EquisvmError
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".btf", ".svs", ".bmp", ".webp")
+IMAGE_SUFFIXES = (
+    ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp",
+    ".tif", ".tiff", ".geotiff", ".btf", ".tf8", ".svs",
+)  # fmt: skip
+IMAGE_KINDS = "JPEG, PNG, TIFF, BMP and WebP"
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 
 
@@ -52,7 +56,7 @@ def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
             raise EquisvmError(f"{path} does not exist.")
         images = list(filter(is_image, walk(path, strict=True))) if path.is_dir() else [path]
         if not images:
-            raise EquisvmError(f"{path} holds no images. JPEG, PNG, TIFF, BMP and WebP files are read.")
+            raise EquisvmError(f"{path} holds no images. {IMAGE_KINDS} files are read.")
         for image in images:
             found.setdefault(absolute(image), image)
     return list(found.values())

@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -11,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from equisvm.io.dataset import some_of
+from equisvm.io.file_names import before_upload, folded, image_stem, path_parts, runs_of_words
 from equisvm.io.folders import absolute, is_image, walk
 
 _LABEL_FOLDER = re.compile(r"labels?|labeltxt|ann(o|ots?|otations?)?|xmls?|jsons?|rois?", re.IGNORECASE)
 _IMAGE_FOLDERS = ("images", "JPEGImages", "Images", "imgs", "img")
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")
 
 EXACT, BY_NAME, BY_STEM, LOOSE, GUESSED = 4, 3, 2, 1, 0
 
@@ -24,16 +23,6 @@ class Match(NamedTuple):
     rank: tuple[int, ...]
     """When several annotations claim one image, only those of the highest rank are about it."""
     path: Path
-
-
-def folded(text: str) -> str:
-    """A name as Windows and macOS compare it."""
-    return unicodedata.normalize("NFC", text).casefold()
-
-
-def path_parts(reference: str) -> list[str]:
-    """The parts of a path that was written on any system."""
-    return [part for part in re.split(r"[\\/]", reference.strip()) if part not in ("", ".")]
 
 
 def is_label_folder(folder: Path) -> bool:
@@ -51,14 +40,14 @@ class _Index:
         for image in self.images:
             name, folder = folded(image.name), image.parent
             self.by_folder[folder].append(image)
-            for key in _keys(name):
+            for key in _keys(name, on_disk=True):
                 self.by_key[key].append(image)
-            for spelling in {name, _stem(name), name.rpartition(".")[0]}:
+            for spelling in {name, image_stem(name), name.rpartition(".")[0]}:
                 self.by_place[folder, spelling].append(image)
 
     def lookup(self, name: str) -> tuple[int, list[Path]]:
         """The images that come closest to a file name, which may lack its extension."""
-        key = next((key for key in _keys(folded(name)) if key in self.by_key), None)
+        key = next((key for key in _keys(folded(name), on_disk=False) if key in self.by_key), None)
         return (GUESSED, []) if key is None else (key[0], self.by_key[key])
 
 
@@ -107,7 +96,7 @@ class ImageFinder:
                 return Match((EXACT, -distance), self._only(twins, written, source))
         for reference in references:
             parts = path_parts(reference)
-            is_current = parts and _stem(folded(parts[-1])) == _stem(folded(source.stem))
+            is_current = parts and image_stem(folded(parts[-1])) == image_stem(folded(source.stem))
             if is_current and (exact := self._as_written(reference, parts, source)) is not None:
                 return Match((BY_NAME,), exact)
         kind, candidates = self._index.lookup(source.stem)
@@ -128,7 +117,7 @@ class ImageFinder:
         """The image of a file that names none, such as RoiSet.zip or slide_annotations.geojson."""
         if (match := self.beside(source)) is not None:
             return match
-        for name in (*_runs_of_words(source.stem), source.parent.name):
+        for name in (*runs_of_words(source.stem), source.parent.name):
             kind, candidates = self._index.lookup(name)
             if match := self._best(kind, self._plausible(candidates, source.parent), [name], source):
                 return Match((GUESSED, 1, len(name), *match.rank), match.path)
@@ -202,17 +191,9 @@ class ImageFinder:
         return tied[0]
 
 
-def _stem(name: str) -> str:
-    """A folded name without its image extension. Other dots belong to the name."""
-    head, dot, tail = name.rpartition(".")
-    return head.removesuffix(".ome") if dot and is_image(Path("_." + tail)) else name.removesuffix(".ome")
-
-
-def _keys(name: str) -> list[tuple[int, str]]:
-    """The last undoes what Label Studio does on upload: a random prefix, and only safe characters."""
-    stem = _stem(name)
-    loose = re.sub(r"[^-\w.]", "", _UPLOAD_PREFIX.sub("", stem).replace(" ", "_"))
-    return [(BY_NAME, name), (BY_STEM, stem), (LOOSE, loose or stem)]
+def _keys(name: str, on_disk: bool) -> list[tuple[int, str]]:
+    stem = image_stem(name)
+    return [(BY_NAME, name), (BY_STEM, stem), (LOOSE, before_upload(stem, keep_digits=on_disk))]
 
 
 def _image_folders_of(folder: Path) -> Iterable[Path]:
@@ -246,10 +227,3 @@ def _affinity(image: Path, parts: list[str], source: Path, hint: str) -> tuple[i
 
 def _common_start(first: Sequence[str], second: Sequence[str]) -> int:
     return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False))))
-
-
-def _runs_of_words(name: str) -> list[str]:
-    """Every run of whole words in a name, the longest first."""
-    words = list(re.finditer(r"[^\W_]+", name))[:20]
-    runs = [name[first.start() : last.end()] for at, first in enumerate(words) for last in words[at:]]
-    return sorted(runs, key=len, reverse=True)

@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 from equisvm.errors import EquisvmError
 from equisvm.io import fields
-from equisvm.io.documents import read_json, read_json_text, read_text, xml_root_tag
+from equisvm.io.documents import read_json, read_start, read_text, xml_root_tag
 from equisvm.io.formats import lines
 from equisvm.io.formats.table_layout import find_layout
 
 _XML_ROOTS = {"annotation": "voc", "annotations": "cvat", "dataset": "imglab"}
-_GLANCE_BYTES = 1 << 16
+_QUPATH_MARKS = re.compile(
+    r'"(?:(?:objectType|object_type)"\s*:\s*"(?:annotation|detection|cell|tile|tmaCore|tma_core|root)"'
+    r'|classification"\s*:\s*\{|isLocked"|PathAnnotationObject")'
+)
 
 
 class Guess(NamedTuple):
@@ -46,7 +49,7 @@ def recognise(path: Path) -> Guess | None:
 
 def _json(path: Path) -> Guess | None:
     """By its keys, so that a large file is parsed only once and a cut-off one is still known."""
-    text = read_json_text(path)
+    text = read_text(path)
 
     def has(*keys: str) -> bool:
         return any(re.search(rf'"{key}"\s*:', text) for key in keys)
@@ -54,8 +57,7 @@ def _json(path: Path) -> Guess | None:
     if has("shapes") and has("imagePath", "points"):
         return Guess("labelme")
     if '"Feature"' in text or '"FeatureCollection"' in text:
-        is_qupath = has("objectType", "object_type", "isLocked") or '"PathAnnotationObject"' in text
-        is_qupath = is_qupath or re.search(r'"classification"\s*:\s*\{', text) is not None
+        is_qupath = _QUPATH_MARKS.search(text) and not has("crs")
         return Guess("qupath" if is_qupath else "geojson", sure=has("geometry"))
     if has("images") and has("file_name", "categories", "annotations"):
         return Guess("coco", sure=has("annotations"))
@@ -70,11 +72,7 @@ def _json(path: Path) -> Guess | None:
 def _text(path: Path) -> Guess | None:
     if lines.is_class_list(path):
         return None
-    try:
-        with path.open("rb") as file:
-            start = file.read(_GLANCE_BYTES).decode("utf-8-sig", errors="replace")
-    except OSError as error:
-        raise EquisvmError(f"{path} cannot be read: {error.strerror}.") from error
+    start = read_start(path)
     if lines.DOTA_HEADER.match(start):
         return Guess("dota")
     parts = next(filter(None, map(lines.words, start.splitlines())), [])

@@ -1,75 +1,24 @@
 """The polygons of a `--region` file, in the pixels of a raster."""
 
 import os
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from equisvm import boxes
 from equisvm.errors import EquisvmError
 from equisvm.io import fields
-from equisvm.io.collector import faults_of
 from equisvm.io.documents import read_json
-from equisvm.io.formats import labelme
+from equisvm.io.faults import faults_of
+from equisvm.io.formats import imagej, labelme
 from equisvm.io.formats.features import Feature, Layer, property_text
 from equisvm.io.formats.layer_files import in_pixels, layer_names, read_layer
-from equisvm.io.images.raster import Raster, Window
+from equisvm.io.images.raster import Raster
 from equisvm.io.recognition import recognise
+from equisvm.io.region import Region
 from equisvm.io.sheet import Sheet, Tag
 
 _NAME_FIELDS = ("name", "label", "region", "plot", "zone", "title", "classification")
 _ID_FIELDS = ("id", "plotid", "regionid", "zoneid", "fid")
-
-
-@dataclass(frozen=True, eq=False)
-class Region:
-    """A polygon in pixels. A point is inside if it lies within an odd number of the rings."""
-
-    name: str
-    rings: tuple[np.ndarray, ...]
-
-    @cached_property
-    def bounds(self) -> tuple[float, ...]:
-        return tuple(boxes.enclosing(np.concatenate(self.rings)).tolist())
-
-    def contains(self, points: ArrayLike) -> np.ndarray:
-        """A point on the border of two neighbouring regions is in exactly one of them."""
-        x, y = np.reshape(points, (-1, 2)).T
-        order = np.argsort(y)
-        rows, crossings = self._crossings(y[order])
-        to_the_left = np.bincount(order[rows][crossings <= x[order[rows]]], minlength=len(x))
-        return to_the_left % 2 == 1
-
-    def mask(self, window: Window, size: tuple[int, int] | None = None) -> np.ndarray:
-        """Whether the centre of each pixel of a window is inside, at a `size` of (width, height)."""
-        left, top, window_width, window_height = window
-        width, height = size or (window_width, window_height)
-        rows, crossings = self._crossings(top + (np.arange(height) + 0.5) * window_height / height)
-        columns = np.ceil((crossings - left) * width / window_width - 0.5).clip(0, width).astype(int)
-        changes = np.zeros((height, width + 1), bool)
-        np.logical_xor.at(changes, (rows, columns), True)
-        return np.logical_xor.accumulate(changes[:, :-1], axis=1)
-
-    def _crossings(self, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Where the edges cross level lines at rising `heights`: the index of each line, and the x."""
-        upper, lower = self._edges
-        first, end = np.searchsorted(heights, upper[:, 1]), np.searchsorted(heights, lower[:, 1])
-        counts = end - first
-        edges = np.repeat(np.arange(len(counts)), counts)
-        rows = np.arange(len(edges)) - np.repeat(np.cumsum(counts) - counts - first, counts)
-        start, step = upper[edges], (lower - upper)[edges]
-        return rows, start[:, 0] + (heights[rows] - start[:, 1]) * step[:, 0] / step[:, 1]
-
-    @cached_property
-    def _edges(self) -> tuple[np.ndarray, np.ndarray]:
-        """The upper and lower end of every edge, so that a shared edge is computed alike on both sides."""
-        starts = np.concatenate(self.rings)
-        ends = np.concatenate([np.roll(ring, -1, axis=0) for ring in self.rings])
-        falls = (starts[:, 1] <= ends[:, 1])[:, None]
-        return np.where(falls, starts, ends), np.where(falls, ends, starts)
 
 
 class Regions:
@@ -101,10 +50,6 @@ class Regions:
         ]
 
 
-def read_regions(path: str | os.PathLike[str], raster: Raster) -> list[Region]:
-    return Regions(path).on(raster)
-
-
 def _read(path: Path, format: str | None) -> Layer:
     if format in ("geojson", "qupath", "shapefile"):
         return read_layer(path)
@@ -115,8 +60,6 @@ def _read(path: Path, format: str | None) -> Layer:
         for shape in read_json(path)["shapes"]:
             labelme.add_shape(sheet, Tag(fields.class_name(shape.get("label"))), shape)
     elif format == "imagej":
-        from equisvm.io.formats import imagej
-
         for roi in imagej.read_rois(path):
             imagej.add_roi(sheet, Tag(roi.name), roi)
     else:

@@ -15,8 +15,8 @@ from equisvm.detection.labelled import Source
 from equisvm.detection.tiles import Frame
 from equisvm.errors import EquisvmError
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage
+from equisvm.io.images.display import for_display
 from equisvm.io.images.raster import Raster, Window, open_raster
-from equisvm.io.images.values import for_display
 from equisvm.io.regions import Regions
 
 LONGEST_SIDE = 4096

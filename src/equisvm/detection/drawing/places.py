@@ -10,15 +10,15 @@ from equisvm.detection.drawing import marks, sheets
 from equisvm.detection.drawing.overlay import open_to_show
 from equisvm.detection.labelled import Place
 from equisvm.detection.tiles import Frame, centres
+from equisvm.io.images.display import for_display
 from equisvm.io.images.raster import Raster, Window
-from equisvm.io.images.values import for_display
 
 MOST_PLACES = 48
 
 
 def sheet_of_places(title: str, places: Sequence[Place], bands: Sequence[int] | None) -> np.ndarray:
     shown = places[:MOST_PLACES]
-    pictures = {}
+    pictures: dict[Place, np.ndarray] = {}
     by_image = sorted(shown, key=lambda place: place.image.name)
     for image, group in groupby(by_image, key=lambda place: place.image):
         raster = open_to_show(image.source, bands)

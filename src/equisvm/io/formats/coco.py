@@ -6,7 +6,7 @@ from typing import Any
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset
 from equisvm.io.documents import read_json, write_json
-from equisvm.io.fields import class_name, number, numbers, rounded
+from equisvm.io.fields import class_name, flag, number, numbers, rounded
 from equisvm.io.folders import absolute
 from equisvm.io.naming import portable_names
 from equisvm.io.sheet import Sheet, Tag
@@ -24,7 +24,7 @@ def read(sources: list[Path], collector: Collector) -> None:
             continue
         names = {
             _id(entry["id"]): class_name(entry.get("name", entry["id"]))
-            for entry in _list(document, "categories")
+            for entry in document.get("categories") or ()
         }
         collector.declare(names.values())
         sheets = _sheets(document, collector)
@@ -38,10 +38,6 @@ def read(sources: list[Path], collector: Collector) -> None:
                 _add(sheet, tag, entry)
 
 
-def _list(document: dict[str, Any], key: str) -> list[Any]:
-    return document.get(key) or []
-
-
 def _id(value: Any) -> str:
     """Scripts write the same id as 1, 1.0 and "1"."""
     return str(value) if isinstance(value, int) else class_name(value)
@@ -51,7 +47,9 @@ def _sheets(document: dict[str, Any], collector: Collector) -> dict[str, Sheet |
     sheets: dict[str, Sheet | None] = {}
     names: dict[str, str] = {}
     for image in collector.numbered(document["images"], "image"):
-        key, name = _id(image["id"]), image.get("file_name") or image.get("coco_url") or image["file_name"]
+        key, name = _id(image["id"]), image.get("file_name") or image.get("coco_url")
+        if not name:
+            raise ValueError("'file_name' is missing.")
         if names.setdefault(key, name) != name:
             raise ValueError(f"{names[key]} and {name} have the same id, {key}.")
         if key not in sheets:
@@ -61,13 +59,14 @@ def _sheets(document: dict[str, Any], collector: Collector) -> dict[str, Sheet |
     return sheets
 
 
-def _is_ignored(entry: dict[str, Any]) -> Any:
-    return entry.get("ignore") or entry.get("iscrowd")
+def _is_ignored(entry: dict[str, Any]) -> bool:
+    return flag(entry.get("ignore")) or flag(entry.get("iscrowd"))
 
 
 def _add(sheet: Sheet, tag: Tag, entry: dict[str, Any]) -> None:
     outline = entry.get("segmentation")
-    parts = outline if isinstance(outline, list) else []
+    # A mask in run lengths is an object, alone or in a list.
+    parts = [part for part in outline if not isinstance(part, dict)] if isinstance(outline, list) else []
     if parts and not isinstance(parts[0], list):
         parts = [parts]
     if not entry.get("bbox"):

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from equisvm import boxes
 from equisvm.io import fields
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, LabelledImage
-from equisvm.io.documents import read_json
 from equisvm.io.sheet import LINES, Sheet, Tag, vertices
 
 
@@ -77,41 +75,6 @@ def _single_parts(geometry: dict[str, Any] | None) -> Iterator[tuple[str, Any]]:
         raise ValueError(f"{fields.shown(kind)} is not a kind of geometry.")
     parts = geometry["coordinates"] if kind.startswith("Multi") else [geometry["coordinates"]]
     yield from ((kind.removeprefix("Multi"), part) for part in parts if len(part))
-
-
-def read_geojson(path: Path) -> Layer:
-    """A collection, a single feature, or the bare list that QuPath writes."""
-    document = read_json(path)
-    if isinstance(document, list):
-        entries, crs = document, None
-    else:
-        entries = document["features"] if document["type"] == "FeatureCollection" else [document]
-        crs = _named_system(document.get("crs"))
-    features = []
-    for count, entry in enumerate(entries, 1):
-        try:
-            geometry = entry.get("geometry", entry)
-            features.append(feature_of(geometry, entry.get("properties")))
-        except ValueError as error:
-            raise ValueError(f"feature {count}: {error}") from error
-    return Layer(features, crs, is_geojson=True)
-
-
-def _named_system(member: dict[str, Any] | None) -> str | None:
-    """Only a code is passed on, since GDAL would follow a path or an address that stood in its place."""
-    if not member:
-        return None
-    properties = member["properties"]
-    name = f"EPSG:{properties['code']}" if "code" in properties else properties["name"]
-    words = name.upper().replace("/", ":").split(":")
-    if words[-1] == "CRS84":
-        return "OGC:CRS84"
-    authority = next((word for word in words if word in ("EPSG", "ESRI")), None)
-    if authority is None or not words[-1].isdecimal():
-        raise ValueError(
-            f"its coordinate system, {fields.shown(name)}, is not known. Export it with an EPSG code."
-        )
-    return f"{authority}:{words[-1]}"
 
 
 def moved(features: list[Feature], move: Callable[[np.ndarray], np.ndarray]) -> list[Feature]:
@@ -199,18 +162,6 @@ def written_feature(image: LabelledImage, annotation: Annotation) -> Feature:
     if annotation.score is not None:
         properties["score"] = float(annotation.score)
     return Feature(properties, [[np.concatenate([outline, outline[:1]])]], np.empty((0, 2)))
-
-
-def as_geojson(features: list[Feature], places: int) -> dict[str, Any]:
-    entries = [
-        {
-            "type": "Feature",
-            "properties": feature.properties,
-            "geometry": {"type": "Polygon", "coordinates": [anticlockwise(feature).round(places).tolist()]},
-        }
-        for feature in features
-    ]
-    return {"type": "FeatureCollection", "features": entries}
 
 
 def anticlockwise(feature: Feature) -> np.ndarray:

@@ -13,7 +13,7 @@ from equisvm.errors import EquisvmError
 from equisvm.io.collector import Collector
 from equisvm.io.documents import check_size, read_bytes
 from equisvm.io.folders import is_clutter
-from equisvm.io.sheet import LINES, Sheet, Tag
+from equisvm.io.sheet import LINES, Sheet, Tag, vertices
 
 logging.getLogger("roifile").addHandler(logging.NullHandler())
 
@@ -28,14 +28,25 @@ def read(sources: list[Path], collector: Collector) -> None:
         for roi in collector.numbered(read_rois(source), "ROI"):
             if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE):
                 continue
-            tag = collector.tag(_label(roi))
             planes.add((roi.position, roi.z_position, roi.t_position))
+            if roi.counters is not None and roi.counters.any():
+                _add_counted(collector, sheet, vertices(roi.coordinates()), roi.counters)
+                continue
+            tag = collector.tag(_label(roi))
             if sheet is not None:
                 add_roi(sheet, tag, roi)
         if len(planes - {(0, 0, 0)}) > 1:
             collector.note(
                 f"the ROIs of {source.name} were drawn on several slices, and all of them are used"
             )
+
+
+def _add_counted(collector: Collector, sheet: Sheet | None, points: np.ndarray, counters: np.ndarray) -> None:
+    """The multi-point tool keeps all its clicks in one ROI, and the counter of each is its class."""
+    for counter in np.unique(counters).tolist():
+        tag = collector.tag(counter)
+        if sheet is not None:
+            sheet.mark(tag, points[counters == counter])
 
 
 def read_rois(path: Path) -> list[ImagejRoi]:
@@ -57,14 +68,14 @@ def _members(path: Path) -> Iterator[tuple[str, bytes]]:
         yield "", read_bytes(path)
         return
     with zipfile.ZipFile(path) as archive:
-        members = [member for member in archive.infolist() if is_roi(member.filename)]
+        members = [member for member in archive.infolist() if _is_roi(member.filename)]
         check_size(path, sum(member.file_size for member in members))
         for member in members:
             with archive.open(member) as file:
                 yield member.filename, file.read(member.file_size)
 
 
-def is_roi(name: str) -> bool:
+def _is_roi(name: str) -> bool:
     return name.lower().endswith(".roi") and not is_clutter(Path(name).name)
 
 

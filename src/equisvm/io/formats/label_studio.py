@@ -3,11 +3,12 @@
 import math
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qs, unquote, urlsplit
 
-from equisvm.io.collector import Collector, StatedSize
+from equisvm.io.claims import StatedSize
+from equisvm.io.collector import Collector
 from equisvm.io.documents import read_json
 from equisvm.io.fields import number, optional_number
+from equisvm.io.file_names import without_address
 from equisvm.io.folders import is_image
 from equisvm.io.sheet import LINES, Sheet, Tag, vertices
 
@@ -18,12 +19,13 @@ _SHAPE_KEYS = ("x", "points", "rle", "vertices")
 def read(sources: list[Path], collector: Collector) -> None:
     for source in collector.each(sources):
         document = read_json(source)
-        seen = set()
+        seen: set[str] = set()
         for task in collector.numbered(document if isinstance(document, list) else [document], "task"):
             if isinstance(task.get("task"), dict):  # Cloud storage holds one annotation a file.
                 task = task["task"] | {"annotations": [task]}
             regions = _regions(task, collector) if "data" in task else _minimal_regions(task)
             if regions is None:
+                collector.skip("tasks that nobody has annotated")
                 continue
             reference = _reference(task.get("data", task))
             if reference in seen:
@@ -52,34 +54,35 @@ def _regions(task: dict[str, Any], collector: Collector) -> list[Region] | None:
     chosen = max(
         reversed(done), key=lambda item: (bool(item.get("ground_truth")), str(item.get("updated_at") or ""))
     )
-    # A shape and its label are two results with one id when the tools are <Rectangle> and <Labels>.
-    regions: dict[Any, Region] = {}
-    for count, result in enumerate(chosen["result"]):
-        value = result.get("value") or {}
-        key = (result.get("id") or count, *(str(value.get(name)) for name in ("x", "y", "points")))
-        regions[key] = regions.get(key, {}) | result | value
-    return [region for region in regions.values() if _is_shape(region)]
+    regions = [result | (result.get("value") or {}) for result in chosen["result"]]
+    if len({(region.get("to_name"), region.get("item_index")) for region in filter(_is_shape, regions)}) > 1:
+        raise ValueError("it labels several images at once. Only tasks of one image are read.")
+    return _joined(regions)
 
 
 def _minimal_regions(task: dict[str, Any]) -> list[Region] | None:
-    regions = [
-        item for value in task.values() if isinstance(value, list) for item in value if _is_shape(item)
-    ]
+    lists = (value for value in task.values() if isinstance(value, list))
+    regions = _joined([item for items in lists for item in items if isinstance(item, dict)])
     return regions if regions or task.get("annotation_id") else None
 
 
-def _is_shape(item: Any) -> bool:
-    return isinstance(item, dict) and any(key in item for key in _SHAPE_KEYS)
+def _joined(results: list[Region]) -> list[Region]:
+    """With the tools <Rectangle> and <Labels>, a shape and its label are two results in one place."""
+    regions: dict[str, Region] = {}
+    for result in filter(_is_shape, results):
+        place = str([result.get(key) for key in ("id", "y", "width", "height", *_SHAPE_KEYS)])
+        regions[place] = regions.get(place, {}) | result
+    return list(regions.values())
+
+
+def _is_shape(result: Region) -> bool:
+    return any(key in result for key in _SHAPE_KEYS)
 
 
 def _reference(data: dict[str, Any]) -> str:
-    """The path in an upload's or a bucket's address, or in the `d` of one for local storage."""
     for value in (data.get("image"), *data.values()):
-        if isinstance(value, str):
-            address = urlsplit(value)
-            for path in (*parse_qs(address.query).get("d", ()), unquote(address.path), value):
-                if is_image(Path(path)):
-                    return path
+        if isinstance(value, str) and is_image(Path(without_address(value))):
+            return value
     raise ValueError("its data names no image file.")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset
 from equisvm.io.documents import read_json, write_json
-from equisvm.io.fields import rounded
+from equisvm.io.fields import field_key, rounded
 from equisvm.io.folders import relative_name
 from equisvm.io.naming import label_files
 from equisvm.io.sheet import LINES, Sheet, Tag, vertices
@@ -29,10 +29,10 @@ def read(sources: list[Path], collector: Collector) -> None:
 
 def add_shape(sheet: Sheet, tag: Tag, shape: dict[str, Any]) -> None:
     points = vertices(shape["points"])
-    match shape.get("shape_type") or "polygon":
+    match field_key(shape.get("shape_type") or "polygon"):
         case "rectangle" | "mask":
             sheet.box_around(tag, points)
-        case "polygon" | "rotation" | "quadrilateral" | "oriented_rectangle":
+        case "polygon" | "rotation" | "quadrilateral" | "orientedrectangle":
             sheet.polygon(tag, points)
         case "circle":
             radius = math.dist(points[0], points[1])

@@ -11,16 +11,13 @@ import numpy as np
 from equisvm import boxes
 from equisvm.errors import EquisvmError, import_extra
 from equisvm.io.documents import check_size
-from equisvm.io.formats.features import Feature, Layer, anticlockwise, feature_of, moved, read_geojson
+from equisvm.io.formats.features import Feature, Layer, anticlockwise, feature_of, moved
+from equisvm.io.formats.geojson import read_geojson
 from equisvm.io.images.georeference import LONGITUDE_LATITUDE
 from equisvm.io.images.raster import Raster
 
 # GDAL goes by a file's content, and some of its other formats can point to further files or to servers.
 _STARTS = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
-
-
-def is_geojson(path: Path) -> bool:
-    return path.suffix.lower() not in _STARTS
 
 
 def layer_names(path: Path) -> list[str]:
@@ -31,7 +28,7 @@ def layer_names(path: Path) -> list[str]:
 
 
 def read_layer(path: Path, name: str | None = None) -> Layer:
-    if is_geojson(path):
+    if path.suffix.lower() not in _STARTS:
         return read_geojson(path)
     shapely = import_extra("shapely", "geo", f"Reading {path}")
     with _gdal(path) as pyogrio:
@@ -77,17 +74,27 @@ def _check_parts(path: Path) -> None:
 
 
 def in_pixels(layer: Layer, features: list[Feature], raster: Raster) -> list[Feature]:
-    """Features in the pixels of a raster. On a plain image, a layer with no system is in pixels."""
+    """Features in the pixels of a raster."""
     place, crs = raster.georeference, _system(layer)
     if place is None:
-        is_below_a_pixel = layer.extent is not None and 0 < np.ptp(layer.extent, axis=0).max() < 1
-        if layer.crs is not None or is_below_a_pixel:
-            raise ValueError(f"it is in map coordinates, but {raster.name} is not georeferenced.")
-        return features
+        return _on_plain_image(layer, features, raster)
     try:
         return moved(features, lambda vertices: place.to_pixels(vertices, crs))
     except EquisvmError as error:
         raise ValueError(f"over {raster.name}, {error}") from error
+
+
+def _on_plain_image(layer: Layer, features: list[Feature], raster: Raster) -> list[Feature]:
+    """QGIS hangs a plain image below the x axis, and a layer drawn on it claims the project's system."""
+    if layer.extent is None:
+        return features
+    span, (x, y) = np.ptp(layer.extent, axis=0).max(), layer.extent.mean(axis=0)
+    hangs_below = 0 <= x <= raster.width and -raster.height <= y < 0
+    if hangs_below and span >= 1:
+        return moved(features, lambda vertices: vertices * (1, -1))
+    if layer.crs is not None or 0 < span < 1:
+        raise ValueError(f"it is in map coordinates, but {raster.name} is not georeferenced.")
+    return features
 
 
 def near(layer: Layer, raster: Raster) -> np.ndarray:
@@ -101,7 +108,7 @@ def near(layer: Layer, raster: Raster) -> np.ndarray:
         low, high = np.split(boxes.enclosing(raster.georeference.to_map(corners, _system(layer))), 2)
     except EquisvmError:
         return everywhere
-    return ((layer.bounds[:, :2] <= high) & (layer.bounds[:, 2:] >= low)).all(axis=1)
+    return np.all((layer.bounds[:, :2] <= high) & (layer.bounds[:, 2:] >= low), axis=1)
 
 
 def _system(layer: Layer) -> str | None:

@@ -6,7 +6,8 @@ from equisvm.io.collector import Collector
 from equisvm.io.dataset import Dataset
 from equisvm.io.documents import write_json
 from equisvm.io.fields import LABEL_FIELDS
-from equisvm.io.formats.features import add_feature, as_geojson, read_geojson, tags_of, written_feature
+from equisvm.io.formats.features import add_feature, tags_of, written_feature
+from equisvm.io.formats.geojson import as_geojson, read_geojson
 from equisvm.io.naming import label_files
 
 # An object's name is a remark on that one object, and not its class.

@@ -5,16 +5,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from equisvm.io import fields
-from equisvm.io.collector import Collector, StatedSize
+from equisvm.io.claims import StatedSize
+from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset
 from equisvm.io.documents import read_text
 from equisvm.io.folders import is_image
-from equisvm.io.formats.table_layout import Layout, Spelling, find_layout, rows_of
+from equisvm.io.formats.table_layout import Layout, find_layout, rows_of
+from equisvm.io.formats.table_numbers import Spelling
 from equisvm.io.sheet import Sheet, Tag
 from equisvm.io.spreadsheet import unguarded, write_rows
 
 _UPRIGHT = ("xmin", "ymin", "xmax", "ymax")
 _ORIENTED = ("cx", "cy", "length", "width", "angle_degrees")
+_ANGLES = ("angle", "rotation", "theta", "angleradians", "anglerad", "angledegrees", "angledeg")
 _BLANK = ("", "NA", "N/A", "n/a", "nan", "NaN", "NULL", "null", "None", "-", "#N/A")
 
 Row = list[str]
@@ -65,10 +68,20 @@ class _Table:
         self._spelling = Spelling((row[at] for row in rows.values() for at in numeric), layout.separator)
         self._in_fractions = self._holds_fractions()
         self._sheets: dict[str, Sheet | None] = {}
-        if layout.shape == "centre" and layout.column(("angle", "rotation", "theta")) is not None:
+        self._check_meaning()
+
+    def _check_meaning(self) -> None:
+        """Refuse columns that tools use in several senses."""
+        layout = self._layout
+        angle = layout.column(_ANGLES) if layout.shape in ("centre", "corner") else None
+        if angle is not None and any(fields.optional_number(row[angle]) for row in self.rows.values()):
             raise ValueError(
-                "the unit of its angle is unknown. Name the column angle_degrees, clockwise from x."
+                f"the unit and the pivot of its {layout.header[angle]} are unknown. Give a rotated box as "
+                "cx, cy, width, height and angle_degrees, clockwise from x."
             )
+        is_bare = fields.field_key(layout.header[layout.coordinates[0]]) == "x"
+        if layout.shape == "corner" and is_bare and self._in_fractions:
+            raise ValueError("x and y could be a box's centre or its corner. Name them cx, cy or left, top.")
 
     def add(self, row: Row) -> None:
         cells = [row[at] for at in self._layout.coordinates]
@@ -155,21 +168,22 @@ class _Table:
         return has_fraction and self._layout.shape != "rotated"
 
     def _stated_size(self, row: Row) -> StatedSize | None:
-        """Beside four corners, `width` and `height` are the image's, unless they repeat those of the box."""
         columns = self._layout.columns(("imagewidth", "imgwidth"), ("imageheight", "imgheight"))
-        if columns is None and self._layout.shape == "corners" and self._rotated is None:
-            columns = self._layout.columns(("width",), ("height",))
-            cells = [fields.optional_number(row[at]) for at in self._layout.coordinates + (columns or [])]
-            match cells:
-                case [float(left), _, float(right), _, float(width), _] if (
-                    abs(abs(right - left) - width) > 1.5
-                ):
-                    pass
-                case _:
-                    return None
+        columns = columns or self._unnamed_size_columns(row)
         if columns is None or self._in_fractions or not all(row[at].isdecimal() for at in columns):
             return None
         return row[columns[0]], row[columns[1]]
+
+    def _unnamed_size_columns(self, row: Row) -> list[int] | None:
+        """Beside four corners, `width` and `height` are the image's, unless they repeat those of the box."""
+        columns = self._layout.columns(("width",), ("height",))
+        if columns is None or self._layout.shape != "corners" or self._rotated is not None:
+            return None
+        wanted = (*self._layout.coordinates[::2], columns[0])
+        left, right, width = (fields.optional_number(row[at]) for at in wanted)
+        if left is None or right is None or width is None:
+            return None
+        return columns if abs(abs(right - left) - width) > 1.5 else None
 
 
 def write(dataset: Dataset, draft: Path, target: Path) -> None:

@@ -1,19 +1,21 @@
 """Pascal VOC, with the rotated boxes of roLabelImg: one XML file an image."""
 
 import math
+import re
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage
 from equisvm.io.documents import add_elements, read_xml, write_xml
-from equisvm.io.fields import number, rounded
+from equisvm.io.fields import flag, number, rounded
 from equisvm.io.folders import absolute
 from equisvm.io.naming import label_files
 from equisvm.io.sheet import Sheet, Tag
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _ROTATED = ("cx", "cy", "w", "h", "angle")
+_VERTEX = re.compile(r"[xy](\d*|_(left|right)_\w+)")
 
 
 def read(sources: list[Path], collector: Collector) -> None:
@@ -24,6 +26,8 @@ def read(sources: list[Path], collector: Collector) -> None:
         references = [root.findtext("filename") or "", root.findtext("path") or ""]
         sheet = collector.beside(references, (root.findtext("size/width"), root.findtext("size/height")))
         for element in collector.numbered(root.findall("object") + root.findall("objects/object"), "object"):
+            if flag(element.findtext("deleted")):
+                continue
             score = element.findtext("score") or element.findtext("confidence")
             tag = collector.tag(element.findtext("name"), element.findtext("difficult"), score)
             if sheet is not None:
@@ -34,11 +38,13 @@ def _add(sheet: Sheet, tag: Tag, element: Element) -> None:
     rotated, upright, polygon = map(element.find, ("robndbox", "bndbox", "polygon"))
     if polygon is not None and (points := _points(polygon)):
         sheet.polygon(tag, points, None if upright is None else _values(upright, _CORNERS))
+    elif rotated is not None and rotated.find("cx") is None and (points := _points(rotated)):
+        sheet.polygon(tag, points)
     elif rotated is not None and (upright is None or element.findtext("type") != "bndbox"):
         *box, radians = _values(rotated, _ROTATED)
         sheet.rotated_box(tag, [*box, math.degrees(number(radians))])
     elif upright is None:
-        raise ValueError("it has no <bndbox>.")
+        sheet.skip("objects with no <bndbox>")  # X-AnyLabeling exports its other shapes so.
     elif upright.find("xmin") is None and (points := _points(upright)):
         sheet.polygon(tag, points)
     else:
@@ -53,8 +59,8 @@ def _values(element: Element, names: tuple[str, ...]) -> list[str]:
 
 
 def _points(element: Element) -> list[float]:
-    """Roboflow and X-AnyLabeling write <x1>, <y1>, <x2> and so on, and LabelMe a <pt> for each vertex."""
-    leaves = (leaf for leaf in element.iter() if leaf.tag.rstrip("0123456789") in ("x", "y"))
+    """Roboflow writes <x1>, <y1> and so on, DIOR <x_left_top>, and LabelMe a <pt> for each vertex."""
+    leaves = (leaf for leaf in element.iter() if _VERTEX.fullmatch(leaf.tag))
     by_axis: dict[str, list[float]] = {"x": [], "y": []}
     for leaf in leaves:
         by_axis[leaf.tag[0]].append(number(leaf.text))

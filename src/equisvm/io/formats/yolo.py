@@ -49,7 +49,9 @@ def _label(word: str, settings: Settings) -> str:
 
 def _coordinates(parts: list[str], settings: Settings) -> tuple[list[float], float | None]:
     """The coordinates of a line, and the confidence that a prediction has after them."""
-    values = numbers(parts[:4] if settings.has_keypoints else parts)
+    values = numbers(parts)
+    if settings.has_keypoints or _ends_in_keypoints(values):
+        values = values[:4]
     if len(values) < 4:
         raise ValueError(
             f"it has {len(values) + 1} values. A box is a class, a centre, a width and a height."
@@ -61,6 +63,12 @@ def _coordinates(parts: list[str], settings: Settings) -> tuple[list[float], flo
     if score is not None and not 0 <= score <= 1:
         raise ValueError(f"the last value, {score:g}, is neither half of a point nor a confidence in 0..1.")
     return values, score
+
+
+def _ends_in_keypoints(values: list[float]) -> bool:
+    """After the box, each keypoint is x, y and a visibility of 0, 1 or 2. No outline reaches 2."""
+    visibilities = set(values[6::3])
+    return len(values) % 3 == 1 and 2 in visibilities and visibilities <= {0, 1, 2}
 
 
 def _add(sheet: Sheet, tag: Tag, fractions: list[float]) -> None:
@@ -79,9 +87,8 @@ def write(dataset: Dataset, draft: Path, target: Path) -> None:
         annotation.is_plain_box for image in dataset.images for annotation in image.annotations
     )
     indices = {name: index for index, name in enumerate(dataset.classes)}
-    for image, file in zip(
-        dataset.images, _in_labels_folder(label_files(dataset, target, ".txt")), strict=True
-    ):
+    files = _in_labels_folder(label_files(dataset, target, ".txt"))
+    for image, file in zip(dataset.images, files, strict=True):
         lines = [f"{indices[item.label]} {_fractions(item, image, outlines)}" for item in image.annotations]
         write_lines(draft / file, lines)
     write_class_list(draft / "labels" / CLASS_LIST, dataset.classes)

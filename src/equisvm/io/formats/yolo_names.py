@@ -1,5 +1,6 @@
 """Where a YOLO data set keeps the names of its classes: a YAML file, classes.txt or a .names file."""
 
+import os
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -7,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from equisvm.errors import EquisvmError
-from equisvm.io.collector import faults_of, shown_path
 from equisvm.io.documents import read_bytes, read_yaml
+from equisvm.io.faults import faults_of, shown_path
 from equisvm.io.fields import class_name
 from equisvm.io.folders import is_clutter
 from equisvm.io.formats.lines import is_class_list, read_class_list
@@ -73,10 +74,9 @@ def read_settings(path: Path) -> Settings | None:
         return None
     with faults_of(shown_path(path)):
         names = document["names"]
-        pairs = names.items() if isinstance(names, dict) else enumerate(names)
+        pairs = list(names.items() if isinstance(names, dict) else enumerate(names))
         if any(not isinstance(name, str) or not str(key).isdecimal() for key, name in pairs):
             raise ValueError("`names` must list the class names, or give one for each class number.")
-        pairs = names.items() if isinstance(names, dict) else enumerate(names)
         numbered = dict(sorted((int(key), class_name(name)) for key, name in pairs))
         return Settings(numbered, "kpt_shape" in document, _image_folders(document, path.parent))
 
@@ -86,14 +86,7 @@ def _image_folders(document: dict[str, Any], home: Path) -> tuple[Path, ...]:
     values = [document.get(split) for split in _SPLITS]
     entries = [entry for value in values for entry in (value if isinstance(value, list) else [value])]
     folders = [top / entry for entry in entries if isinstance(entry, str) and entry]
-    return tuple(folder for folder in dict.fromkeys(folders) if _is_folder(folder))
-
-
-def _is_folder(path: Path) -> bool:
-    try:
-        return path.is_dir()
-    except OSError:
-        return False
+    return tuple(filter(os.path.isdir, dict.fromkeys(folders)))
 
 
 def _may_hold_names(path: Path) -> bool:

@@ -29,7 +29,6 @@ class Raster:
         path: Path | None = None,
         *,
         gps: exif.Position | None = None,
-        windowed: bool = False,
         has_geo_tags: bool = False,
     ) -> None:
         self._source = source
@@ -40,7 +39,6 @@ class Raster:
         self.channels = source.channels
         self.dtype = source.dtype
         self.gps = gps
-        self.windowed = windowed
 
     @property
     def is_sideways(self) -> bool:
@@ -101,7 +99,7 @@ def open_raster(image: ImageLike, bands: Sequence[int] | None = None) -> Raster:
         from equisvm.io.images.tiff import TiffSource  # A flight of JPEGs need not wait for tifffile to load.
 
         tiff = TiffSource(path, bands)
-        return Raster(tiff, path, gps=tiff.position, windowed=True, has_geo_tags=tiff.has_geo_tags)
+        return Raster(tiff, path, gps=tiff.position, has_geo_tags=tiff.has_geo_tags)
 
 
 def open_header(path: str | os.PathLike[str]) -> Raster:

@@ -5,6 +5,7 @@ follows each image's median, while the gain is that of the training images, unle
 on another scale. Stretching each image by its own range would turn an empty frame's noise into texture.
 """
 
+import math
 from dataclasses import dataclass
 from itertools import product
 
@@ -12,6 +13,7 @@ import cv2
 import numpy as np
 
 from equisvm.io.images.raster import Raster, Window
+from equisvm.io.images.source import Pixels
 
 _SAMPLED_SIDE = 1024
 _PATCH_SIDE = 128
@@ -69,7 +71,16 @@ def profile_of(levels: Levels, objects: np.ndarray | None = None) -> Profile:
     return Profile(*(tuple(values.tolist()) for values in (below, span * _HEADROOM, levels.noise)))
 
 
-def sample_windows(raster: Raster) -> list[Window]:
+def sample_patches(raster: Raster) -> list[Pixels]:
+    patches = [raster.read(window) for window in _sample_windows(raster)]
+    if len(patches) > 1 and not any(valid is None or valid.any() for _, valid in patches):
+        # The grid missed all the data, as it may when a mosaic follows a river.
+        reduction = math.sqrt(raster.width * raster.height) / 1024
+        return [raster.read(size=(math.ceil(raster.width / reduction), math.ceil(raster.height / reduction)))]
+    return patches
+
+
+def _sample_windows(raster: Raster) -> list[Window]:
     """The whole of a small image, and an even grid of patches of a large one."""
     if raster.width * raster.height <= 2 * _SAMPLED_SIDE**2:
         return [Window(0, 0, raster.width, raster.height)]
@@ -89,7 +100,7 @@ def object_windows(raster: Raster, boxes: np.ndarray) -> list[Window]:
     return windows
 
 
-def measure(patches: list[tuple[np.ndarray, np.ndarray | None]]) -> Levels | None:
+def measure(patches: list[Pixels]) -> Levels | None:
     """The levels of patches of one image, or None if they hold no data."""
     smooth, residual = despeckled(patches)
     if len(smooth) == 0:
@@ -104,7 +115,7 @@ def measure(patches: list[tuple[np.ndarray, np.ndarray | None]]) -> Levels | Non
     )
 
 
-def despeckled(patches: list[tuple[np.ndarray, np.ndarray | None]]) -> tuple[np.ndarray, np.ndarray]:
+def despeckled(patches: list[Pixels]) -> tuple[np.ndarray, np.ndarray]:
     """The valid pixels (n, channels) after a 3 x 3 median, and how far it moved each."""
     smooth, residual = [], []
     for pixels, valid in patches:

@@ -44,12 +44,11 @@ class ValueMapping:
         if not candidates:
             raise EquisvmError(f"{seen[0].name} holds no data: every pixel is transparent or nodata.")
         # One image stands for all, since a mean would mix units if two cameras were used.
-        candidates.sort(key=lambda image: (image.channels == channels, image.has_objects))
-        best = (candidates[-1].channels, candidates[-1].has_objects)
-        profiles = [image.profile for image in candidates if (image.channels, image.has_objects) == best]
-        spans = [sum(profile.span) if profile else 0.0 for profile in profiles]
-        profile = profiles[np.argsort(spans, kind="stable")[len(spans) // 2]]
-        assert profile is not None
+        merits = [(image.channels == channels, image.has_objects) for image in candidates]
+        most = max(merits)
+        best = (image.profile for image, merit in zip(candidates, merits, strict=True) if merit == most)
+        profiles = sorted(filter(None, best), key=lambda profile: sum(profile.span))
+        profile = profiles[len(profiles) // 2]
         repeated = Profile(*(part * (channels // len(part)) for part in asdict(profile).values()))
         return cls(channels, None if bands is None else tuple(map(int, bands)), not deep, repeated)
 
@@ -102,7 +101,7 @@ class ValueMapping:
         if raster.channels == self.channels:
             return None
         if kinds == (3, 1):
-            is_grey = raster.dtype == np.uint8 and _is_grey(_patches(raster))
+            is_grey = raster.dtype == np.uint8 and _is_grey(stretch.sample_patches(raster))
             return None if is_grey else "colour is turned to grey, since the model learned from grey images"
         if kinds == (1, 3):
             return "it is grey and the model learned from colour, so it may find less"
@@ -149,22 +148,6 @@ class View:
         return mapped, valid
 
 
-def for_display(
-    raster: Raster, window: Window | None = None, size: tuple[int, int] | None = None
-) -> np.ndarray:
-    """An RGB picture (height, width, 3) of any raster: its first three bands, black where it has no data."""
-    pixels, valid = raster.read(window, size)
-    if raster.dtype != np.uint8:
-        levels = _levels(raster, raster.channels)
-        if levels is None:
-            return np.zeros((*pixels.shape[:2], 3), np.uint8)
-        pixels = stretch.stretched(pixels, *stretch.profile_of(levels).black_and_white(levels))
-    picture = pixels.take([0, 0, 0] if raster.channels == 1 else [0, 1, min(2, raster.channels - 1)], axis=2)
-    if valid is not None:
-        picture[~valid] = 0
-    return picture
-
-
 @dataclass(frozen=True)
 class _Seen:
     """What fitting keeps of one raster, so that its pixels can go."""
@@ -179,7 +162,7 @@ class _Seen:
     def of(cls, raster: Raster, boxes: np.ndarray | None) -> "_Seen":
         eight_bit = raster.dtype == np.uint8
         windows = [] if boxes is None else stretch.object_windows(raster, np.reshape(boxes, (-1, 4)))
-        around, objects = _patches(raster), [raster.read(window) for window in windows]
+        around, objects = stretch.sample_patches(raster), [raster.read(window) for window in windows]
         channels = 1 if raster.channels == 3 and _is_grey(around + objects) else raster.channels
         levels = stretch.measure(_converted(around, channels))
         if levels is None:
@@ -204,17 +187,8 @@ def _common_channels(seen: list[_Seen]) -> int:
     return max(names)
 
 
-def _patches(raster: Raster) -> list[Pixels]:
-    patches = [raster.read(window) for window in stretch.sample_windows(raster)]
-    if len(patches) > 1 and not any(valid is None or valid.any() for _, valid in patches):
-        # The grid missed all the data, as it may when a mosaic follows a river.
-        reduction = math.sqrt(raster.width * raster.height) / 1024
-        return [raster.read(size=(math.ceil(raster.width / reduction), math.ceil(raster.height / reduction)))]
-    return patches
-
-
 def _levels(raster: Raster, channels: int) -> Levels | None:
-    return stretch.measure(_converted(_patches(raster), channels))
+    return stretch.measure(_converted(stretch.sample_patches(raster), channels))
 
 
 def _converted(patches: list[Pixels], channels: int) -> list[Pixels]:
