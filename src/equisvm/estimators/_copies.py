@@ -62,20 +62,28 @@ def fit_embedding(
 
 
 class Copies:
-    """The cache holds the copies with the lowest numbers, since every pass needs all of them alike."""
+    """The cache holds the copies with the lowest numbers, since every pass needs all of them alike.
+
+    It holds their vectors if all fit, and otherwise their summaries if those are shorter.
+    """
 
     def __init__(
         self, X: np.ndarray, members: Members, embedding: Embedding, cache_mb: float, n_jobs: int | None
     ) -> None:
         self.X, self.members, self.embedding, self.n_jobs = X, members, embedding, n_jobs
+        total = len(X) * members.count if isinstance(members, ListedMembers) else 0
+
+        def capacity(width: int) -> int:
+            return min(total, int(cache_mb * 2**20) // (width * embedding.dtype.itemsize + 8))
+
+        self._holds_summaries = capacity(embedding.summary_width) > capacity(embedding.width)
         are_own_vectors = members.transforms is IDENTITY and embedding.is_identity
         if are_own_vectors and X.dtype == embedding.dtype and X.flags.c_contiguous:
-            self._vectors, self._slots = X.reshape(len(X), -1), np.zeros(len(X), np.int64)
+            self._cache, self._slots = X.reshape(len(X), -1), np.zeros(len(X), np.int64)
             return
-        total = len(X) * members.count if isinstance(members, ListedMembers) else 0
-        capacity = min(total, int(cache_mb * 2**20) // (embedding.width * embedding.dtype.itemsize + 8))
-        self._vectors = np.empty((capacity, embedding.width), embedding.dtype)
-        self._slots = np.full(capacity, -1)  # −1 until the vector is made.
+        width = embedding.summary_width if self._holds_summaries else embedding.width
+        self._cache = np.empty((capacity(width), width), embedding.dtype)
+        self._slots = np.full(len(self._cache), -1)  # −1 until the copy is made.
 
     def embed(self, rows: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.embedding(moved(self.members, self.X, rows, codes))
@@ -102,17 +110,21 @@ class Copies:
         fits = numbers < len(self._slots)
         is_cached = fits.copy()
         is_cached[fits] = self._slots[numbers[fits]] >= 0
-        if is_cached.any():
-            yield (
-                np.flatnonzero(is_cached),
-                self._vectors,
-                numbers[is_cached],
-                self._slots[numbers[is_cached]],
-            )
-        missing = np.flatnonzero(~is_cached)
-        for start in range(0, len(missing), self.embedding.batch_size):
-            where = missing[start : start + self.embedding.batch_size]
-            vectors, slots = self.embed(*self.members.decode(numbers[where]))
-            kept = numbers[where][fits[where]]
-            self._vectors[kept], self._slots[kept] = vectors[fits[where]], slots[fits[where]]
+        cached = np.flatnonzero(is_cached)
+        if self._holds_summaries:
+            for where in self._batches(cached):
+                vectors = self.embedding.expand(self._cache[numbers[where]])
+                yield where, vectors, np.arange(len(where)), self._slots[numbers[where]]
+        elif len(cached):
+            yield cached, self._cache, numbers[cached], self._slots[numbers[cached]]
+        for where in self._batches(np.flatnonzero(~is_cached)):
+            inputs = moved(self.members, self.X, *self.members.decode(numbers[where]))
+            summaries, slots = self.embedding.summarise(inputs)
+            vectors, kept = self.embedding.expand(summaries), fits[where]
+            self._cache[numbers[where][kept]] = (summaries if self._holds_summaries else vectors)[kept]
+            self._slots[numbers[where][kept]] = slots[kept]
             yield where, vectors, np.arange(len(where)), slots
+
+    def _batches(self, indices: np.ndarray) -> list[np.ndarray]:
+        size = self.embedding.batch_size
+        return [indices[start : start + size] for start in range(0, len(indices), size)]

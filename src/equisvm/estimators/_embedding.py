@@ -65,19 +65,29 @@ class Embedding:
         if self.n_slots > 1 and not are_images(sample, _SLOT_CELL):
             clusters = KMeans(self.n_slots, n_init=1, random_state=rng.integers(2**31))
             self.slot_centres = clusters.fit(self._described(sample)).cluster_centers_
+        self.summary_width = self.summarise(sample[:1])[0].shape[1]
 
     def __call__(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The vector (n, width) and the slot (n,) of each input."""
+        summaries, slots = self.summarise(inputs)
+        return self.expand(summaries), slots
+
+    def summarise(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The slot of each input, and the summary (n, summary_width) that its vector is made from."""
         described = self._described(inputs)
-        vectors = described if self.landmarks is None else self.landmarks.similarities(described)
+        summaries = described if self.landmarks is None else self.landmarks.summarise(described)
+        return summaries, self._slots(inputs, described)
+
+    def expand(self, summaries: np.ndarray) -> np.ndarray:
+        return summaries if self.landmarks is None else self.landmarks.similarities(summaries)
+
+    def _slots(self, inputs: np.ndarray, described: np.ndarray) -> np.ndarray:
         if self.n_slots == 1:
-            return vectors, np.zeros(len(inputs), np.int64)
+            return np.zeros(len(inputs), np.int64)
         if self.slot_centres is not None:
-            return vectors, pairwise_distances_argmin(described, self.slot_centres).astype(np.int64)
+            return pairwise_distances_argmin(described, self.slot_centres).astype(np.int64)
         histograms = cell_histograms(as_planes(inputs), _SLOT_CELL, _SLOT_BINS)
-        return vectors, window_slots(
-            histograms, (histograms.shape[1], histograms.shape[2]), self.n_slots
-        ).ravel()
+        return window_slots(histograms, (histograms.shape[1], histograms.shape[2]), self.n_slots).ravel()
 
     def _features_of(self, inputs: np.ndarray) -> np.ndarray:
         rows = inputs if self.features is None else getattr(self.features, "transform", self.features)(inputs)

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 import numpy as np
-import scipy.sparse
+from scipy import sparse
 
 from equisvm._threads import libraries_on_one_thread, map_in_threads
 from equisvm.errors import EquisvmError
 from equisvm.solver import Problem, Solution
 from equisvm.solver.planes import new_planes, worst_of_each
-from equisvm.solver.row_pool import RowPool
+from equisvm.solver.rows import SparseRows
 from equisvm.transforms.search import maximise
 
 from ._embedding import float_type
@@ -21,7 +21,9 @@ from ._validation import checked_sample_weight, generator
 #: (codes, X, Y) to the batches t·X and t·Y, with one code for each example.
 Mover = Callable[[np.ndarray, Any, Any], tuple[Any, Any]]
 
-_NUMBERS_PER_BATCH = 2_000_000
+_NUMBERS_PER_BATCH = 400_000
+# The first example, which sizes the batches, may be far sparser than the rest.
+_LEAST_STORED = 100
 
 
 class Task(Protocol):
@@ -45,6 +47,8 @@ def count(batch: Any) -> int:
 
 
 class JointFeatures(Problem):
+    """A plane's vector Ψ(right) − Ψ(worst) is stored sparse, since most of two outputs' features agree."""
+
     # A dropped plane costs a call of the user's inference to find again.
     patience = 5
 
@@ -70,38 +74,40 @@ class JointFeatures(Problem):
             raise EquisvmError("loss(Y, Y) must be 0: the right output costs nothing.")
         self.shape, self.dtype = (1, features.shape[1]), float_type(features)
         self.n_copies = np.full(count(X), members.count)
-        self.pool = RowPool(self.shape[1], self.dtype)
+        stored = max(_LEAST_STORED, features.size)  # The size of a sparse array counts its entries.
+        self.batch_size = getattr(task, "batch_size", max(1, _NUMBERS_PER_BATCH // (stored * members.count)))
         self.n_keys = 0
-        #: The keys and the vectors of the planes of the last search.
-        self.found: list[tuple[np.ndarray, np.ndarray]] = []
+        #: In parts, the rising keys and the vectors of the planes that are held or were just found.
+        self.keys = [np.zeros(0, np.int64)]
+        self.vectors = [sparse.csr_array((0, self.shape[1]), dtype=self.dtype)]
 
     def most_violated(
         self, weights: np.ndarray, examples: np.ndarray, n_worst: np.ndarray
     ) -> Iterator[np.ndarray]:
         w = weights[0].copy()
         w.flags.writeable = False
-        size = getattr(self.task, "batch_size", max(1, _NUMBERS_PER_BATCH // (len(w) * self.members.count)))
+        size = self.batch_size
         batches = [examples[start : start + size] for start in range(0, len(examples), size)]
         tasks = zip(batches, self.rng.spawn(len(batches)), strict=True)
-        self.found = []
         for planes, vectors, codes in map_in_threads(lambda task: self._search(w, *task), tasks, self.n_jobs):
             if isinstance(self.members, SearchedMembers):
                 planes["copy"] = self.members.record(planes["example"], codes)
             planes["key"] = self.n_keys + np.arange(len(planes))
             self.n_keys += len(planes)
             worst = np.sort(worst_of_each(planes["example"], planes["violation"], n_worst))
-            kept = worst[planes["violation"][worst] > 0]
-            self.found.append((planes["key"][kept], vectors[kept]))
+            self.keys.append(planes["key"][worst])
+            self.vectors.append(vectors if len(worst) == len(planes) else vectors[worst])
             yield planes.take(worst)
 
-    def rows_of(self, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.pool.hold(
-            planes["key"], lambda missing: (vectors[np.isin(keys, missing)] for keys, vectors in self.found)
-        )
+    def rows_of(self, planes: np.ndarray) -> tuple[SparseRows, np.ndarray]:
+        wanted, places = np.unique(planes["key"], return_inverse=True)
+        table = sparse.vstack(self.vectors, format="csr")[np.searchsorted(np.concatenate(self.keys), wanted)]
+        self.keys, self.vectors = [wanted], [table]
+        return SparseRows.of(table), places
 
     def _search(
         self, w: np.ndarray, examples: np.ndarray, rng: np.random.Generator
-    ) -> tuple[np.ndarray, ...]:
+    ) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
         if isinstance(self.members, ListedMembers):
             numbers = self.members.numbers(examples)
             rows, codes = self.members.decode(numbers)
@@ -117,17 +123,18 @@ class JointFeatures(Problem):
         codes, _ = maximise(self.members.transforms, badness, len(examples), rng, warm=warm)
         return *self._try(w, examples, codes), codes
 
-    def _try(self, w: np.ndarray, rows: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _try(self, w: np.ndarray, rows: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
         """The worst plane of each copy, and its vector Ψ(right) − Ψ(worst)."""
         copy_weights = self.members.transforms.weight(codes)
         distinct = np.unique(copy_weights)
         if len(distinct) == 1:
             losses, vectors = self._worst_outputs(w, rows, codes, distinct[0])
         else:
-            losses, vectors = np.empty(len(rows)), np.empty((len(rows), len(w)), self.dtype)
-            for weight in distinct:
-                alike = copy_weights == weight
-                losses[alike], vectors[alike] = self._worst_outputs(w, rows[alike], codes[alike], weight)
+            alike = [np.flatnonzero(copy_weights == weight) for weight in distinct]
+            parts = [self._worst_outputs(w, rows[at], codes[at], copy_weights[at[0]]) for at in alike]
+            back = np.argsort(np.concatenate(alike))
+            losses = np.concatenate([part[0] for part in parts])[back]
+            vectors = sparse.vstack([part[1] for part in parts], format="csr")[back]
         leads = vectors @ w
         if not np.isfinite(leads).all():
             raise EquisvmError("joint_feature gave NaN or infinity.")
@@ -135,7 +142,7 @@ class JointFeatures(Problem):
 
     def _worst_outputs(
         self, w: np.ndarray, rows: np.ndarray, codes: np.ndarray, weight: float
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> tuple[np.ndarray, sparse.csr_array]:
         inputs, outputs = self._copies(rows, codes)
         if self.rescaling == "slack":
             worst = self.task.most_violated_slack(inputs, outputs, w)  # type: ignore[attr-defined]
@@ -145,25 +152,35 @@ class JointFeatures(Problem):
             worst = self.task.most_violated(inputs, outputs, w / float(weight))
         if worst is None or count(worst) != len(rows):
             raise EquisvmError(f"most_violated must return one output for each of its {len(rows)} inputs.")
-        vectors = np.subtract(
-            self._features(inputs, outputs), self._features(inputs, worst), dtype=self.dtype
-        )
+        vectors = _difference(self._features(inputs, outputs), self._features(inputs, worst), self.dtype)
         return checked_losses(self.task, outputs, worst), vectors
 
     def _copies(self, rows: np.ndarray, codes: np.ndarray) -> tuple[Any, Any]:
         inputs, outputs = take(self.X, rows), take(self.Y, rows)
         return (inputs, outputs) if self.members.transforms is IDENTITY else self.move(codes, inputs, outputs)
 
-    def _features(self, inputs: Any, outputs: Any) -> np.ndarray:
+    def _features(self, inputs: Any, outputs: Any) -> Any:
         features = self.task.joint_feature(inputs, outputs)
-        features = features.toarray() if scipy.sparse.issparse(features) else np.asarray(features)
+        features = sparse.csr_array(features) if sparse.issparse(features) else np.asarray(features)
         width = self.shape[1] if hasattr(self, "shape") else None
-        if features.ndim != 2 or len(features) != count(inputs) or width not in (None, features.shape[1]):
+        if features.ndim != 2 or count(features) != count(inputs) or width not in (None, features.shape[1]):
             expected = f"({count(inputs)}, {width or 'features'})"
             raise EquisvmError(
                 f"joint_feature must return an array {expected}, but returned {features.shape}."
             )
         return features
+
+
+def _difference(right: Any, worst: Any, dtype: np.dtype) -> sparse.csr_array:
+    if sparse.issparse(right) or sparse.issparse(worst):
+        return sparse.csr_array(right, dtype=dtype) - sparse.csr_array(worst, dtype=dtype)
+    # Several times faster than subtracting everything and then letting scipy look for the entries.
+    n_rows, width = right.shape
+    entries = np.flatnonzero(right != worst)
+    values = np.subtract(right.take(entries), worst.take(entries), dtype=dtype)
+    starts = np.searchsorted(entries, width * np.arange(n_rows + 1))
+    columns = entries - np.repeat(width * np.arange(n_rows), np.diff(starts))
+    return sparse.csr_array((values, columns, starts), shape=right.shape)
 
 
 def checked_losses(task: Task, Y: Any, Y_predicted: Any) -> np.ndarray:

@@ -1,5 +1,8 @@
 """Which rows of X are frames of one example."""
 
+import math
+from numbers import Real
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -57,13 +60,17 @@ def _numbered(ids: np.ndarray, n_rows: int) -> np.ndarray:
         raise EquisvmError(
             f"tracks needs one id for each of the {n_rows} rows of X, but has shape {ids.shape}."
         )
-    first_rows: dict[object, int] = {}
-    names = np.arange(n_rows)
-    for row, track in enumerate(ids.tolist()):
-        if not isinstance(track, str | bytes | int) and not (isinstance(track, float) and np.isfinite(track)):
-            raise EquisvmError(
-                f"tracks has {track!r} at row {row}. Use numbers or strings, and -1 for no track."
-            )
-        if track not in (-1, "-1"):  # numpy turns the −1 of a list of names into text.
-            names[row] = first_rows.setdefault(track, row)
-    return np.unique(names, return_inverse=True)[1]
+    if ids.dtype.kind not in "iuUS":
+        ids = np.array([_name(track, row) for row, track in enumerate(ids.tolist())])
+    _, first_rows, places = np.unique(ids, return_index=True, return_inverse=True)
+    # numpy turns the −1 of a list of names into text.
+    is_alone = ids == (-1 if ids.dtype.kind in "iu" else ids.dtype.type("-1"))
+    return np.unique(np.where(is_alone, np.arange(n_rows), first_rows[places]), return_inverse=True)[1]
+
+
+def _name(track: object, row: int) -> str:
+    if isinstance(track, Real) and math.isfinite(track):
+        return str(math.floor(track) if track == math.floor(track) else track)
+    if not isinstance(track, str | bytes):
+        raise EquisvmError(f"tracks has {track!r} at row {row}. Use numbers or strings, and -1 for no track.")
+    return str(track)

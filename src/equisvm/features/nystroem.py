@@ -22,9 +22,13 @@ class Landmarks(ABC):
 
     points: np.ndarray
 
+    def summarise(self, rows: np.ndarray) -> np.ndarray:
+        """As much of each row as its similarities depend on."""
+        return rows
+
     @abstractmethod
-    def similarities(self, rows: np.ndarray) -> np.ndarray:
-        """K(rows, landmarks)."""
+    def similarities(self, summaries: np.ndarray) -> np.ndarray:
+        """K(rows, landmarks), given the summaries of the rows."""
 
     @abstractmethod
     def gram(self) -> np.ndarray:
@@ -34,7 +38,7 @@ class Landmarks(ABC):
         self.points = self.points[chosen]
 
     def prune(self) -> np.ndarray:
-        """Drop the landmarks that others span. Returns M, for which similarities(x) @ M are the features."""
+        """Drop the landmarks that others span. Returns M, for which similarities @ M are the features."""
         gram, dtype = self.gram(), self.points.dtype
         if not np.isfinite(gram).all() or gram.max() > np.finfo(dtype).max:
             raise EquisvmError("The kernel's values overflow. Scale the features, or lower gamma or degree.")
@@ -54,8 +58,8 @@ class PolynomialLandmarks(Landmarks):
     def __init__(self, points: np.ndarray, gamma: float, degree: int, coef0: float) -> None:
         self.points, self.gamma, self.degree, self.coef0 = points, float(gamma), degree, float(coef0)
 
-    def similarities(self, rows: np.ndarray) -> np.ndarray:
-        base = rows @ self.points.T * self.gamma + self.coef0
+    def similarities(self, summaries: np.ndarray) -> np.ndarray:
+        base = summaries @ self.points.T * self.gamma + self.coef0
         power = base.copy()
         for _ in range(self.degree - 1):  # Many times faster than the general power function.
             power *= base
@@ -81,15 +85,16 @@ class GaussianLandmarks(Landmarks):
             self.points = self.points @ self.basis
         self.factors = self._factors(self.points)
 
-    def similarities(self, rows: np.ndarray) -> np.ndarray:
+    def summarise(self, rows: np.ndarray) -> np.ndarray:
         rows = rows - self.centre
-        return _gaussian(
-            rows if self.basis is None else rows @ self.basis, np.vecdot(rows, rows), self.factors
-        )
+        return _summaries(rows if self.basis is None else rows @ self.basis, np.vecdot(rows, rows))
+
+    def similarities(self, summaries: np.ndarray) -> np.ndarray:
+        return _gaussian(summaries, self.factors)
 
     def gram(self) -> np.ndarray:
         points = self.points.astype(np.float64)
-        return _gaussian(points, np.vecdot(points, points), self._factors(points))
+        return _gaussian(_summaries(points, np.vecdot(points, points)), self._factors(points))
 
     def keep(self, chosen: np.ndarray) -> None:
         super().keep(chosen)
@@ -101,8 +106,12 @@ class GaussianLandmarks(Landmarks):
         return self.gamma * np.vstack([2 * points.T, -squares, -np.ones_like(squares)])
 
 
-def _gaussian(rows: np.ndarray, squares: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    exponents = np.column_stack([rows, np.ones_like(squares), squares]) @ factors
+def _summaries(coordinates: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    return np.column_stack([coordinates, np.ones_like(squares), squares])
+
+
+def _gaussian(summaries: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    exponents = summaries @ factors
     # Subnormal numbers would slow every later product, and rounding may leave an exponent above zero.
     return np.exp(exponents.clip(-30, 0, out=exponents), out=exponents)
 

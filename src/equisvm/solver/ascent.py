@@ -9,6 +9,7 @@ import numpy as np
 
 from .._compiled import compiled
 from .kernels import add_plane, inner_product, violation
+from .rows import Rows
 
 _ROOM = -1
 _NEARLY_ALL = 1 - 1e-12
@@ -55,7 +56,7 @@ def _step(
     down: int,
     limit: float,
     is_stale: bool,
-    rows: np.ndarray,
+    rows: Rows,
     weights: np.ndarray,
 ) -> float:
     """Move the best amount from one plane to the other, and return what the room gains."""
@@ -132,7 +133,7 @@ def sweep(
     visits: np.ndarray,
     caps: np.ndarray,
     rooms: np.ndarray,
-    rows: np.ndarray,
+    rows: Rows,
     weights: np.ndarray,
     rest: np.ndarray,
 ) -> tuple[float, float]:

@@ -9,7 +9,8 @@ import numpy as np
 from .problem import Problem, worst_counts
 from .working_set import Search, WorkingSet
 
-_FIRST_BATCH = 256
+# The first batch has at most this many examples, and about this many planes at most.
+_FIRST_EXAMPLES, _FIRST_PLANES = 256, 2048
 _MOST_REVIEWS = 3
 _MOST_NEAR_PASSES = 8
 
@@ -70,7 +71,7 @@ def solve(
 
 def _warm_up(working_set: WorkingSet, examples: np.ndarray) -> None:
     """Meet the examples in growing batches. At w = 0 all are violated, but few are after the first batch."""
-    start, stop = 0, _FIRST_BATCH
+    start, stop = 0, int(np.clip(_FIRST_PLANES / working_set.n_worst.mean(), 2, _FIRST_EXAMPLES))
     while start < len(examples):
         working_set.generate(np.sort(examples[start:stop]))
         _improve(working_set, gap=2.0)

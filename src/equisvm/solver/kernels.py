@@ -4,57 +4,42 @@ import numpy as np
 
 from .._compiled import compiled
 from .planes import NO_TEMPLATE
+from .rows import Rows, add_row, lead, product, score
 
 
 @compiled
-def dot(first: np.ndarray, i: int, second: np.ndarray, j: int) -> float:
-    total = first.dtype.type(0)
-    for feature in range(first.shape[1]):
-        total += first[i, feature] * second[j, feature]
-    return total
+def violation(plane: np.void, rows: Rows, weights: np.ndarray) -> float:
+    if plane["minus"] == NO_TEMPLATE:
+        return plane["offset"] - plane["scale"] * score(rows, plane["row"], weights, plane["plus"])
+    return plane["offset"] - plane["scale"] * lead(rows, plane["row"], weights, plane["plus"], plane["minus"])
 
 
 @compiled
-def violation(plane: np.void, rows: np.ndarray, weights: np.ndarray) -> float:
-    row, plus, minus = plane["row"], plane["plus"], plane["minus"]
-    if minus == NO_TEMPLATE:
-        return plane["offset"] - plane["scale"] * dot(rows, row, weights, plus)
-    lead = rows.dtype.type(0)
-    for feature in range(rows.shape[1]):
-        lead += rows[row, feature] * (weights[plus, feature] - weights[minus, feature])
-    return plane["offset"] - plane["scale"] * lead
-
-
-@compiled
-def add_plane(amount: float, plane: np.void, rows: np.ndarray, weights: np.ndarray) -> None:
-    row, plus, minus = plane["row"], plane["plus"], plane["minus"]
+def add_plane(amount: float, plane: np.void, rows: Rows, weights: np.ndarray) -> None:
     factor = weights.dtype.type(amount * plane["scale"])
-    for feature in range(rows.shape[1]):
-        weights[plus, feature] += factor * rows[row, feature]
-    if minus != NO_TEMPLATE:
-        for feature in range(rows.shape[1]):
-            weights[minus, feature] -= factor * rows[row, feature]
+    add_row(rows, plane["row"], factor, weights, plane["plus"])
+    if plane["minus"] != NO_TEMPLATE:
+        add_row(rows, plane["row"], -factor, weights, plane["minus"])
 
 
 @compiled
-def inner_product(first: np.void, second: np.void, rows: np.ndarray) -> float:
-    shared = int(first["plus"] == second["plus"])
-    shared -= int(first["plus"] == second["minus"]) + int(first["minus"] == second["plus"])
-    shared += int(first["minus"] == second["minus"] and first["minus"] != NO_TEMPLATE)
+def inner_product(first: np.void, second: np.void, rows: Rows) -> float:
+    shared = (first["plus"] == second["plus"]) + (NO_TEMPLATE != first["minus"] == second["minus"])
+    shared -= (first["plus"] == second["minus"]) + (first["minus"] == second["plus"])
     if shared == 0:
         return 0.0
-    return shared * first["scale"] * second["scale"] * dot(rows, first["row"], rows, second["row"])
+    return shared * first["scale"] * second["scale"] * product(rows, first["row"], second["row"])
 
 
 @compiled
-def measure(planes: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> None:
+def measure(planes: np.ndarray, rows: Rows, weights: np.ndarray) -> None:
     """Bring each plane's violation up to date."""
     for index in range(len(planes)):
         planes[index]["violation"] = violation(planes[index], rows, weights)
 
 
 @compiled
-def add_up(planes: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> None:
+def add_up(planes: np.ndarray, rows: Rows, weights: np.ndarray) -> None:
     """Add Σ α ψ to the weights."""
     for index in range(len(planes)):
         if planes[index]["dual"] > 0:
@@ -76,4 +61,4 @@ def score_rows(
                 other += rows[row, feature] * weights[template + 1, feature]
             scores[i, j], scores[i, j + 1] = one, other
         for j in range(paired, scores.shape[1]):
-            scores[i, j] = dot(rows, row, weights, first[i] + j)
+            scores[i, j] = score(rows, row, weights, first[i] + j)

@@ -2,8 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
+
+from .rows import Rows
 
 
 class Problem(ABC):
@@ -32,13 +35,13 @@ class Problem(ABC):
         """
 
     @abstractmethod
-    def rows_of(self, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A C-ordered table of rows, and the place of each plane's row in it.
+    def rows_of(self, planes: np.ndarray) -> tuple[Rows, np.ndarray]:
+        """A table of rows, and the place of each plane's row in it.
 
         These are all the planes that the solver holds, so any other row may be forgotten.
         """
 
-    def worst_outputs(self, weights: np.ndarray, planes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def worst_outputs(self, weights: np.ndarray, planes: np.ndarray, rows: Any) -> np.ndarray:
         """The worst plane of the copy of each held plane, as far as the held rows can tell."""
         return planes[:0]
 

@@ -8,6 +8,7 @@ from . import kernels
 from .ascent import sweep
 from .planes import PLANE, joined, run_starts, worst_of_each
 from .problem import Problem
+from .rows import mean_length
 
 # Copies beyond the k worst are often wanted a pass later, and a pass costs more than a plane.
 _SPARE_COPIES = 2
@@ -35,7 +36,7 @@ class WorkingSet:
         self.caps = self.rooms / n_worst
         self.weights = np.zeros(problem.shape, problem.dtype)
         self.planes = np.zeros(0, PLANE)
-        self.rows = np.zeros((0, problem.shape[1]), problem.dtype)
+        self.rows = problem.rows_of(self.planes)[0]
 
     @property
     def dual_objective(self) -> float:
@@ -113,7 +114,7 @@ class WorkingSet:
         """Sweep some planes. Returns the gap among them, and those that may still want to move."""
         planes = self.planes.take(awake)
         bounds = np.append(run_starts(planes["example"]), len(planes))
-        rounds = np.clip(_WORK_PER_CALL // (len(planes) * (self.rows.shape[1] + 200)), 1, 32)
+        rounds = np.clip(_WORK_PER_CALL // (len(planes) * (mean_length(self.rows) + 200)), 1, 32)
         visits = self.rng.permuted(np.tile(np.arange(len(bounds) - 1), (rounds, 1)), axis=1)
         rest = np.empty(len(planes))
         gap, offered = sweep(planes, bounds, visits, self.caps, self.rooms, self.rows, self.weights, rest)
