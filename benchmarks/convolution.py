@@ -12,14 +12,16 @@ from equisvm import convolve
 from equisvm.groups import Cyclic, Dihedral, Product
 
 SIZE = 2**20
-ROUNDS = 9
+ROUNDS = 15
 GROUPS = {
     "Cyclic(2^20)": Cyclic(SIZE),
     "Cyclic(1024)^2": Product(Cyclic(1024), Cyclic(1024)),
     "Cyclic(2^19) × Cyclic(2)": Product(Cyclic(SIZE // 2), Cyclic(2)),
     "Cyclic(32)^4": Product(*[Cyclic(32)] * 4),
     "Cyclic(16)^5": Product(*[Cyclic(16)] * 5),
+    "Cyclic(8)^6 × Cyclic(4)": Product(*[Cyclic(8)] * 6, Cyclic(4)),
     "Cyclic(4)^10": Product(*[Cyclic(4)] * 10),
+    "(Cyclic(2) × Cyclic(4))^6 × Cyclic(4)": Product(*[Cyclic(2), Cyclic(4)] * 6, Cyclic(4)),
     "Cyclic(2)^20": Product(*[Cyclic(2)] * 20),
     "Dihedral(2^19)": Dihedral(SIZE // 2),
 }

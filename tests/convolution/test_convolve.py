@@ -31,6 +31,16 @@ def test_it_is_the_sum_for_real_complex_whole_and_sparse_functions(group):
     np.testing.assert_array_equal(convolve(f, g, group), by_definition(f.astype(int), g, group))
 
 
+@seeded
+def test_any_product_of_cycles_agrees_with_numpy_s_fft(rng):
+    for count in range(1, 7):
+        periods = rng.choice([1, 2, 2, 3, 4, 4, 5, 8, 9], count).tolist()
+        f, g = rng.normal(size=(2, *periods))
+        expected = np.fft.ifftn(np.fft.fftn(f) * np.fft.fftn(g)).real.ravel()
+        found = convolve(f.ravel(), g.ravel(), Product(*map(Cyclic, periods)))
+        np.testing.assert_allclose(found, expected, atol=1e-9)
+
+
 @pytest.mark.parametrize("group", [Cyclic(6), Dihedral(5), Symmetric(3), Integers()], ids=repr)
 @pytest.mark.parametrize("batch", [1, 9])
 def test_batches_broadcast_and_channels_are_summed(group, batch):
