@@ -48,11 +48,17 @@ class Action(ABC):
         """Return g·x for a batch x. One element moves the whole batch; n elements move an example each."""
 
     def difference(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """first − second, with any angle taken the short way round."""
+        """first − second, with any angle taken the short way round.
+
+        :meta private:
+        """
         return np.subtract(first, second, dtype=np.result_type(first, second, np.float32))
 
     def require_batch(self, x: ArrayLike) -> None:
-        """Refuse a batch that `apply` would take for one example."""
+        """Refuse a batch that `apply` would take for one example.
+
+        :meta private:
+        """
         return None
 
     def _group_suffix(self) -> str:

@@ -69,7 +69,7 @@ def equivariance_error(
     function: Any,
     X: ArrayLike,
     transforms: TransformSet,
-    output: Action | TransformSet | None = None,
+    on_outputs: Action | TransformSet | None = None,
     *,
     distance: Distance | None = None,
     image_shape: tuple[int, ...] | None = None,
@@ -85,7 +85,7 @@ def equivariance_error(
         The examples.
     transforms : TransformSet
         The elements, and their action on the input. A listed set is tried in full; any other is searched.
-    output : Action or TransformSet, optional
+    on_outputs : Action or TransformSet, optional
         The action of the same elements on the output, or a listed set with one copy for each of theirs.
         By default it is the action on labels that ``transforms`` has, if any.
     distance : function, optional
@@ -104,9 +104,9 @@ def equivariance_error(
     call, is_classifier = _as_function(function, getattr(X, "columns", None))
     outputs = call(examples)
     are_labels = is_classifier or outputs.dtype.kind not in "iufc"
-    are_labels |= output is None and transforms.moves_labels and outputs.dtype.kind in "iu"
-    moved = _output_mover(transforms, output, outputs, are_labels)
-    action = output if isinstance(output, Action) else Trivial()
+    are_labels |= on_outputs is None and transforms.moves_labels and outputs.dtype.kind in "iu"
+    moved = _output_mover(transforms, on_outputs, outputs, are_labels)
+    action = on_outputs if isinstance(on_outputs, Action) else Trivial()
 
     def errors_at(codes: np.ndarray) -> np.ndarray:
         copies = transforms.apply(codes, shaped)
@@ -150,20 +150,20 @@ def _as_function(given: Any, columns: Any) -> tuple[Callable[[np.ndarray], np.nd
 
 
 def _output_mover(
-    transforms: TransformSet, output: Action | TransformSet | None, outputs: np.ndarray, are_labels: bool
+    transforms: TransformSet, on_outputs: Action | TransformSet | None, outputs: np.ndarray, are_labels: bool
 ) -> Callable[[np.ndarray], np.ndarray]:
-    if output is None:
+    if on_outputs is None:
         if transforms.moves_labels and not are_labels:
             raise EquisvmError(
-                "The transforms change labels, but the function returns scores. Expected output= to say "
+                "The transforms change labels, but the function returns scores. Expected on_outputs= to say "
                 "how those move."
             )
         return lambda codes: transforms.move_labels(codes, outputs)
-    if isinstance(output, TransformSet):
-        if not transforms.is_listed or output.size != transforms.size:
+    if isinstance(on_outputs, TransformSet):
+        if not transforms.is_listed or on_outputs.size != transforms.size:
             raise EquisvmError("Expected the sets on input and output to be listed, and equally long.")
-        return lambda codes: output.copy(transforms.number_of(codes), outputs)
-    return lambda codes: transforms.apply(codes, outputs, on=require_action(output))
+        return lambda codes: on_outputs.copy(transforms.number_of(codes), outputs)
+    return lambda codes: transforms.apply(codes, outputs, on=require_action(on_outputs))
 
 
 def _distances(found: np.ndarray, expected: np.ndarray, action: Action, are_labels: bool) -> np.ndarray:

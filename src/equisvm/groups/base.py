@@ -39,7 +39,10 @@ class Group(ABC):
 
     @property
     def log_order(self) -> float:
-        """log₁₀ of the order, which is quick even where the order has millions of digits."""
+        """log₁₀ of the order, which is quick even where the order has millions of digits.
+
+        :meta private:
+        """
         return math.log10(self.order or math.inf)
 
     def compose(self, a: ArrayLike, b: ArrayLike) -> np.ndarray:
@@ -111,7 +114,10 @@ class Group(ABC):
         return permutations
 
     def nearby(self, a: np.ndarray, scale: float, rng: np.random.Generator) -> np.ndarray:
-        """One random local move from each of a batch of elements: far at scale 1, short near 0."""
+        """One random local move from each of a batch of elements: far at scale 1, short near 0.
+
+        :meta private:
+        """
         return self._compose(self._small(len(a), scale, rng), a)
 
     def batch_shape(self, a: np.ndarray) -> tuple[int, ...]:

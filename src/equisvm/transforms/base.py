@@ -27,10 +27,14 @@ class TransformSet(ABC):
     @property
     @abstractmethod
     def size(self) -> int | None:
-        """The number of copies, or None if the set is not listed."""
+        """The number of copies, or None if the set is not listed.
+
+        :meta private:
+        """
 
     @property
     def is_listed(self) -> bool:
+        """Whether the copies are numbered, and not searched."""
         return self.size is not None
 
     @property
@@ -47,7 +51,10 @@ class TransformSet(ABC):
 
     @property
     def start_count(self) -> int:
-        """How many starts cover the set well enough for local moves to do the rest."""
+        """How many starts cover the set well enough for local moves to do the rest.
+
+        :meta private:
+        """
         return min(len(self), 32)
 
     def __len__(self) -> int:
@@ -109,7 +116,10 @@ class TransformSet(ABC):
         return with_label_changes(self, changes)
 
     def apply(self, codes: np.ndarray, X: ArrayLike, on: Action | None = None) -> np.ndarray:
-        """Transform a batch, through the set's own actions or through ``on``."""
+        """Transform a batch, through the set's own actions or through ``on``.
+
+        :meta private:
+        """
         if not isinstance(codes, np.ndarray) or codes.shape[-1:] != (self.code_size,):
             raise EquisvmError(
                 "Expected the set's own codes. To make a copy use copy(number, X), and to move data by an "
@@ -122,11 +132,17 @@ class TransformSet(ABC):
         return np.ones(codes.shape[:-1])
 
     def move_labels(self, codes: np.ndarray, y: ArrayLike) -> np.ndarray:
-        """t·y for a batch of labels."""
+        """t·y for a batch of labels.
+
+        :meta private:
+        """
         return np.asarray(y)
 
     def label_table(self, codes: np.ndarray, classes: ArrayLike) -> np.ndarray:
-        """For codes (m, k), the place of t·class among the classes, (m, classes)."""
+        """For codes (m, k), the place of t·class among the classes, (m, classes).
+
+        :meta private:
+        """
         names = np.asarray(classes)
         place = {name: number for number, name in enumerate(names.tolist())}
         moved = self.move_labels(codes, np.tile(names, (len(codes), 1)))
@@ -143,30 +159,48 @@ class TransformSet(ABC):
         return self.size
 
     def code_of(self, numbers: np.ndarray) -> np.ndarray:
-        """The codes of some copies of a listed set."""
+        """The codes of some copies of a listed set.
+
+        :meta private:
+        """
         return numbers[..., None].astype(float)
 
     def number_of(self, codes: np.ndarray) -> np.ndarray:
-        """The inverse of `code_of`."""
+        """The inverse of `code_of`.
+
+        :meta private:
+        """
         return codes[..., 0].astype(int)
 
     def start(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Codes spread over the set, with the one nearest to the identity first."""
+        """Codes spread over the set, with the one nearest to the identity first.
+
+        :meta private:
+        """
         order = rng.permutation(len(self))
         first = self._central_number()
         return self.code_of(np.resize(np.append(first, order[order != first]), count))
 
     def nearby(self, codes: np.ndarray, scale: float, rng: np.random.Generator) -> np.ndarray:
-        """One random move from each code, inside the set: far at scale 1, short near 0."""
+        """One random move from each code, inside the set: far at scale 1, short near 0.
+
+        :meta private:
+        """
         return self.code_of(rng.integers(len(self), size=len(codes)))
 
     @abstractmethod
     def element(self, codes: np.ndarray) -> np.ndarray:
-        """The members as users see them."""
+        """The members as users see them.
+
+        :meta private:
+        """
 
     @abstractmethod
     def steps(self, codes: np.ndarray) -> list[Step]:
-        """What to do to a batch, first step first."""
+        """What to do to a batch, first step first.
+
+        :meta private:
+        """
 
     def _central_number(self) -> int:
         return 0
