@@ -44,6 +44,21 @@ def test_namesakes_keep_their_own_labels(tmp_path):
     assert "labels/test/1.txt" in dataset.warnings()[0]
 
 
+@pytest.mark.parametrize("format", ["coco", "voc"])
+def test_many_flights_repeat_one_name(tmp_path, format):
+    flights = [f"flight{at:02d}" for at in range(30)]
+    if format == "coco":
+        files = {"x.json": coco(*(f"D:/survey/{flight}/left/1.png" for flight in flights))}
+    else:
+        files = {
+            f"done/{flight}/1.xml": voc("1.png", box=(10 + at, 20, 50, 40))
+            for at, flight in enumerate(flights)
+        }
+    images = [f"photos/{flight}/left/1.png" for flight in flights]
+    dataset = read_dataset(make(tmp_path, images, files))
+    assert rows(dataset) == [(name, "car", 10 + at, 20, 50, 40) for at, name in enumerate(images)]
+
+
 def test_a_namesake_does_not_stand_in_for_an_absent_image(tmp_path):
     files = {"x.json": coco("east/1.png", "west/1.png", "west/2.png")}
     dataset = read_dataset(make(tmp_path, ["east/1.png", "east/2.png", "west/3.png"], files))

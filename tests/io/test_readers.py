@@ -214,6 +214,10 @@ def test_an_empty_annotation_is_background_and_none_is_no_image(read, tmp_path):
     assert [labelled.name for labelled in read({"a.txt": ""}).images] == ["a.png"]
 
 
+def test_a_class_may_be_named_like_a_word_of_another_format(read):
+    assert read({"x.json": json.dumps(coco("a.png")).replace("car", "Feature")}).format == "coco"
+
+
 def test_yolo_names_are_text_and_an_unnamed_class_is_its_number(read):
     dataset = read({"a.txt": "2 .5 .5 .1 .1", "data.yaml": "names: [no, 007]"})
     assert dataset.counts() == {"no": 0, "007": 0, "2": 1}

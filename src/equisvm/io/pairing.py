@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import takewhile
@@ -10,13 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from equisvm.io.dataset import some_of
-from equisvm.io.file_names import before_upload, folded, image_stem, path_parts, runs_of_words
+from equisvm.io.file_names import folded, image_stem, path_parts, runs_of_words
 from equisvm.io.folders import absolute, is_image, walk
+from equisvm.io.image_index import BY_NAME, BY_STEM, EXACT, GUESSED, ImageIndex
 
 _LABEL_FOLDER = re.compile(r"labels?|labeltxt|ann(o|ots?|otations?)?|xmls?|jsons?|rois?", re.IGNORECASE)
 _IMAGE_FOLDERS = ("images", "JPEGImages", "Images", "imgs", "img")
-
-EXACT, BY_NAME, BY_STEM, LOOSE, GUESSED = 4, 3, 2, 1, 0
 
 
 class Match(NamedTuple):
@@ -27,28 +25,6 @@ class Match(NamedTuple):
 
 def is_label_folder(folder: Path) -> bool:
     return _LABEL_FOLDER.fullmatch(folder.name) is not None
-
-
-class _Index:
-    """Images by the keys under which an annotation may name them."""
-
-    def __init__(self, images: Iterable[Path]) -> None:
-        self.images = list(dict.fromkeys(images))
-        self.by_key: dict[tuple[int, str], list[Path]] = defaultdict(list)
-        self.by_place: dict[tuple[Path, str], list[Path]] = defaultdict(list)
-        self.by_folder: dict[Path, list[Path]] = defaultdict(list)
-        for image in self.images:
-            name, folder = folded(image.name), image.parent
-            self.by_folder[folder].append(image)
-            for key in _keys(name, on_disk=True):
-                self.by_key[key].append(image)
-            for spelling in {name, image_stem(name), name.rpartition(".")[0]}:
-                self.by_place[folder, spelling].append(image)
-
-    def lookup(self, name: str) -> tuple[int, list[Path]]:
-        """The images that come closest to a file name, which may lack its extension."""
-        key = next((key for key in _keys(folded(name), on_disk=False) if key in self.by_key), None)
-        return (GUESSED, []) if key is None else (key[0], self.by_key[key])
 
 
 class ImageFinder:
@@ -68,7 +44,7 @@ class ImageFinder:
     def search_instead(self, folders: Sequence[Path]) -> None:
         """Use folders that the annotations point to, in place of those around the data."""
         self._top = Path(os.path.commonpath([absolute(folder) for folder in folders]))
-        self._index = _Index(
+        self._index = ImageIndex(
             filter(is_image, (file for folder in folders for file in walk(absolute(folder))))
         )
 
@@ -82,7 +58,9 @@ class ImageFinder:
         home = absolute((self.given or source.parent).joinpath(*parts[:-1]))
         if in_place := self._index.by_place.get((home, folded(parts[-1]))):
             return Match((EXACT,), self._only(in_place, parts, source))
-        kind, candidates = self._index.lookup(parts[-1])
+        kind, candidates = self._index.lookup(
+            parts[-1], (*parts[:-1], *source.parent.parts, source.stem, hint)
+        )
         return self._best(kind, self._plausible(candidates, home), parts, source, hint)
 
     def beside(self, source: Path, references: Sequence[str] = ()) -> Match | None:
@@ -99,7 +77,7 @@ class ImageFinder:
             is_current = parts and image_stem(folded(parts[-1])) == image_stem(folded(source.stem))
             if is_current and (exact := self._as_written(reference, parts, source)) is not None:
                 return Match((BY_NAME,), exact)
-        kind, candidates = self._index.lookup(source.stem)
+        kind, candidates = self._index.lookup(source.stem, (*written[:-1], *source.parent.parts))
         candidates = [image for image in candidates if not self._has_own_labels_folder(image, source)]
         by_own_name = self._best(kind, self._plausible(candidates, source.parent), written, source)
         if by_own_name is not None:
@@ -118,23 +96,23 @@ class ImageFinder:
         if (match := self.beside(source)) is not None:
             return match
         for name in (*runs_of_words(source.stem), source.parent.name):
-            kind, candidates = self._index.lookup(name)
+            kind, candidates = self._index.lookup(name, source.parent.parts)
             if match := self._best(kind, self._plausible(candidates, source.parent), [name], source):
                 return Match((GUESSED, 1, len(name), *match.rank), match.path)
         neighbours = self._index.by_folder.get(source.parent) or self.images
         return Match((GUESSED, 0), neighbours[0]) if len(neighbours) == 1 else None
 
     @cached_property
-    def _index(self) -> _Index:
+    def _index(self) -> ImageIndex:
         """Made on first use: a file whose paths are all right needs no search of its surroundings."""
         if self.given is not None:
-            return _Index([self.given] if self.given_file else filter(is_image, walk(self.given)))
+            return ImageIndex([self.given] if self.given_file else filter(is_image, walk(self.given)))
         images = list(filter(is_image, walk(self._folder) if self._files is None else self._files))
         if is_label_folder(self._folder) or not images:
             images += [
                 file for folder in _surroundings(self._folder) for file in walk(folder) if is_image(file)
             ]
-        return _Index(images)
+        return ImageIndex(images)
 
     def _likely_folders(self, labels: Path) -> Iterable[Path]:
         """Beside the labels, in their counterpart, or in the same subfolder of the images."""
@@ -189,11 +167,6 @@ class ImageFinder:
             names = some_of([os.path.relpath(image, self._folder) for image in tied])
             raise ValueError(f"{parts[-1]!r} could be any of: {names}. Name the right place with --images.")
         return tied[0]
-
-
-def _keys(name: str, on_disk: bool) -> list[tuple[int, str]]:
-    stem = image_stem(name)
-    return [(BY_NAME, name), (BY_STEM, stem), (LOOSE, before_upload(stem, keep_digits=on_disk))]
 
 
 def _image_folders_of(folder: Path) -> Iterable[Path]:

@@ -56,7 +56,7 @@ def _json(path: Path) -> Guess | None:
 
     if has("shapes") and has("imagePath", "points"):
         return Guess("labelme")
-    if '"Feature"' in text or '"FeatureCollection"' in text:
+    if re.search(r'"type"\s*:\s*"Feature(Collection)?"', text):
         is_qupath = _QUPATH_MARKS.search(text) and not has("crs")
         return Guess("qupath" if is_qupath else "geojson", sure=has("geometry"))
     if has("images") and has("file_name", "categories", "annotations"):

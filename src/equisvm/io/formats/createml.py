@@ -13,7 +13,8 @@ def read(sources: list[Path], collector: Collector) -> None:
         for image in collector.numbered(images, "image"):
             name = image.get("imagefilename") or image["image"]
             sheet = collector.beside([name]) if len(images) == 1 else collector.named(name)
-            for entry in collector.numbered(image.get("annotation") or image["annotations"], "annotation"):
+            entries = image["annotation" if "annotation" in image else "annotations"]
+            for entry in collector.numbered(entries, "annotation"):
                 tag = collector.tag(entry.get("label"))
                 cx, cy, width, height = numbers(
                     entry["coordinates"][key] for key in ("x", "y", "width", "height")
