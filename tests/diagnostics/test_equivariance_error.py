@@ -65,6 +65,8 @@ def test_nan_is_the_worst_error_and_a_distance_can_be_given():
 def test_flattened_images_are_moved_as_images_and_handed_over_as_rows():
     report = invariance_error(lambda rows: rows[:, 0], [[1, 5, 0, 0, 0, 0]], T.mirrors(), image_shape=(3, 2))
     assert report.worst == 4
+    rows = np.arange(12).reshape(2, 6)
+    assert equivariance_error(np.square, rows, T.mirrors(), actions.Images(), image_shape=(3, 2)).worst == 0
 
 
 MISTAKES = {

@@ -132,6 +132,7 @@ MISTAKES = {
     "random_state": lambda: groups.SO2().sample(3, random_state=-1),
     "numbers for degrees": lambda: groups.Similarities().element(degrees="90"),
     r"shapes \(2,\) and \(3,\)": lambda: groups.Product(groups.SO2(), groups.SO2()).join([0, 1], [0, 1, 2]),
+    "over 1 GB": lambda: groups.from_permutations([np.roll(np.arange(2**20), 1)]).order,
     "Call it": lambda: groups.Product(groups.SO2),
     "square table": lambda: groups.from_table([[0, 1]]),
     "from 0 to 1, got 2": lambda: groups.from_table([[1, 2], [2, 1]]),

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from equisvm.actions import Action, Trivial
+from equisvm.actions import Action, Images, Trivial
 from equisvm.actions.base import require_action
 from equisvm.actions.images import unflattened
 from equisvm.errors import EquisvmError
@@ -87,12 +87,14 @@ def equivariance_error(
         The elements, and their action on the input. A listed set is tried in full; any other is searched.
     on_outputs : Action or TransformSet, optional
         The action of the same elements on the output, or a listed set with one copy for each of theirs.
-        By default it is the action on labels that ``transforms`` has, if any.
+        By default it is the action on labels that ``transforms`` has, if any. Changes of lighting reach
+        the output only through ``Intensities``, and other elements only through other actions.
     distance : function, optional
         Maps two batches of outputs to one distance for each example. By default a label (text, or a
         classifier's prediction) counts 1 when it differs, and numbers count their Euclidean distance.
     image_shape : tuple, optional
-        The shape of an example, if the rows are flattened images. The function still gets rows.
+        The shape of an example, if the rows are flattened images. The function still gets rows, and
+        may return them.
     random_state : int or Generator
         Seeds the search.
     """
@@ -103,6 +105,8 @@ def equivariance_error(
     shaped = unflattened(examples, image_shape)
     call, is_classifier = _as_function(function, getattr(X, "columns", None))
     outputs = call(examples)
+    output_shape = image_shape if isinstance(on_outputs, Images) and outputs.ndim == 2 else None
+    outputs = unflattened(outputs, output_shape)
     are_labels = is_classifier or outputs.dtype.kind not in "iufc"
     are_labels |= on_outputs is None and transforms.moves_labels and outputs.dtype.kind in "iu"
     moved = _output_mover(transforms, on_outputs, outputs, are_labels)
@@ -111,7 +115,7 @@ def equivariance_error(
     def errors_at(codes: np.ndarray) -> np.ndarray:
         copies = transforms.apply(codes, shaped)
         found = call(copies if image_shape is None else copies.reshape(examples.shape))
-        expected = moved(codes)
+        found, expected = unflattened(found, output_shape), moved(codes)
         if distance is None:
             return _distances(found, expected, action, are_labels)
         errors = np.asarray(distance(found, expected), dtype=float)

@@ -61,7 +61,8 @@ def from_permutations(generators: ArrayLike) -> Group:
     """The group of all products of some permutations, each the integers 0 to n − 1 in some order.
 
     Its elements are permutations, as in `Symmetric`. It finds its order, checks elements and samples
-    uniformly without listing itself.
+    uniformly without listing itself. That takes memory of up to n³ numbers, and is refused past 1 GB,
+    which no group on 500 items or fewer reaches.
     """
     expected = "a list of permutations of one length, such as [[1, 2, 0], [1, 0, 2]]"
     array = as_array(generators, expected)

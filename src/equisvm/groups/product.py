@@ -38,7 +38,9 @@ class Product(Group):
 
     @property
     def order(self) -> int | None:
-        return math.prod(factor.order or 0 for factor in self.factors) or None
+        if self.log_order == math.inf:
+            return None
+        return math.prod(factor.finite_order("count its elements") for factor in self.factors)
 
     @property
     def log_order(self) -> float:
