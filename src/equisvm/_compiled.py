@@ -7,7 +7,7 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {
+_OPTIONS: dict[str, Any] = {
     # Threads come from `_threads`, so that results do not depend on how numba would split a loop.
     "nogil": True,
     # Sums must be free to reorder before they vectorise. Infinities and NaN keep their meaning.

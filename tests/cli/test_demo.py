@@ -1,6 +1,6 @@
 import json
 
-from commands import rows_of, run
+from commands import refusal, rows_of, run
 from PIL import Image
 
 
@@ -17,3 +17,9 @@ def test_training_ends_with_its_figures(demo):
     summary = demo.model.summaries["car"]
     assert f"car: 30 objects; {summary.selected:,} of their {summary.copies:,} transformed" in demo.printed
     assert "Trained on 3 images in" in demo.printed
+
+
+def test_the_demo_replaces_none_of_a_users_files(tmp_path):
+    (tmp_path / "cars.safetensors").write_text("earlier work")
+    assert "not from a demo" in refusal("demo", "--out", tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier work"]

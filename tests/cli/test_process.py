@@ -51,7 +51,7 @@ def test_a_terminal_shows_progress(demo, tmp_path):
     with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:
         while chunk := terminal.read(4096):
             shown += chunk
-    assert process.communicate()[0].startswith("Found in 8 images")
+    assert "objects in 8 images" in process.communicate()[0]
     assert b"Detecting" in shown
 
 

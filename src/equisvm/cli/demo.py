@@ -9,6 +9,7 @@ from equisvm.cli import options
 from equisvm.cli.detect import detect
 from equisvm.cli.evaluate import evaluate
 from equisvm.cli.train import train
+from equisvm.errors import EquisvmError
 
 _TRAINING_SEEDS = range(3)
 _TEST_SEEDS = range(100, 108)
@@ -32,16 +33,25 @@ def demo(out: Path, jobs: int | None) -> None:
     from equisvm.detection.synthetic import save_scenes
 
     labelled, unseen, model = out / "labelled", out / "test", out / "cars.safetensors"
+    found = out / "found.csv"
+    _check_not_the_users(out, [labelled, unseen, model, found])
     save_scenes(labelled, _TRAINING_SEEDS)
     save_scenes(unseen, _TEST_SEEDS)
     click.echo(f"Drew cars among things that look like them: {labelled} to learn from, and {unseen}.")
     threads = [] if jobs is None else ["--jobs", jobs]
     _run(train, labelled, "-o", model, "--oriented", *threads)
-    _run(detect, model, unseen, "-o", out / "found.csv", "--draw", out / "pictures", *threads)
+    _run(detect, model, unseen, "-o", found, "--draw", out / "pictures", *threads)
     _run(evaluate, model, unseen, "--draw", out / "evaluation", *threads)
     click.echo(f"\nLook at the pictures in {out / 'pictures'}. Then try:")
     click.echo(f"  equisvm inspect {shlex.quote(str(labelled))}")
     click.echo(f"  equisvm inspect {shlex.quote(str(model))} --draw {shlex.quote(str(out / 'learned'))}")
+
+
+def _check_not_the_users(out: Path, outputs: list[Path]) -> None:
+    """The demo's names are those of the manual's examples, which a user's own files may well have."""
+    taken = [path for path in outputs if path.exists()]
+    if taken and not (out / "labelled" / f"scene-{_TRAINING_SEEDS[0]}.png").exists():
+        raise EquisvmError(f"{taken[0]} is there already, and not from a demo. Give --out a new folder.")
 
 
 def _run(command: click.Command, *arguments: object) -> None:

@@ -130,8 +130,11 @@ class DetectRun:
         return found
 
     def _say_found(self, found: Dataset) -> None:
-        counts = ", ".join(f"{name}: {count:,}" for name, count in found.counts().items())
-        line = f"Found in {plural(len(found), 'image')}, and written to {self.output}: {counts}"
+        counts = found.counts()
+        objects = plural(sum(counts.values()), "object")
+        if len(counts) > 1:
+            objects += f" ({', '.join(f'{name} {count:,}' for name, count in counts.items())})"
+        line = f"Found {objects} in {plural(len(found), 'image')}: {self.output}"
         # Standard output may be the file that was just written.
         click.echo(line, err=not (self.output.is_file() or self.output.is_dir()))
 

@@ -51,7 +51,7 @@ def _in_words(value: Any) -> str:
         case bool():
             return "yes" if value else "no"
         case None | []:
-            return "none"
+            return "not given"
         case float():
             return f"{value:.4g}"
         case list():

@@ -68,7 +68,8 @@ def describe(model: Model) -> dict[str, Any]:
 
 
 def to_bytes(model: Model) -> bytes:
-    classes, arrays = [], {}
+    classes = []
+    arrays: dict[str, np.ndarray] = {}
     for index, (name, class_model) in enumerate(model.classes.items()):
         stages, own_arrays = class_model.to_state()
         classes.append({"name": name, "stages": stages, "training": asdict(model.summaries[name])})
@@ -122,10 +123,13 @@ def _model(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
         own = {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}
         classes[entry["name"]] = ClassModel.from_state(entry["stages"], own)
         summaries[entry["name"]] = Summary(**entry["training"])
-    chosen = description["options"].items()
-    options = Options(**{name: tuple(value) if isinstance(value, list) else value for name, value in chosen})
+    options = Options(**{name: _as_tuple(value) for name, value in description["options"].items()})
     values = ValueMapping.from_dict(description["values"])
     return Model(classes, summaries, values, options, description["images"], description["metres_per_pixel"])
+
+
+def _as_tuple(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value
 
 
 def _read_metadata(path: Path) -> dict[str, str]:

@@ -19,19 +19,19 @@ _CAPTION_SIZE = 0.36
 
 def sheet(title: str, pictures: Sequence[np.ndarray], captions: Sequence[Sequence[str]] = ()) -> np.ndarray:
     """RGB pictures in rows, each scaled to fit its cell, with its lines of caption below it."""
-    across = CELL + _GAP
-    down = across + _LINE * max(map(len, captions), default=0)
+    cells = [_fitted(picture) for picture in pictures]
+    tallest = max(map(len, cells), default=0)
+    across, down = CELL + _GAP, tallest + _GAP + _LINE * max(map(len, captions), default=0)
     width = max(min(len(pictures), _COLUMNS) * across, marks.text_width(title, _TITLE_SIZE) + _GAP) + _GAP
     height = _TITLE + math.ceil(len(pictures) / _COLUMNS) * down
     page = np.full((height, width, 3), 255, dtype=np.uint8)
     marks.write(page, title, _GAP, _TITLE - 12, _TITLE_SIZE)
-    for index, picture in enumerate(pictures):
+    for index, cell in enumerate(cells):
         row, column = divmod(index, _COLUMNS)
         left, top = _GAP + column * across, _TITLE + row * down
-        fitted = _fitted(picture)
-        page[top : top + fitted.shape[0], left : left + fitted.shape[1]] = fitted
+        page[top : top + cell.shape[0], left : left + cell.shape[1]] = cell
         for number, line in enumerate(captions[index] if captions else (), start=1):
-            marks.write(page, _shortened(line), left, top + CELL + number * _LINE - 3, _CAPTION_SIZE)
+            marks.write(page, _shortened(line), left, top + tallest + number * _LINE - 3, _CAPTION_SIZE)
     return page
 
 
