@@ -11,7 +11,7 @@ from equisvm._compiled import compiled
 
 SIDE = 6
 _STRIDE = 2
-NOISE = 8.0
+NOISE = 4.0
 """The deviation below which a patch is not amplified to full contrast."""
 WHITENING = 0.1
 _SAMPLE = 12_000

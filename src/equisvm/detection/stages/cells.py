@@ -13,12 +13,14 @@ NOISE = 1.5
 """The gradient below which a cell is not amplified to full contrast."""
 HIDDEN = 0.5
 CHROMA = 1.0
+GREY = 0.5
+OFFSET=12
 _CLIP, _MEAN, _CONTRAST = np.float32(0.7), np.float32(0.2), np.float32(0.2)
 
 
 def toned(planes: np.ndarray) -> np.ndarray:
     """Values 0..255 on a logarithmic scale, in place: an object in shadow then looks as it does in the sun."""
-    planes += np.float32(12)
+    planes += np.float32(OFFSET)
     np.log(planes, out=planes)
     planes *= np.float32(100)
     planes -= np.float32(470)
@@ -33,12 +35,12 @@ def describe(planes: np.ndarray) -> np.ndarray:
     """Toned planes (n, channels, h, w) to cells (n, h / 4, w / 4, depth)."""
     histograms = cell_histograms(planes, CELL, BINS)
     cells = np.zeros((*histograms.shape[:3], depth(planes.shape[1])), np.float32)
-    _fill(histograms, neighbourhood_energy(histograms) + np.float32(NOISE), planes, np.float32(CHROMA), cells)
+    _fill(histograms, neighbourhood_energy(histograms) + np.float32(NOISE), planes, np.float32(CHROMA), np.float32(GREY), np.float32(_CONTRAST), cells)
     return cells
 
 
 @compiled
-def _fill(histograms: np.ndarray, energy: np.ndarray, planes: np.ndarray, chroma: float, cells: np.ndarray) -> None:
+def _fill(histograms: np.ndarray, energy: np.ndarray, planes: np.ndarray, chroma: float, g: float, c: float, cells: np.ndarray) -> None:
     channels, width = planes.shape[1], planes.shape[3]
     tall = np.empty((channels, width), np.float32)
     for n in range(len(cells)):
@@ -51,14 +53,14 @@ def _fill(histograms: np.ndarray, energy: np.ndarray, planes: np.ndarray, chroma
                 cell, norm, x = cells[n, row, column], energy[n, row, column, 0], CELL * column
                 for k in range(BINS):
                     cell[k] = min(histograms[n, row, column, k] / norm, _CLIP) - _MEAN
-                cell[BINS] = _CONTRAST * np.log(norm / np.float32(8))
+                cell[BINS] = c * np.log(norm / np.float32(8))
                 grey = np.float32(0)
                 for channel in range(channels):
                     total = tall[channel, x] + tall[channel, x + 1] + tall[channel, x + 2] + tall[channel, x + 3]
                     cell[BINS + 1 + channel] = total / np.float32(CELL * CELL * 255)
                     grey += cell[BINS + 1 + channel] / channels
                 for channel in range(channels):
-                    cell[BINS + 1 + channel] = grey + chroma * (cell[BINS + 1 + channel] - grey)
+                    cell[BINS + 1 + channel] = g * grey + chroma * (cell[BINS + 1 + channel] - grey)
 
 
 def depth(channels: int) -> int:

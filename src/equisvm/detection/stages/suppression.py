@@ -15,8 +15,11 @@ def suppress(oriented: np.ndarray, scores: np.ndarray, max_overlap: float = MAX_
     return order[leader == np.arange(len(order))]
 
 
-def leaders(oriented: np.ndarray, max_overlap: float) -> tuple[np.ndarray, np.ndarray]:
-    """For boxes sorted best first: the kept box that suppresses each, or itself, and their overlap."""
+def leaders(oriented: np.ndarray, max_overlap: float, max_inside: float = np.inf) -> tuple[np.ndarray, np.ndarray]:
+    """For boxes sorted best first: the kept box that suppresses each, or itself, and their overlap.
+
+    A box is suppressed too if more than `max_inside` of the smaller of the two lies in the other.
+    """
     leader, overlap = np.arange(len(oriented)), np.ones(len(oriented))
     if len(oriented):
         corners = boxes.corners(oriented)
@@ -30,7 +33,7 @@ def leaders(oriented: np.ndarray, max_overlap: float) -> tuple[np.ndarray, np.nd
         middles = square[:, None] + np.array([-stride, 0, stride])
         starts, stops = (np.searchsorted(square[by_square], middles + step) for step in (-1, 2))
         areas = oriented[:, 2] * oriented[:, 3]
-        _claim(corners, extents, areas, by_square, starts, stops, float(max_overlap), leader, overlap)
+        _claim(corners, extents, areas, by_square, starts, stops, (float(max_overlap), float(max_inside)), leader, overlap)
     return leader, overlap
 
 
@@ -59,7 +62,7 @@ def _claim(
     by_square: np.ndarray,
     starts: np.ndarray,
     stops: np.ndarray,
-    max_overlap: float,
+    limits: tuple[float, float],
     leader: np.ndarray,
     overlap: np.ndarray,
 ) -> None:
@@ -78,7 +81,7 @@ def _claim(
                     continue
                 shared = _shared_area(corners[best], corners[other], scratch)
                 ratio = shared / (areas[best] + areas[other] - shared)
-                if ratio > max_overlap:
+                if ratio > limits[0] or shared > limits[1] * min(areas[best], areas[other]):
                     leader[other], overlap[other] = best, ratio
 
 

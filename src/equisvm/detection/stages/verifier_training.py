@@ -13,13 +13,15 @@ from equisvm.detection.stages.poses import frames
 from equisvm.detection.stages.samples import Cost, Samples, with_bias
 from equisvm.detection.stages.symmetry import Ties, cell_centres, joined
 
-COST = Cost(C=0.02, object_weight=6.0)
+COST = Cost(C=0.01, object_weight=6.0)
 _COPIES, _MOST_EACH = 1600, 64
 _ERRORS = (6.0, 1.08, 0.06)
 _NEAR_MISSES = 1500
-_PASTED_SHARE = 0.5
-_ANY_ANGLE = 0.3
+_PASTED_SHARE = 0.25
+_MISS = (90.0, 1.7, 0.9)
+HOOK0 = None
 HOOK = None
+MISS2 = None
 
 
 class VerifierTraining:
@@ -35,7 +37,8 @@ class VerifierTraining:
     def samples(self, candidates: Places) -> Samples:
         """The candidates first, then the copies, then poses that just miss an object."""
         lesson = self._lesson
-        near = copies.draw(lesson, copies.jitter(90.0, 1.7, 0.9), _NEAR_MISSES, 4 * _MOST_EACH)
+        near = copies.draw(lesson, copies.jitter(*_MISS), _NEAR_MISSES, 4 * _MOST_EACH)
+        if MISS2: near = Places.joined([near, copies.draw(lesson, copies.jitter(*MISS2), _NEAR_MISSES, 4 * _MOST_EACH)])
         near = lesson.judge(near.scene, near.poses)
         return Samples.joined([self._seen(candidates), self._copies(candidates), self._seen(near[near.owner == BACKGROUND])])
 
@@ -59,11 +62,8 @@ class VerifierTraining:
     def _copies(self, candidates: Places) -> Samples:
         lesson, shape, rng = self._lesson, self._lesson.shape, self._lesson.rng
         places = copies.draw(lesson, copies.jitter(*_ERRORS), _COPIES, _MOST_EACH)
-        if not shape.is_long and lesson.symmetry.turns_freely and _ANY_ANGLE:
-            # The box of a round object is right at any angle.
-            turned = copies.draw(lesson, copies.jitter(90.0, *_ERRORS[1:]), int(_ANY_ANGLE * _COPIES), _MOST_EACH)
-            places = Places.joined([places, turned])
         seen = self.patches(places)
+        if HOOK0: HOOK0(lesson, places, seen, self._object_mask())
         background = candidates[candidates.owner == BACKGROUND]
         if len(background) and lesson.recipe.transformed:
             pasted = np.flatnonzero(rng.random(len(places)) < _PASTED_SHARE)
