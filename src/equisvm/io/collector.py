@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from equisvm.errors import EquisvmError
-from equisvm.io.claims import Claim, StatedSize, check_one_image, check_size, merged
 from equisvm.io.dataset import Dataset, LabelledImage, Skipped, some_of
 from equisvm.io.doubts import doubts
 from equisvm.io.faults import Cursor, shown_path
 from equisvm.io.fields import NO_CLASS, class_name, flag, optional_number
-from equisvm.io.file_names import without_address
 from equisvm.io.folders import IMAGE_KINDS, relative_name
 from equisvm.io.images.raster import open_header
-from equisvm.io.pairing import ImageFinder, Match
-from equisvm.io.selection import Selection
+from equisvm.io.pairing.claims import Claim, StatedSize, check_one_image, check_size, merged
+from equisvm.io.pairing.finder import ImageFinder, Match
+from equisvm.io.pairing.selection import Selection
+from equisvm.io.pairing.spellings import without_address
 from equisvm.io.sheet import Sheet, Tag
 
 Item = TypeVar("Item")

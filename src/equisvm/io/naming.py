@@ -6,9 +6,9 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from equisvm.errors import EquisvmError
 from equisvm.io.dataset import Dataset
-from equisvm.io.file_names import folded
 from equisvm.io.folders import absolute
 from equisvm.io.formats.lines import is_class_list
+from equisvm.io.pairing.spellings import folded
 
 
 def portable_names(dataset: Dataset) -> list[str]:

@@ -12,8 +12,8 @@ from equisvm.io.faults import faults_of, shown_path
 from equisvm.io.folders import absolute, is_clutter
 from equisvm.io.format_names import READABLE, format_name
 from equisvm.io.formats.yolo_names import YAML_SUFFIXES
-from equisvm.io.pairing import ImageFinder
-from equisvm.io.selection import Only, Selection
+from equisvm.io.pairing.finder import ImageFinder
+from equisvm.io.pairing.selection import Only, Selection
 from equisvm.io.survey import MAP_FORMATS, READERS, Choice, choose_in_folder, files_of, format_of_file
 
 PathLike = str | os.PathLike[str]

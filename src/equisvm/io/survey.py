@@ -13,7 +13,7 @@ from equisvm.io.folders import absolute, is_image, walk
 from equisvm.io.format_names import READABLE
 from equisvm.io.formats.lines import is_class_list
 from equisvm.io.formats.yolo_names import read_settings
-from equisvm.io.pairing import ImageFinder
+from equisvm.io.pairing.finder import ImageFinder
 from equisvm.io.recognition import Guess, recognise
 
 

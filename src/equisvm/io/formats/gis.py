@@ -12,14 +12,14 @@ from equisvm.io.collector import Collector
 from equisvm.io.dataset import Dataset, some_of
 from equisvm.io.documents import write_json
 from equisvm.io.faults import shown_path
-from equisvm.io.file_names import folded
 from equisvm.io.formats.features import Feature, Layer, add_feature, moved, tags_of, written_feature
 from equisvm.io.formats.geojson import as_geojson
 from equisvm.io.formats.layer_files import in_pixels, layer_names, near, read_layer, write_geopackage
-from equisvm.io.image_index import EXACT
 from equisvm.io.images.georeference import LONGITUDE_LATITUDE, Georeference
 from equisvm.io.images.raster import Raster, open_header
-from equisvm.io.pairing import Match
+from equisvm.io.pairing.finder import Match
+from equisvm.io.pairing.index import EXACT
+from equisvm.io.pairing.spellings import folded
 
 _NO_AREA = "lines, and features with no geometry"
 

@@ -4,12 +4,12 @@ import math
 from pathlib import Path
 from typing import Any
 
-from equisvm.io.claims import StatedSize
 from equisvm.io.collector import Collector
 from equisvm.io.documents import read_json
 from equisvm.io.fields import number, optional_number
-from equisvm.io.file_names import without_address
 from equisvm.io.folders import is_image
+from equisvm.io.pairing.claims import StatedSize
+from equisvm.io.pairing.spellings import without_address
 from equisvm.io.sheet import LINES, Sheet, Tag, vertices
 
 Region = dict[str, Any]

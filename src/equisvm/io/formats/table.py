@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from equisvm.io import fields
-from equisvm.io.claims import StatedSize
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset
 from equisvm.io.documents import read_text
 from equisvm.io.folders import is_image
 from equisvm.io.formats.table_layout import Layout, find_layout, rows_of
 from equisvm.io.formats.table_numbers import Spelling
+from equisvm.io.pairing.claims import StatedSize
 from equisvm.io.sheet import Sheet, Tag
 from equisvm.io.spreadsheet import unguarded, write_rows
 

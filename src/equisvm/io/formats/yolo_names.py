@@ -13,7 +13,7 @@ from equisvm.io.faults import faults_of, shown_path
 from equisvm.io.fields import class_name
 from equisvm.io.folders import is_clutter
 from equisvm.io.formats.lines import is_class_list, read_class_list
-from equisvm.io.pairing import is_label_folder
+from equisvm.io.pairing.finder import is_label_folder
 
 YAML_SUFFIXES = (".yaml", ".yml")
 _SPLITS = ("train", "val", "valid", "validation", "test")

@@ -8,9 +8,9 @@ from equisvm.errors import EquisvmError
 from equisvm.io.dataset import Skipped
 from equisvm.io.faults import shown_path
 from equisvm.io.fields import optional_number
-from equisvm.io.file_names import folded, path_parts
-from equisvm.io.image_index import EXACT, LOOSE
 from equisvm.io.images.raster import open_header
+from equisvm.io.pairing.index import EXACT, LOOSE
+from equisvm.io.pairing.spellings import folded, path_parts
 from equisvm.io.sheet import Sheet
 
 Item = TypeVar("Item")

@@ -8,8 +8,8 @@ from pathlib import Path
 from equisvm.errors import EquisvmError
 from equisvm.io.dataset import some_of
 from equisvm.io.documents import read_text
-from equisvm.io.file_names import folded, path_parts
 from equisvm.io.folders import absolute, is_image
+from equisvm.io.pairing.spellings import folded, path_parts
 
 Only = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 _HEADINGS = ("image", "images", "file", "files", "filename", "name", "path", "image_path", "file_name")

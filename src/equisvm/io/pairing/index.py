@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from equisvm.io.file_names import before_upload, folded, image_stem
+from equisvm.io.pairing.spellings import before_upload, folded, image_stem
 
 EXACT, BY_NAME, BY_STEM, LOOSE, GUESSED = 4, 3, 2, 1, 0
 """How well a name fits an image."""

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from equisvm.io.dataset import some_of
-from equisvm.io.file_names import folded, image_stem, path_parts, runs_of_words
 from equisvm.io.folders import absolute, is_image, walk
-from equisvm.io.image_index import BY_NAME, BY_STEM, EXACT, GUESSED, ImageIndex
+from equisvm.io.pairing.index import BY_NAME, BY_STEM, EXACT, GUESSED, ImageIndex
+from equisvm.io.pairing.spellings import folded, image_stem, path_parts, runs_of_words
 
 _LABEL_FOLDER = re.compile(r"labels?|labeltxt|ann(o|ots?|otations?)?|xmls?|jsons?|rois?", re.IGNORECASE)
 _IMAGE_FOLDERS = ("images", "JPEGImages", "Images", "imgs", "img")
