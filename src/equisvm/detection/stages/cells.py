@@ -12,55 +12,48 @@ BINS = 12
 NOISE = 1.5
 """The gradient below which a cell is not amplified to full contrast."""
 HIDDEN = 0.5
-CHROMA = 1.0
-GREY = 0.5
-OFFSET=12
 _CLIP, _MEAN, _CONTRAST = np.float32(0.7), np.float32(0.2), np.float32(0.2)
-
-
-def toned(planes: np.ndarray) -> np.ndarray:
-    """Values 0..255 on a logarithmic scale, in place: an object in shadow then looks as it does in the sun."""
-    planes += np.float32(OFFSET)
-    np.log(planes, out=planes)
-    planes *= np.float32(100)
-    planes -= np.float32(470)
-    return planes
-
-
-def untoned(planes: np.ndarray) -> np.ndarray:
-    return np.clip(np.exp((planes + 470) / 100) - 11.5, 0, 255).astype(np.uint8)
+_BRIGHTNESS_CUT = np.float32(0.5)
+"""Brightness varies more than hue within a class, so this share of it is taken out of the colour."""
 
 
 def describe(planes: np.ndarray) -> np.ndarray:
     """Toned planes (n, channels, h, w) to cells (n, h / 4, w / 4, depth)."""
     histograms = cell_histograms(planes, CELL, BINS)
+    energy = neighbourhood_energy(histograms) + np.float32(NOISE)
     cells = np.zeros((*histograms.shape[:3], depth(planes.shape[1])), np.float32)
-    _fill(histograms, neighbourhood_energy(histograms) + np.float32(NOISE), planes, np.float32(CHROMA), np.float32(GREY), np.float32(_CONTRAST), cells)
+    _fill(histograms, energy, _CONTRAST * np.log(energy / np.float32(8)), planes, cells)
     return cells
 
 
 @compiled
-def _fill(histograms: np.ndarray, energy: np.ndarray, planes: np.ndarray, chroma: float, g: float, c: float, cells: np.ndarray) -> None:
+def _fill(
+    histograms: np.ndarray, energy: np.ndarray, contrast: np.ndarray, planes: np.ndarray, cells: np.ndarray
+) -> None:
     channels, width = planes.shape[1], planes.shape[3]
     tall = np.empty((channels, width), np.float32)
     for n in range(len(cells)):
         for row in range(cells.shape[1]):
             for channel in range(channels):
-                strip = planes[n, channel, CELL * row : CELL * row + CELL]
                 for x in range(width):
-                    tall[channel, x] = strip[0, x] + strip[1, x] + strip[2, x] + strip[3, x]
+                    total = np.float32(0)
+                    for y in range(CELL):
+                        total += planes[n, channel, CELL * row + y, x]
+                    tall[channel, x] = total / np.float32(CELL * CELL * 255)
             for column in range(cells.shape[2]):
-                cell, norm, x = cells[n, row, column], energy[n, row, column, 0], CELL * column
                 for k in range(BINS):
-                    cell[k] = min(histograms[n, row, column, k] / norm, _CLIP) - _MEAN
-                cell[BINS] = c * np.log(norm / np.float32(8))
-                grey = np.float32(0)
+                    share = histograms[n, row, column, k] / energy[n, row, column, 0]
+                    cells[n, row, column, k] = min(share, _CLIP) - _MEAN
+                cells[n, row, column, BINS] = contrast[n, row, column, 0]
+                brightness = np.float32(0)
                 for channel in range(channels):
-                    total = tall[channel, x] + tall[channel, x + 1] + tall[channel, x + 2] + tall[channel, x + 3]
-                    cell[BINS + 1 + channel] = total / np.float32(CELL * CELL * 255)
-                    grey += cell[BINS + 1 + channel] / channels
+                    total = np.float32(0)
+                    for x in range(CELL):
+                        total += tall[channel, np.uint64(CELL * column + x)]
+                    cells[n, row, column, BINS + 1 + channel] = total
+                    brightness += total / np.float32(channels)
                 for channel in range(channels):
-                    cell[BINS + 1 + channel] = g * grey + chroma * (cell[BINS + 1 + channel] - grey)
+                    cells[n, row, column, BINS + 1 + channel] -= _BRIGHTNESS_CUT * brightness
 
 
 def depth(channels: int) -> int:

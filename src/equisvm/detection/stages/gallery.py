@@ -7,6 +7,7 @@ from equisvm.detection.stages import cells, patches
 from equisvm.detection.stages.lesson import Lesson, Places
 from equisvm.detection.stages.poses import PLANE
 from equisvm.detection.stages.symmetry import cell_centres
+from equisvm.detection.stages.tone import as_pixels
 
 _SHOWN = 32
 _GLYPH = 16
@@ -16,7 +17,7 @@ def crops(lesson: Lesson, places: Places) -> np.ndarray:
     """An even choice of the places, as uint8 (n, h, w, channels)."""
     chosen = places[np.unique(np.linspace(0, len(places) - 1, min(len(places), _SHOWN)).astype(int))]
     planes = lesson.each(lambda pyramid, rows: patches.along(pyramid, chosen.poses[rows], lesson.shape).planes, chosen.scene)
-    return np.ascontiguousarray(np.moveaxis(cells.untoned(planes), 1, -1))
+    return as_pixels(planes)
 
 
 def as_rgb(crop: np.ndarray) -> np.ndarray:

@@ -68,7 +68,7 @@ def gather(
 
 def _is_cut(xyxy: np.ndarray, pyramid: Pyramid) -> bool:
     centre, half = (xyxy[:2] + xyxy[2:]) / 2, (xyxy[2:] - xyxy[:2]) / 2 + _BORDER
-    return not pyramid.shows(centre + half * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])).all()
+    return not pyramid.shows(*(centre + half * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])).T).all()
 
 
 def _faults(xyxy: np.ndarray, cut: np.ndarray) -> list[str | None]:

@@ -30,9 +30,9 @@ class Patches(Rows):
 def cut(pyramid: Pyramid, elements: np.ndarray, rows: int, columns: int) -> Patches:
     """Patches of so many cells, through similarities from each patch to the image."""
     centres = cell_centres(rows, columns).reshape(-1, 2) * CELL
-    points = centres @ elements[:, :2, :2].mT + elements[:, None, :2, 2]
+    x, y = (elements[:, axis, :2] @ centres.T + elements[:, axis, 2:] for axis in (0, 1))
     planes = pyramid.patches(elements, (rows * CELL, columns * CELL))
-    return Patches(planes, pyramid.shows(points).reshape(-1, rows, columns))
+    return Patches(planes, pyramid.shows(x, y).reshape(-1, rows, columns))
 
 
 def along(pyramid: Pyramid, poses: np.ndarray, shape: Shape) -> Patches:

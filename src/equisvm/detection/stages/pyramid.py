@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from equisvm.actions.patches import sample_patches
-from equisvm.detection.stages.cells import toned
+from equisvm.detection.stages.tone import toned
 
 # Linear interpolation does not alias while it shrinks by less than this.
 _STEP = 2**0.5
@@ -21,9 +21,8 @@ class Pyramid:
         self._growing = threading.Lock()
 
     def resized(self, width: int, height: int) -> np.ndarray:
-        """The image as planes (channels, height, width)."""
         level = self._level(int(_depth(min(self.width / width, self.height / height))))
-        return toned(np.stack(cv2.split(_resize(level, width, height)), dtype=np.float32))
+        return _resize(level, width, height)
 
     def patches(self, frames: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
         """Planes (n, channels, *shape) as seen through similarities from each patch to the image."""
@@ -35,9 +34,8 @@ class Pyramid:
             patches[depths == depth] = sample_patches(level, shrink[:, None] * frames[depths == depth], shape)
         return toned(patches)
 
-    def shows(self, points: np.ndarray) -> np.ndarray:
-        """Whether there is data at points (..., 2)."""
-        x, y = points[..., 0], points[..., 1]
+    def shows(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Whether there is data at each point."""
         shown = (x >= 0) & (x < self.width) & (y >= 0) & (y < self.height)
         if self._valid is not None:
             shown[shown] = self._valid[y[shown].astype(int), x[shown].astype(int)]

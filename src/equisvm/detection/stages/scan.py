@@ -14,6 +14,7 @@ from equisvm.detection.stages.rows import Rows
 from equisvm.detection.stages.shape import Shape
 from equisvm.detection.stages.suppression import suppress
 from equisvm.detection.stages.symmetry import cell_centres
+from equisvm.detection.stages.tone import toned_planes
 from equisvm.features.slots import slot_scores, window_slots
 
 WINDOW = 9
@@ -22,6 +23,8 @@ LENGTH = 28
 """Pixels along an object in the window."""
 _PADDING = WINDOW // 2 + 2
 """Hidden cells around the image, enough to centre a window a little past the border."""
+_BAND, _RIM = 64, 2
+"""Rows of cells that are described together, and the rows around them that they depend on."""
 _SAME = 0.6
 """The overlap above which two windows hold one object. Cars side by side overlap by a third."""
 
@@ -86,7 +89,8 @@ class Scanner:
 
     def _peaks_at(self, level: Level, quota: Quota, usual: int, most: int) -> Windows:
         scores = slot_scores(level.grid, level.slots, self.templates) + self.biases[level.slots]
-        y, x = np.nonzero((scores > quota.floor) & (scores >= cv2.dilate(scores, np.ones((3, 3), np.uint8))))
+        is_peak = (scores > quota.floor) & (scores >= cv2.dilate(scores, np.ones((3, 3), np.uint8)))
+        y, x = np.divmod(np.flatnonzero(is_peak), scores.shape[1])
         best = np.argsort(-scores[y, x], kind="stable")[: _count(scores[y, x], quota.sure, usual, most)]
         return level.windows(y[best], x[best], scores[y[best], x[best]])
 
@@ -105,17 +109,22 @@ def levels_of(pyramid: Pyramid, shape: Shape, slots: int) -> Iterator[Level]:
 
 
 def slots_of(grid: np.ndarray, slots: int) -> np.ndarray:
-    return window_slots(grid[..., : cells.BINS], (WINDOW, WINDOW), slots)
+    return window_slots(grid, (WINDOW, WINDOW), slots, cells.BINS)
 
 
 def _level(pyramid: Pyramid, length: float, slots: int) -> Level:
     # A whole number of cells spans the image, so the grid turns with it.
     extent = np.array([pyramid.width, pyramid.height])
     columns, rows = counts = np.maximum(np.round(extent * LENGTH / (length * CELL)), 1).astype(int)
-    inner = cells.describe(pyramid.resized(columns * CELL, rows * CELL)[None])[0]
-    if pyramid.has_holes:
-        cells.hide(inner, pyramid.shows(cell_centres(rows, columns) * extent / counts + extent / 2))
-    grid = np.zeros((rows + 2 * _PADDING, columns + 2 * _PADDING, inner.shape[2]), np.float32)
+    pixels = pyramid.resized(columns * CELL, rows * CELL)
+    grid = np.zeros((rows + 2 * _PADDING, columns + 2 * _PADDING, cells.depth(pyramid.channels)), np.float32)
     grid[..., -1] = cells.HIDDEN
-    grid[_PADDING:-_PADDING, _PADDING:-_PADDING] = inner
+    inner = grid[_PADDING:-_PADDING, _PADDING:-_PADDING]
+    for top in range(0, rows, _BAND):
+        first = max(top - _RIM, 0)
+        band = cells.describe(toned_planes(pixels[first * CELL : (top + _BAND + _RIM) * CELL])[None])[0]
+        inner[top : top + _BAND] = band[top - first :][:_BAND]
+    if pyramid.has_holes:
+        centres = cell_centres(rows, columns) * extent / counts + extent / 2
+        cells.hide(inner, pyramid.shows(centres[..., 0], centres[..., 1]))
     return Level(grid, slots_of(grid, slots), extent / counts, length)
