@@ -7,6 +7,7 @@ from PIL import Image
 
 WIDTH, HEIGHT = 200, 100
 UTM = "EPSG:32632"
+SUFFIXES = {"csv": ".csv", "coco": ".json", "cvat": ".xml", "geojson": ".geojson", "gpkg": ".gpkg"}
 
 
 def image(path, size=(WIDTH, HEIGHT), orientation=None):

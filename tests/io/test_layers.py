@@ -153,8 +153,5 @@ def test_a_region_with_a_hole_agrees_with_shapely():
 
 def test_a_point_on_a_shared_border_is_counted_once():
     plots = [Region("", (np.array(ring(x, y, x + 10, y + 10), float),)) for x in (0, 10) for y in (0, 10)]
-    assert sum(plot.contains([[10, 5], [5, 10], [10, 10]]).astype(int) for plot in plots).tolist() == [
-        1,
-        1,
-        1,
-    ]
+    counts = sum(plot.contains([[10, 5], [5, 10], [10, 10]]).astype(int) for plot in plots)
+    assert counts.tolist() == [1, 1, 1]

@@ -12,7 +12,7 @@ import pytest
 import tifffile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from label_files import HEIGHT, WIDTH, geotiff, image, voc, write
+from label_files import HEIGHT, SUFFIXES, WIDTH, geotiff, image, voc, write
 from roifile import ImagejRoi
 
 from equisvm.errors import EquisvmError
@@ -23,40 +23,8 @@ from equisvm.io.images.raster import open_raster
 from equisvm.io.reading import read_dataset
 from equisvm.io.writing import write_dataset
 
-ODD_TEXT = [
-    "",
-    "-1",
-    "nan",
-    "1e999",
-    "9" * 400,
-    "\0",
-    "\n",
-    '"',
-    "<",
-    "[",
-    ",",
-    "../..",
-    "é",
-    "x" * 300,
-    "{}",
-]
-ODD_VALUES = [
-    None,
-    True,
-    -1,
-    1e308,
-    float("nan"),
-    10**400,
-    "",
-    "x",
-    "\0",
-    "\ud800",
-    [],
-    [[]],
-    [None],
-    {},
-    {"a": 1},
-]
+ODD_TEXT = ["", "-1", "nan", "1e999", "9" * 400, "../..", "x" * 300, "{}", *'\0\n"<[,é&']
+ODD_VALUES = [None, True, -1, 1e308, np.nan, 10**400, "", "x", "\0", "\ud800", [], [[]], [None], {}, {"a": 1}]
 MANGLING = settings(
     derandomize=True,
     deadline=None,
@@ -75,9 +43,7 @@ def sample(folder, format):
         Annotation("car", (10, 20, 50, 40), polygon=outline),
     )
     dataset = Dataset((LabelledImage("a.tif", path, WIDTH, HEIGHT, objects),), ())
-    suffix = {"csv": ".csv", "coco": ".json", "cvat": ".xml", "geojson": ".geojson", "gpkg": ".gpkg"}.get(
-        format
-    )
+    suffix = SUFFIXES.get(format)
     box = {"x": 5, "y": 20, "width": 20, "height": 20}
     if format in WRITABLE:
         write_dataset(dataset, folder / f"x{suffix}" if suffix else folder, format)
@@ -135,9 +101,9 @@ def with_a_value_changed(content, rng):
 @contextlib.contextmanager
 def mangled(file, rng):
     sound = file.read_bytes()
-    ways = [with_bytes_changed, with_a_word_changed] + [with_a_value_changed] * 3 * file.suffix.endswith(
-        "json"
-    )
+    ways = [with_bytes_changed, with_a_word_changed]
+    if file.suffix.endswith("json"):
+        ways += [with_a_value_changed] * 3
     file.write_bytes(rng.choice(ways)(sound, rng))
     try:
         yield
@@ -192,12 +158,17 @@ def test_mangled_images(tmp_path, name):
     ("name", "content", "message"),
     [
         ("a.xml", '<!DOCTYPE a [<!ENTITY e "car">]>' + voc(label="&e;"), "entities"),
+        (
+            "x.xml",
+            '<!DOCTYPE a [<!ENTITY e "a.png">]><annotations><image name="&e;"/></annotations>',
+            "entities",
+        ),
         ("a.xml", "<annotation>" + "<a>" * 200 + "</a>" * 200 + "</annotation>", "nested"),
         ("x.json", "[" * 100_000, "nested"),
         ("x.json", '{"images": [], "annotations": [], "info": ' + "[" * 200 + "]" * 200 + "}", "nested"),
         ("data.yaml", "names: " + "[" * 5000, "nested"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_past_a_limit(tmp_path, name, content, message):
     image(tmp_path / "a.png")

@@ -237,7 +237,7 @@ def test_the_gps_position(tmp_path, suffix):
     exif = Image.Exif()
     exif[0x8825] = {1: "S", 2: (33.0, 30.0, 36.0), 3: "W", 4: (70.0, 15.0, 0.0), 5: b"\0", 6: 120.5}
     Image.new("RGB", (8, 8)).save(path := tmp_path / f"a{suffix}", exif=exif.tobytes())
-    assert open_raster(path).gps == pytest.approx((-33.51, -70.25, 120.5))
+    assert open_raster(path).gps == pytest.approx((-33.51, -70.25))
     assert open_raster(image(tmp_path / "b.jpg")).gps is None
 
 

@@ -65,6 +65,19 @@ UPRIGHT = [
     ("yolo", {"a.txt": "0 .15 .3 .2 .2 .1 .3 2 0 0 0", "classes.txt": "car"}),
     ("coco", {"x.json": coco("a.png", segmentation=[{"counts": "PP1", "size": [100, 200]}])}),
     ("voc", {"a.xml": voc().replace("<object>", "<object><deleted>1</deleted></object><object>")}),
+    ("voc", {"a.xml": voc().replace("<annotation>", '<annotation xmlns="urn:voc"><!-- checked -->')}),
+    (
+        "voc",
+        {
+            "a.xml": voc()
+            .replace("object>", "Object>")
+            .replace("xmin", "Xmin")
+            .replace("/name", "/n")
+            .replace("<name", "<n")
+        },
+    ),
+    ("yolo", {"a.txt": "\n\ufeff1 .15 .3 .2 .2", "class_names.txt": "0: boat\n1: car"}),
+    ("coco", {"x.json": coco("a.png", segmentation=[[10, 20, 50]])}),
     ("labelme", {"a.json": labelme("Rectangle", [[10, 20], [50, 40]])}),
     ("label-studio", {"x.json": [{"image": "a.png", "box": [PERCENT], "label": [MINIMAL]}]}),
     ("cvat", {"x.xml": cvat('<box label="car" xtl="10" ytl="20" xbr="50" ybr="40" rotation="0.0"/><tag/>')}),
@@ -192,6 +205,10 @@ def test_what_is_skipped_is_said(read, files, reason):
         ({"x.json": coco("b.png")}, "None of the labelled images was found.*--images"),
         ({"x.json": coco("a.png"), "a.xml": voc()}, "several formats.*--from"),
         ({"a.txt": "0 .5 .5 .1 .1", "classes.txt": "car", "d.yaml": "names: [boat]"}, "differently"),
+        ({"a.txt": "84,8,73,16,1,4,0,0"}, "73 is not in"),  # VisDrone's eight numbers are not four corners.
+        ({"a.xml": voc(more=ROBNDBOX.replace(str(RADIANS), "35"))}, "seems to be in degrees"),
+        ({"x.json": coco("a.png") | {"categories": [{"id": 7, "name": name} for name in "ab"]}}, "same id"),
+        ({"boxes.xlsx": ""}, r"boxes\.xlsx, save it as CSV"),
         ({"notes.txt": "flown on 3 May"}, "holds no labels"),
     ],
 )
@@ -264,12 +281,29 @@ def test_an_unmarked_encoding_is_not_guessed(read, tmp_path):
         read({"a.txt": "0 .15 .3 .2 .2"})
 
 
-@pytest.mark.parametrize(("label", "encoding"), [("Möwe", "latin-1"), ("Möwe", "utf-8"), ("漁船", "utf-8")])
-def test_imglab_declares_latin_1_whatever_it_writes(read, tmp_path, label, encoding):
-    images = f"<images><image file='a.png'>{IMGLAB_BOX.replace('car', label)}</image></images>"
-    text = f"<?xml version='1.0' encoding='ISO-8859-1'?><dataset>{images}</dataset>"
-    (tmp_path / "x.xml").write_bytes(text.encode(encoding))
+@pytest.mark.parametrize(
+    ("label", "encoding"), [("Möwe", "ISO-8859-1"), ("Möwe", "utf8"), ("渔船", "GB2312")]
+)
+def test_xml_is_in_the_encoding_that_it_declares(read, tmp_path, label, encoding):
+    text = f"<?xml version='1.0' encoding='{encoding}'?>{voc(label=label)}"
+    (tmp_path / "a.xml").write_bytes(text.encode(encoding))
     assert read({}).classes == (label,)
+
+
+def test_a_number_may_end_a_dota_name(read):
+    (item,) = read({"a.txt": "10 20 50 20 50 40 10 40 Boeing 737"}).images[0].annotations
+    assert (item.label, item.ignore) == ("Boeing 737", False)
+
+
+def test_every_box_of_a_voc_object_is_read(read):
+    second = "<bndbox><xmin>1</xmin><ymin>2</ymin><xmax>3</xmax><ymax>4</ymax></bndbox>"
+    assert rows(read({"a.xml": voc(more=second)})) == [*CAR, ("a.png", "car", 1, 2, 3, 4)]
+
+
+def test_a_class_with_no_name_is_pointed_out(read):
+    dataset = read({"x.json": coco("a.png", category_id=3)})
+    assert rows(dataset)[0][1] == "3"
+    assert "class 3 is not among the names" in dataset.warnings()[0]
 
 
 def test_an_export_that_is_still_packed(read, tmp_path):

@@ -47,6 +47,10 @@ def test_every_spelling_gives_the_same_box(read, text):
         (HEADER + ",car,10,20,50,40", "names no image"),
         (HEADER + 'a.png,"car,10,20,50,40\na.png,car,1,2,3,4', "quote"),
         ("image,width,height,xmin,ymin,xmax,ymax\na.png,800,600,1,2,3,4", "800 x 600"),
+        ("image,width,height,xmin,ymin,xmax,ymax\na.png,800.0,600.0,1,2,3,4", "800 x 600"),
+        ("image,width,height,bbox_x,bbox_y,bbox_w,bbox_h\na.png,800,600,1,2,3,4", "800 x 600"),
+        ("image,X (\N{MICRO SIGN}m),Y (\N{MICRO SIGN}m)\na.png,1,2", "not in pixels"),
+        ("image,Centroid X um,Centroid Y um\na.png,1,2", "no row names the columns"),
         ("image,cx,cy,w,h,angle\na.png,9,9,4,2,1", "angle_degrees"),
         ("image,left,top,w,h,rotation\na.png,9,9,4,2,30", "angle_degrees"),
         ("image,cx,cy,w,h,angle_rad\na.png,9,9,4,2,0.5", "angle_degrees"),
@@ -73,6 +77,12 @@ def test_the_class_column_can_be_chosen(read):
         read(text, label_field="kind")
 
 
+def test_names_of_single_objects_are_doubted_as_classes(read):
+    lines = "".join(f"a.png,tree {at},1,2,3,4\n" for at in range(10))
+    assert "a class of its own" in read(HEADER + lines).warnings()[0]
+    assert read(HEADER + lines * 2).warnings() == []
+
+
 def test_differences_that_nobody_sees_or_means(read):
     dataset = read(HEADER + "a.png,small car,1,2,3,4\nA.PNG,small\u00a0car,１．５,2,3,4\na,small car,2,2,3,4")
     assert [row[:3] for row in rows(dataset)] == [("a.png", "small car", left) for left in (1, 1.5, 2)]
@@ -83,6 +93,7 @@ def test_differences_that_nobody_sees_or_means(read):
     ("lines", "warning"),
     [
         ("a.png,car,1,2,3,4\na.png,Car,5,6,7,8", "'car' and 'Car'"),
+        ("a.png,car,1,2,3,4\na.png,,5,6,7,8", "no class are labelled 'object'"),
         ("a.png,car,500001,5299996,500005,5299998\na.png,car,1,2,3,4", "outside their image"),
         ("a.png,car,9.1,9.1,9.2,9.2\na.png,car,1,2,1.1,2.1", "smaller than a pixel"),
     ],

@@ -11,7 +11,7 @@ import shapely
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from label_files import HEIGHT, UTM, WIDTH, coco, geotiff, image, rows, write
+from label_files import HEIGHT, SUFFIXES, UTM, WIDTH, coco, geotiff, image, rows, write
 from pycocotools.coco import COCO
 from rasterio.warp import transform
 
@@ -25,7 +25,6 @@ from equisvm.io.reading import read_dataset
 from equisvm.io.spreadsheet import guarded, unguarded
 from equisvm.io.writing import check_output, write_dataset
 
-SUFFIXES = {"csv": ".csv", "coco": ".json", "cvat": ".xml", "geojson": ".geojson", "gpkg": ".gpkg"}
 LABELS = ("small car", "small_car", '=SUM(1;"<é>") & 漁船', "007", "no")
 
 
@@ -202,6 +201,20 @@ def test_a_folder_that_cannot_take_every_file_is_left_as_it_was(tmp_path):
             write(draft / name, "new")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.txt", "c.txt"]
     assert (tmp_path / "a.txt").read_text() == "earlier"
+
+
+def test_a_name_that_xml_cannot_hold_is_refused(tmp_path):
+    dataset = replace(survey(tmp_path), classes=("\x1b[32mcar",))
+    with pytest.raises(EquisvmError, match=r"out\.xml cannot be written.*control characters"):
+        write_dataset(dataset, tmp_path / "out.xml")
+
+
+def test_convert_does_not_replace_the_labels_that_it_reads(tmp_path):
+    image(tmp_path / "a.png")
+    labels = write(tmp_path / "a.txt", "0 .5 .5 .1 .1")
+    result = CliRunner().invoke(main, ["convert", str(tmp_path), "-o", str(tmp_path), "--to", "dota"])
+    assert (result.exit_code, labels.read_text()) == (1, "0 .5 .5 .1 .1")
+    assert "would replace its labels" in result.stderr
 
 
 def test_convert_can_be_run_twice_into_the_data_folder(tmp_path):

@@ -36,6 +36,19 @@ def convert(data: Path, output: Path, to: str | None, data_options: DataOptions)
     if output.is_file() and data.is_file() and output.samefile(data):
         raise EquisvmError(f"{output} is the file to convert. Choose another name for the output.")
     dataset = data_options.read(data, not_labels=[output])
+    _check_labels_survive(data, dataset.format, output, format)
     say_warnings(write_dataset(dataset, output, format))
     objects, images = plural(sum(dataset.counts().values()), "object"), plural(len(dataset), "image")
     click.echo(f"Wrote {objects} in {images} to {output} ({dataset.format} to {format}).", err=True)
+
+
+def _check_labels_survive(data: Path, read_as: str, output: Path, written_as: str) -> None:
+    """YOLO and DOTA, for one, both name a text file after each image."""
+    from equisvm.io.survey import READERS
+
+    source, target = READERS[read_as], READERS[written_as]
+    same_names = source.per_image and target.per_image and target.suffixes[0] == source.suffixes[0]
+    if same_names and data.resolve().is_relative_to(output.resolve()):
+        raise EquisvmError(
+            f"Writing {written_as} into {output} would replace its labels. Choose another folder."
+        )

@@ -1,7 +1,7 @@
 """What every reader shares: its place in the files, its images, and the making of the data set."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,7 +19,7 @@ from equisvm.io.pairing.spellings import without_address
 from equisvm.io.sheet import Sheet, Tag
 
 Item = TypeVar("Item")
-ABSENT = "labels whose image is absent"
+Key = TypeVar("Key", int, str)
 
 
 class Collector:
@@ -42,6 +42,7 @@ class Collector:
         self._absent: list[Skipped] = []
         self._skipped: list[Skipped] = []
         self._notes: dict[str, None] = {}
+        self._first_without_class: str | None = None
 
     def each(self, sources: Iterable[Path]) -> Iterator[Path]:
         """Go through files, so that a fault is laid at the right one."""
@@ -61,10 +62,18 @@ class Collector:
     def declare(self, names: Iterable[Any]) -> None:
         self._classes.update(dict.fromkeys(map(class_name, names)))
 
+    def name_of(self, key: Key, names: Mapping[Key, str]) -> str:
+        """The name of a numbered class, or else its number."""
+        if names and key not in names:
+            self.note(f"class {key} is not among the names, so it is labelled with its number")
+        return names.get(key, str(key))
+
     def tag(self, label: Any, ignore: Any = None, score: Any = None) -> Tag:
         """It also declares the class, which so is known even if its image is absent or not selected."""
         name = label if isinstance(label, str) and label in self._classes else class_name(label)
         self._classes[name] = None
+        if name == NO_CLASS and label != NO_CLASS:
+            self._first_without_class = self._first_without_class or str(self.cursor)
         return Tag(name, bool(ignore) and flag(ignore), optional_number(score))
 
     def skip(self, reason: str) -> None:
@@ -129,6 +138,8 @@ class Collector:
         # With a list, the absence of images that are not on it is of no interest.
         skipped = (*self._absent, *self._skipped) if self._selection is None else tuple(self._skipped)
         images.sort(key=lambda image: image.name)
+        if self._first_without_class and len(self._classes) > 1:
+            self.note(f"shapes with no class are labelled {NO_CLASS!r}. See {self._first_without_class}")
         notes = (*self._notes, *doubts(images, list(self._classes)))
         return Dataset(tuple(images), tuple(self._classes), format, skipped, notes)
 
@@ -155,4 +166,5 @@ class Collector:
 
 
 def _absence(source: Path, reference: str) -> Skipped:
-    return Skipped(ABSENT, f"{reference} in {shown_path(source)}" if reference else shown_path(source))
+    where = f"{reference} in {shown_path(source)}" if reference else shown_path(source)
+    return Skipped("labels whose image is absent", where)

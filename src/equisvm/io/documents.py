@@ -1,4 +1,4 @@
-"""Text, JSON, XML and YAML files, within our limits. No entity is expanded and no code is run."""
+"""Text, JSON and YAML files, within our limits. No code is run."""
 
 import json
 import re
@@ -6,13 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 import webencodings
 import yaml
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import DefusedXMLParser
 
 from equisvm.errors import EquisvmError
 from equisvm.io import limits
@@ -20,7 +17,6 @@ from equisvm.io.faults import shown_path
 
 _START_BYTES = 1 << 16
 _NOT_JSON_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
-_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def check_size(path: Path, size: int, limit: int | None = None) -> None:
@@ -65,30 +61,12 @@ def read_start(path: Path) -> str:
 
 def read_json(path: Path) -> Any:
     text = read_text(path)
-    _check_nesting(path, _json_depth(text))
+    if _json_depth(text) > limits.NESTING:
+        raise too_deep(path)
     try:
         return json.loads(text)
     except ValueError as error:
         raise EquisvmError(f"{shown_path(path)} is not valid JSON, or is cut off: {error}.") from error
-
-
-def read_xml(path: Path) -> ElementTree.Element:
-    content = read_bytes(path).lstrip(b" \t\r\n")
-    # Entities are declared before the root. From there on the standard parser is safe, and much faster.
-    _root_tag(path, content)
-    try:
-        root = ElementTree.fromstring(content)
-    except ElementTree.ParseError as error:
-        raise EquisvmError(f"{shown_path(path)} is not valid XML, or is cut off: {error}.") from error
-    level, depth = [root], 0
-    while level and depth <= limits.NESTING:
-        level, depth = [child for element in level for child in element], depth + 1
-    _check_nesting(path, depth)
-    return root
-
-
-def xml_root_tag(path: Path) -> str:
-    return _root_tag(path, read_bytes(path).lstrip(b" \t\r\n"))
 
 
 def read_yaml(path: Path) -> Any:
@@ -98,7 +76,8 @@ def read_yaml(path: Path) -> Any:
         depth = 0
         for event in yaml.parse(text, yaml.BaseLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            _check_nesting(path, depth)
+            if depth > limits.NESTING:
+                raise too_deep(path)
         return yaml.load(text, yaml.BaseLoader)
     except yaml.YAMLError as error:
         raise EquisvmError(f"{shown_path(path)} is not valid YAML: {' '.join(str(error).split())}") from error
@@ -114,21 +93,8 @@ def write_json(path: Path, document: Any, indent: int | None = None) -> None:
     write_text(path, json.dumps(document, indent=indent) + "\n")
 
 
-def write_xml(path: Path, root: ElementTree.Element) -> None:
-    ElementTree.indent(root)
-    text = ElementTree.tostring(root, encoding="unicode")
-    if forbidden := _NOT_IN_XML.search(text):
-        raise EquisvmError(f"A name holds the character {forbidden[0]!r}, which XML cannot store.")
-    write_text(path, f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n')
-
-
-def add_elements(parent: ElementTree.Element, **texts: object) -> ElementTree.Element:
-    for tag, text in texts.items():
-        ElementTree.SubElement(parent, tag).text = str(text)
-    return parent
-
-
 def _json_depth(text: str) -> int:
+    """The deepest level of the brackets outside strings, found without the parser, which recurses."""
     without_escapes = re.sub(rb"\\.", b"", text.encode(errors="replace"))
     marks = np.frombuffer(without_escapes.translate(None, _NOT_JSON_STRUCTURE), np.uint8)
     is_quote = marks == ord('"')
@@ -137,30 +103,5 @@ def _json_depth(text: str) -> int:
     return int(np.cumsum(opens.astype(np.int8) * 2 - 1, dtype=np.int32).max(initial=0))
 
 
-def _check_nesting(path: Path, depth: int) -> None:
-    if depth > limits.NESTING:
-        raise EquisvmError(f"{shown_path(path)} is nested too deeply: the limit is {limits.NESTING} levels.")
-
-
-class _RootReached(Exception):
-    pass
-
-
-class _StopAtRoot:
-    def start(self, tag: str, attributes: object) -> None:
-        raise _RootReached(tag)
-
-
-def _root_tag(path: Path, content: bytes) -> str:
-    try:
-        parser = DefusedXMLParser(target=_StopAtRoot())
-        parser.feed(content)
-    except _RootReached as reached:
-        return str(reached)
-    except DefusedXmlException as error:
-        raise EquisvmError(
-            f"{shown_path(path)} declares XML entities, which are not expanded. Remove them."
-        ) from error
-    except (ElementTree.ParseError, ValueError, LookupError) as error:
-        raise EquisvmError(f"{shown_path(path)} is not valid XML, or is cut off: {error}.") from error
-    raise EquisvmError(f"{shown_path(path)} is not valid XML, or is cut off: it has no element.")
+def too_deep(path: Path) -> EquisvmError:
+    return EquisvmError(f"{shown_path(path)} is nested too deeply: the limit is {limits.NESTING} levels.")

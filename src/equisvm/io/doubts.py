@@ -13,6 +13,9 @@ def doubts(images: list[LabelledImage], classes: list[str]) -> Iterator[str]:
         yield f"some objects lie outside their image. Are the coordinates pixels? See {some_of(outside)}"
     if specks := [image.name for image in images if image.annotations and all(_is_below_a_pixel(image))]:
         yield f"every box is smaller than a pixel. Are the coordinates fractions? See {some_of(specks)}"
+    labels = [mark.label for image in images for mark in image.annotations + image.points]
+    if len(set(labels)) == len(labels) >= 10:
+        yield f"every object has a class of its own. Are these names of single objects? {some_of(labels)}"
     spellings = defaultdict(list)
     for name in classes:
         spellings[re.sub(r"\s|\.$", "", plain(name).casefold())].append(name)

@@ -1,5 +1,6 @@
 """Numbers, flags and names as labelling tools and people write them. A fault is a plain ValueError."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -21,6 +22,8 @@ SCORE_FIELDS = ("score", "confidence", "conf")
 
 _NO = ("", "false", "no", "n", "f", "none", "null", "unspecified", "undefined", "nan", "na", "n/a", "-")
 _YES = ("true", "yes", "y", "t", "x")
+# Joining files leaves byte-order marks within the text.
+_UNSEEN = str.maketrans({"\ufeff": None, "\N{ZERO WIDTH SPACE}": None, "\0": None, "\N{NO-BREAK SPACE}": " "})
 
 
 def number(value: Any) -> float:
@@ -41,11 +44,17 @@ def number(value: Any) -> float:
 
 def plain(text: str) -> str:
     """With full-width digits, typographic minus signs and fixed spaces as their ASCII forms."""
-    return unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+    return unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").translate(_UNSEEN)
 
 
 def numbers(values: Iterable[Any]) -> list[float]:
     return [number(value) for value in values]
+
+
+def degrees_of(radians: Any) -> float:
+    if abs(angle := number(radians)) > 4 * math.pi:
+        raise ValueError(f"the angle {angle:g} seems to be in degrees, but this format has radians.")
+    return math.degrees(angle)
 
 
 def optional_number(value: Any) -> float | None:
@@ -71,7 +80,7 @@ def class_name(value: Any) -> str:
         raise ValueError(f"{shown(value)} is not a class name.")
     if isinstance(value, float):
         value = None if value != value else int(value) if value.is_integer() else value
-    name = "" if value is None else str(value).replace("\N{NO-BREAK SPACE}", " ").strip()
+    name = "" if value is None else str(value).translate(_UNSEEN).strip()
     return unicodedata.normalize("NFC", name.encode(errors="replace").decode()) or NO_CLASS
 
 

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from equisvm.errors import EquisvmError
 from equisvm.io import fields
-from equisvm.io.documents import read_json, read_start, read_text, xml_root_tag
+from equisvm.io.documents import read_json, read_start, read_text
+from equisvm.io.faults import shown_path
 from equisvm.io.formats import lines
 from equisvm.io.formats.table_layout import find_layout
+from equisvm.io.formats.xml_files import root_tag
 
 _XML_ROOTS = {"annotation": "voc", "annotations": "cvat", "dataset": "imglab"}
 _QUPATH_MARKS = re.compile(
@@ -30,7 +32,7 @@ def recognise(path: Path) -> Guess | None:
         case ".json" | ".geojson":
             return _json(path)
         case ".xml":
-            name = _XML_ROOTS.get(xml_root_tag(path).lower())
+            name = _XML_ROOTS.get(root_tag(path))
             return None if name is None else Guess(name)
         case ".txt":
             return _text(path)
@@ -75,20 +77,22 @@ def _text(path: Path) -> Guess | None:
     start = read_start(path)
     if lines.DOTA_HEADER.match(start):
         return Guess("dota")
-    parts = next(filter(None, map(lines.words, start.splitlines())), [])
+    line = next(filter(lines.words, start.splitlines()), "")
+    parts = lines.words(line)
     count = lines.leading_numbers(parts)
-    if count >= 8 and _is_dota(parts, count):
+    if count >= 8 and _is_dota(line, parts, count):
         return Guess("dota")
     if count == len(parts) >= 5:
         return Guess("yolo")
     return _table(start) if re.search("min|left|width", start[:4096], re.IGNORECASE) else None
 
 
-def _is_dota(parts: list[str], count: int) -> bool:
+def _is_dota(line: str, parts: list[str], count: int) -> bool:
     """Four corners before a name, or in pixels before nothing or before a class number and a difficulty."""
     if count < len(parts):
         return count == 8
-    return count in (8, 10) and max(fields.numbers(parts[1:7])) > 2
+    # VisDrone and MOT also have 8 and 10 numbers on a line, with only commas between them.
+    return count in (8, 10) and len(line.split()) > 1 and max(fields.numbers(parts[1:7])) > 2
 
 
 def _table(text: str) -> Guess | None:
@@ -109,4 +113,4 @@ def _archive(path: Path) -> Guess | None:
                 Guess("imagej") if any(name.lower().endswith(".roi") for name in archive.namelist()) else None
             )
     except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError) as error:
-        raise EquisvmError(f"{path} is not a ZIP file, or is cut off.") from error
+        raise EquisvmError(f"{shown_path(path)} is not a ZIP file, or is cut off.") from error

@@ -42,6 +42,12 @@ READERS = {
     "shapefile": _Reader("gis", (".shp",)),
 }
 MAP_FORMATS = ("geojson", "gpkg", "shapefile")
+_ADVICE = {
+    (".csv", ".tsv"): "No row of {} names columns such as image, xmin, ymin, xmax, ymax.",
+    (".zip",): "If they are in {}, unpack it first.",
+    (".xlsx", ".xls", ".ods"): "If they are in {}, save it as CSV.",
+    (".qpdata", ".qpproj"): "If they are in {}, export them from QuPath as GeoJSON.",
+}
 
 
 @dataclass(frozen=True)
@@ -79,10 +85,9 @@ def format_of_file(path: Path) -> str:
     by_suffix = {".csv": "csv", ".tsv": "csv", ".txt": "yolo", ".geojson": "geojson"}
     if path.suffix.lower() in by_suffix and not is_class_list(path):
         return by_suffix[path.suffix.lower()]  # Its reader can say what is wrong with it.
-    advice = (
-        "Unpack it, and give its folder" if path.suffix.lower() == ".zip" else "Name its format with --from"
-    )
-    raise EquisvmError(f"{name} holds no labels in a format that is recognised. {advice}.")
+    found = (advice for suffixes, advice in _ADVICE.items() if path.suffix.lower() in suffixes)
+    advice = next(found, "Name its format with --from.").format(path.name)
+    raise EquisvmError(f"{name} holds no labels in a format that is recognised. {advice}")
 
 
 class _Survey:
@@ -146,12 +151,10 @@ def _format_of_twins(data: Path, survey: _Survey, finder: ImageFinder) -> str:
         raise next(iter(survey.damaged.values()))
     if any(map(finder.twin, survey.with_suffix("yolo"))):
         return "yolo"
-    tables = [shown_path(file) for file in survey.with_suffix("csv")]
-    hint = (
-        f" No row of {some_of(tables)} names columns such as image, xmin, ymin, xmax, ymax." if tables else ""
-    )
-    if archives := [shown_path(file) for file in survey.unknown if file.suffix.lower() == ".zip"]:
-        hint += f" If they are in {some_of(archives)}, unpack it first."
+    hint = ""
+    for suffixes, advice in _ADVICE.items():
+        if files := [shown_path(file) for file in survey.unknown if file.suffix.lower() in suffixes]:
+            hint += " " + advice.format(some_of(files))
     raise EquisvmError(f"{shown_path(data)} holds no labels.{hint} The formats are: {', '.join(READABLE)}.")
 
 

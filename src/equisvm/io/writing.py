@@ -9,6 +9,7 @@ from typing import NamedTuple
 from equisvm.errors import EquisvmError, import_extra
 from equisvm.io.atomic import check_writable, whole_file, whole_folder
 from equisvm.io.dataset import Dataset
+from equisvm.io.faults import faults_of
 from equisvm.io.format_names import WRITABLE, format_name
 from equisvm.io.formats import coco, cvat, dota, gis, labelme, qupath, table, voc, yolo
 from equisvm.io.images.raster import open_header
@@ -71,7 +72,8 @@ def write_dataset(
     used = (annotation.label for image in dataset.images for annotation in image.annotations)
     dataset = replace(dataset, classes=tuple(dict.fromkeys([*dataset.classes, *used])))
     writer = _WRITERS[format]
-    with whole_folder(target) if writer.suffix is None else whole_file(target) as draft:
+    whole = whole_folder if writer.suffix is None else whole_file
+    with whole(target) as draft, faults_of(f"{target} cannot be written"):
         if format == "csv" and scored:
             table.write_detections(dataset, draft, oriented)
         else:

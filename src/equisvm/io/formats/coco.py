@@ -1,5 +1,6 @@
 """COCO: one JSON file of images, categories and annotations."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -22,15 +23,13 @@ def read(sources: list[Path], collector: Collector) -> None:
         if "annotations" not in document:
             collector.skip("COCO files that only list images")
             continue
-        names = {
-            _id(entry["id"]): class_name(entry.get("name", entry["id"]))
-            for entry in document.get("categories") or ()
-        }
+        names = _class_names(document.get("categories") or ())
         collector.declare(names.values())
         sheets = _sheets(document, collector)
         for entry in collector.numbered(document["annotations"] or (), "annotation"):
-            category = _id(entry.get("category_id"))
-            tag = collector.tag(names.get(category, category), _is_ignored(entry), entry.get("score"))
+            category = entry.get("category_id")
+            label = None if category is None else collector.name_of(_id(category), names)
+            tag = collector.tag(label, _is_ignored(entry), entry.get("score"))
             image = _id(entry["image_id"])
             if image not in sheets:
                 collector.skip("annotations of an image id that the file does not list")
@@ -43,6 +42,19 @@ def _id(value: Any) -> str:
     return str(value) if isinstance(value, int) else class_name(value)
 
 
+def _class_names(categories: Iterable[dict[str, Any]]) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for category in categories:
+        _enter(names, _id(category["id"]), class_name(category.get("name", category["id"])))
+    return names
+
+
+def _enter(names: dict[str, str], key: str, name: str) -> None:
+    """Files that were merged without new ids use one id for two things."""
+    if names.setdefault(key, name) != name:
+        raise ValueError(f"{names[key]} and {name} have the same id, {key}.")
+
+
 def _sheets(document: dict[str, Any], collector: Collector) -> dict[str, Sheet | None]:
     sheets: dict[str, Sheet | None] = {}
     names: dict[str, str] = {}
@@ -50,8 +62,7 @@ def _sheets(document: dict[str, Any], collector: Collector) -> dict[str, Sheet |
         key, name = _id(image["id"]), image.get("file_name") or image.get("coco_url")
         if not name:
             raise ValueError("'file_name' is missing.")
-        if names.setdefault(key, name) != name:
-            raise ValueError(f"{names[key]} and {name} have the same id, {key}.")
+        _enter(names, key, name)
         if key not in sheets:
             sheets[key] = collector.named(
                 name, (image.get("width"), image.get("height")), elsewhere=image.get("path")
@@ -83,8 +94,11 @@ def _add(sheet: Sheet, tag: Tag, entry: dict[str, Any]) -> None:
     rotation = number(attributes.get("rotation") or 0) if isinstance(attributes, dict) else 0
     if rotation:
         sheet.turned_box(tag, xyxy, rotation)
-    else:
+        return
+    try:
         sheet.polygons(tag, parts, xyxy)
+    except (ValueError, TypeError):  # The box is what counts, and mask converters leave broken outlines.
+        sheet.box(tag, xyxy)
 
 
 def write(dataset: Dataset, draft: Path, target: Path) -> None:

@@ -2,12 +2,13 @@
 
 import re
 from pathlib import Path
-from xml.etree.ElementTree import Element, SubElement
+
+from lxml.etree import Element, SubElement
 
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset
-from equisvm.io.documents import add_elements, read_xml, write_xml
-from equisvm.io.fields import flag, number, numbers, rounded
+from equisvm.io.fields import IGNORE_FIELDS, flag, number, numbers, rounded
+from equisvm.io.formats.xml_files import Node, add_elements, read_xml, write_xml
 from equisvm.io.naming import portable_names
 from equisvm.io.sheet import LINES, Sheet
 
@@ -25,16 +26,16 @@ def read(sources: list[Path], collector: Collector) -> None:
         for image in collector.numbered(root.iterfind("image"), "image"):
             size = (image.get("width"), image.get("height"))
             sheet = collector.named(image.attrib["name"], size, hint=image.get("subset", ""))
-            for shape in collector.numbered(image, "shape"):
+            for shape in collector.numbered(image.iterchildren("*"), "shape"):
                 _add(collector, sheet, shape, shape.get("label"))
         _read_tracks(root, collector)
 
 
-def _read_tracks(root: Element, collector: Collector) -> None:
+def _read_tracks(root: Node, collector: Collector) -> None:
     """CVAT saves the frames of a video as frame_000000.PNG and so on."""
     sheets: dict[int, Sheet | None] = {}
     for track in collector.numbered(root.iterfind("track"), "track"):
-        for shape in collector.numbered(track, "shape"):
+        for shape in collector.numbered(track.iterchildren("*"), "shape"):
             if shape.get("frame") is None or flag(shape.get("outside")):
                 continue
             frame = int(number(shape.get("frame")))
@@ -43,11 +44,11 @@ def _read_tracks(root: Element, collector: Collector) -> None:
             _add(collector, sheets[frame], shape, track.get("label"))
 
 
-def _add(collector: Collector, sheet: Sheet | None, shape: Element, label: str | None) -> None:
+def _add(collector: Collector, sheet: Sheet | None, shape: Node, label: str | None) -> None:
     if shape.tag == "tag":
         return
-    attributes = {attribute.get("name"): attribute.text for attribute in shape.findall("attribute")}
-    ignore = str(attributes.get("ignore") or attributes.get("difficult")).lower() in ("true", "1", "yes")
+    attributes = {attribute.get("name"): attribute.text for attribute in shape.iterchildren("attribute")}
+    ignore = any(str(attributes.get(name)).lower() in ("true", "1", "yes") for name in IGNORE_FIELDS)
     tag = collector.tag(label, ignore, attributes.get("score"))
     if sheet is None:
         return
@@ -70,7 +71,7 @@ def _add(collector: Collector, sheet: Sheet | None, shape: Element, label: str |
             sheet.skip(f"shapes of the kind {shape.tag!r}")
 
 
-def _points(shape: Element) -> list[float]:
+def _points(shape: Node) -> list[float]:
     return numbers(re.findall(r"[^,;\s]+", shape.attrib["points"]))
 
 
@@ -88,7 +89,7 @@ def write(dataset: Dataset, draft: Path, target: Path) -> None:
     write_xml(draft, root)
 
 
-def _shape(annotation: Annotation) -> Element:
+def _shape(annotation: Annotation) -> Node:
     shape = Element("box", label=annotation.label, source="file", occluded="0", z_order="0")
     corners = annotation.xyxy
     if annotation.polygon is not None:

@@ -28,6 +28,8 @@ def read(sources: list[Path], collector: Collector) -> None:
                 )
             corners, rest = numbers(parts[:8]), parts[8:]
             last = optional_number(rest[-1]) if len(rest) > 1 else None
+            if last is not None and last >= 10:  # No difficulty, but the end of a name such as Boeing 737.
+                last = None
             label = " ".join(rest if last is None else rest[:-1])
             # Detectors write their confidence where labels have the difficulty.
             is_score = last is not None and 0 < last < 1

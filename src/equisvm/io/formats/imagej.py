@@ -12,6 +12,7 @@ from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 from equisvm.errors import EquisvmError
 from equisvm.io.collector import Collector
 from equisvm.io.documents import check_size, read_bytes
+from equisvm.io.faults import shown_path
 from equisvm.io.folders import is_clutter
 from equisvm.io.sheet import LINES, Sheet, Tag, vertices
 
@@ -59,7 +60,7 @@ def read_rois(path: Path) -> list[ImagejRoi]:
     except EquisvmError:
         raise
     except Exception as error:  # A damaged archive or ROI raises whatever its decoder meets.
-        raise EquisvmError(f"{path} is not an ImageJ ROI file, or is damaged: {error}") from error
+        raise EquisvmError(f"{shown_path(path)} is not an ImageJ ROI file, or is damaged: {error}") from error
     return rois
 
 

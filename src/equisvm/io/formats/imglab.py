@@ -1,16 +1,10 @@
-"""dlib's imglab: one XML file of images and boxes.
+"""dlib's imglab: one XML file of images and boxes."""
 
-imglab always declares ISO-8859-1, and then writes the bytes that it was given, which are often UTF-8.
-"""
-
-import math
 from pathlib import Path
 
-from ftfy import fix_encoding
-
 from equisvm.io.collector import Collector
-from equisvm.io.documents import read_xml
-from equisvm.io.fields import number, numbers
+from equisvm.io.fields import degrees_of, numbers
+from equisvm.io.formats.xml_files import read_xml
 
 
 def read(sources: list[Path], collector: Collector) -> None:
@@ -19,14 +13,12 @@ def read(sources: list[Path], collector: Collector) -> None:
         if root.tag != "dataset":
             raise ValueError(f"an imglab file starts with <dataset>, not <{root.tag}>.")
         for image in collector.numbered(root.iterfind("images/image"), "image"):
-            sheet = collector.named(
-                fix_encoding(image.attrib["file"]), (image.get("width"), image.get("height"))
-            )
+            sheet = collector.named(image.attrib["file"], (image.get("width"), image.get("height")))
             for box in collector.numbered(image.findall("box"), "box"):
-                tag = collector.tag(fix_encoding(box.findtext("label") or ""), box.get("ignore"))
+                tag = collector.tag(box.findtext("label"), box.get("ignore"))
                 left, top, width, height = numbers(
                     box.attrib[key] for key in ("left", "top", "width", "height")
                 )
-                degrees = math.degrees(number(box.get("angle") or 0))
+                degrees = degrees_of(box.get("angle") or 0)
                 if sheet is not None:
                     sheet.turned_box(tag, (left, top, left + width, top + height), degrees)

@@ -35,7 +35,7 @@ def add_shape(sheet: Sheet, tag: Tag, shape: dict[str, Any]) -> None:
         case "polygon" | "rotation" | "quadrilateral" | "orientedrectangle":
             sheet.polygon(tag, points)
         case "circle":
-            radius = math.dist(points[0], points[1])
+            radius = math.dist(points[0], points[-1])
             sheet.ellipse(tag, points[0].tolist(), (radius, radius))
         case "point" | "points":
             sheet.mark(tag, points)

@@ -10,7 +10,7 @@ from equisvm.io.fields import optional_number
 
 CLASS_LIST = "classes.txt"
 DOTA_HEADER = re.compile(r"\s*(imagesource|gsd|acquisition dates?)\s*:", re.IGNORECASE)
-_CLASS_LISTS = (CLASS_LIST, "predefined_classes.txt", "_classes.txt", "classes_names.txt", "class_names.txt")
+_CLASS_LISTS = re.compile(r"(predefined)?_?class(es)?(_?names)?\.txt|.*\.(names|labels)", re.I)
 
 
 def words(line: str) -> list[str]:
@@ -26,11 +26,14 @@ def leading_numbers(parts: list[str]) -> int:
 
 
 def is_class_list(path: Path) -> bool:
-    return path.name.lower() in _CLASS_LISTS or path.suffix.lower() in (".names", ".labels")
+    return _CLASS_LISTS.fullmatch(path.name) is not None
 
 
 def read_class_list(path: Path) -> list[str]:
-    return [line.strip() for line in read_text(path).splitlines() if line.strip()]
+    """One name a line. People also put each name's number before it."""
+    names = [line.strip() for line in read_text(path).splitlines() if line.strip()]
+    numbered = [re.fullmatch(rf"{index}\s*[:=,;\s]\s*(\D.*)", name) for index, name in enumerate(names)]
+    return [match[1] for match in numbered if match] if all(numbered) else names
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:

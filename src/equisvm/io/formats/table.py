@@ -1,6 +1,7 @@
 """CSV: one object a row, under the column names that tools and people use."""
 
 import csv
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,6 +20,8 @@ _UPRIGHT = ("xmin", "ymin", "xmax", "ymax")
 _ORIENTED = ("cx", "cy", "length", "width", "angle_degrees")
 _ANGLES = ("angle", "rotation", "theta", "angleradians", "anglerad", "angledegrees", "angledeg")
 _BLANK = ("", "NA", "N/A", "n/a", "nan", "NaN", "NULL", "null", "None", "-", "#N/A")
+_OTHER_UNIT = re.compile(r"[(\[]\s*(%|[nuμmck]?m|microns?|met(er|re)s?|ft)\s*[)\]]", re.IGNORECASE)
+_WHOLE_NUMBER = re.compile(r"\d+([.,]0{1,2})?")
 
 Row = list[str]
 
@@ -40,7 +43,7 @@ def _rows(text: str, layout: Layout, collector: Collector) -> Iterator[tuple[int
     reader, width = rows_of(text, layout.separator), len(layout.header)
     try:
         for count, cells in enumerate(reader):
-            row = [cell.strip() for cell in cells]
+            row = [cell.strip().removeprefix("\ufeff") for cell in cells]
             if count < layout.rows_to_skip or not any(row) or row == layout.header:
                 continue
             collector.cursor.item = f"line {reader.line_num}"
@@ -68,11 +71,15 @@ class _Table:
         self._spelling = Spelling((row[at] for row in rows.values() for at in numeric), layout.separator)
         self._in_fractions = self._holds_fractions()
         self._sheets: dict[str, Sheet | None] = {}
+        collector.cursor.item = ""
         self._check_meaning()
 
     def _check_meaning(self) -> None:
         """Refuse columns that tools use in several senses."""
         layout = self._layout
+        for heading in (layout.header[at] for at in layout.coordinates):
+            if _OTHER_UNIT.search(heading):
+                raise ValueError(f"{heading} is not in pixels. Export the coordinates in pixels.")
         angle = layout.column(_ANGLES) if layout.shape in ("centre", "corner") else None
         if angle is not None and any(fields.optional_number(row[angle]) for row in self.rows.values()):
             raise ValueError(
@@ -170,15 +177,21 @@ class _Table:
     def _stated_size(self, row: Row) -> StatedSize | None:
         columns = self._layout.columns(("imagewidth", "imgwidth"), ("imageheight", "imgheight"))
         columns = columns or self._unnamed_size_columns(row)
-        if columns is None or self._in_fractions or not all(row[at].isdecimal() for at in columns):
+        if (
+            columns is None
+            or self._in_fractions
+            or not all(_WHOLE_NUMBER.fullmatch(row[at]) for at in columns)
+        ):
             return None
         return row[columns[0]], row[columns[1]]
 
     def _unnamed_size_columns(self, row: Row) -> list[int] | None:
-        """Beside four corners, `width` and `height` are the image's, unless they repeat those of the box."""
+        """Beside a whole box, `width` and `height` are the image's, unless they repeat those of the box."""
         columns = self._layout.columns(("width",), ("height",))
-        if columns is None or self._layout.shape != "corners" or self._rotated is not None:
+        if columns is None or self._rotated is not None or set(columns) & set(self._layout.coordinates):
             return None
+        if self._layout.shape != "corners":
+            return columns if self._layout.shape in ("corner", "centre") else None
         wanted = (*self._layout.coordinates[::2], columns[0])
         left, right, width = (fields.optional_number(row[at]) for at in wanted)
         if left is None or right is None or width is None:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
@@ -70,6 +71,8 @@ def find_layout(text: str) -> Layout | None:
     for separator in _SEPARATORS:
         for count, row in enumerate(islice(rows_of(start, separator), _ROWS_ABOVE_HEADER)):
             header = [cell.strip() for cell in row]
+            if separator == " " and re.search(r"[,;\t|]", "".join(header)):
+                continue  # These spaces lie within the cells of another separator.
             if _is_headless_row(header):
                 return Layout(separator, _RETINANET_HEADER, count, "corners", [1, 2, 3, 4])
             keys = {fields.field_key(cell): index for index, cell in reversed(list(enumerate(header)))}

@@ -2,17 +2,20 @@
 
 import math
 import re
+from collections.abc import Iterable
 from pathlib import Path
-from xml.etree.ElementTree import Element, SubElement
+
+from lxml.etree import Element, SubElement
 
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage
-from equisvm.io.documents import add_elements, read_xml, write_xml
-from equisvm.io.fields import flag, number, rounded
+from equisvm.io.fields import degrees_of, flag, number, rounded
 from equisvm.io.folders import absolute
+from equisvm.io.formats.xml_files import Node, add_elements, read_xml, write_xml
 from equisvm.io.naming import label_files
 from equisvm.io.sheet import Sheet, Tag
 
+_LABELS = ("name", "n", "class", "label")
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _ROTATED = ("cx", "cy", "w", "h", "angle")
 _VERTEX = re.compile(r"[xy](\d*|_(left|right)_\w+)")
@@ -21,46 +24,54 @@ _VERTEX = re.compile(r"[xy](\d*|_(left|right)_\w+)")
 def read(sources: list[Path], collector: Collector) -> None:
     for source in collector.each(sources):
         root = read_xml(source)
-        if root.tag.lower() != "annotation":
+        if root.tag != "annotation":
             raise ValueError(f"a VOC file starts with <annotation>, not <{root.tag}>.")
         references = [root.findtext("filename") or "", root.findtext("path") or ""]
         sheet = collector.beside(references, (root.findtext("size/width"), root.findtext("size/height")))
         for element in collector.numbered(root.findall("object") + root.findall("objects/object"), "object"):
-            if flag(element.findtext("deleted")):
+            texts = _texts(element)
+            if flag(texts.get("deleted")):
                 continue
-            score = element.findtext("score") or element.findtext("confidence")
-            tag = collector.tag(element.findtext("name"), element.findtext("difficult"), score)
+            label = next((texts[name] for name in _LABELS if name in texts), None)
+            tag = collector.tag(label, texts.get("difficult"), texts.get("score") or texts.get("confidence"))
             if sheet is not None:
                 _add(sheet, tag, element)
 
 
-def _add(sheet: Sheet, tag: Tag, element: Element) -> None:
-    rotated, upright, polygon = map(element.find, ("robndbox", "bndbox", "polygon"))
+def _add(sheet: Sheet, tag: Tag, element: Node) -> None:
+    children = {child.tag: child for child in element}
+    rotated, upright, polygon = map(children.get, ("robndbox", "bndbox", "polygon"))
     if polygon is not None and (points := _points(polygon)):
         sheet.polygon(tag, points, None if upright is None else _values(upright, _CORNERS))
     elif rotated is not None and rotated.find("cx") is None and (points := _points(rotated)):
         sheet.polygon(tag, points)
     elif rotated is not None and (upright is None or element.findtext("type") != "bndbox"):
-        *box, radians = _values(rotated, _ROTATED)
-        sheet.rotated_box(tag, [*box, math.degrees(number(radians))])
+        *box, angle = _values(rotated, _ROTATED)
+        sheet.rotated_box(tag, [*box, degrees_of(angle)])
     elif upright is None:
         sheet.skip("objects with no <bndbox>")  # X-AnyLabeling exports its other shapes so.
-    elif upright.find("xmin") is None and (points := _points(upright)):
+    elif "xmin" not in _texts(upright) and (points := _points(upright)):
         sheet.polygon(tag, points)
     else:
-        sheet.turned_box(tag, _values(upright, _CORNERS), _cvat_rotation(element))
+        for box in element.iterchildren("bndbox"):  # Some scripts list all boxes of a class in one object.
+            sheet.turned_box(tag, _values(box, _CORNERS), _cvat_rotation(children.get("attributes", ())))
 
 
-def _values(element: Element, names: tuple[str, ...]) -> list[str]:
-    values = [element.findtext(name) or "" for name in names]
+def _texts(element: Node) -> dict[str, str | None]:
+    return {child.tag: child.text for child in element}
+
+
+def _values(element: Node, names: tuple[str, ...]) -> list[str]:
+    texts = _texts(element)
+    values = [texts.get(name) or "" for name in names]
     if not all(values):
         raise ValueError(f"<{element.tag}> has no <{names[values.index('')]}>.")
     return values
 
 
-def _points(element: Element) -> list[float]:
+def _points(element: Node) -> list[float]:
     """Roboflow writes <x1>, <y1> and so on, DIOR <x_left_top>, and LabelMe a <pt> for each vertex."""
-    leaves = (leaf for leaf in element.iter() if _VERTEX.fullmatch(leaf.tag))
+    leaves = (leaf for leaf in element.iter("*") if _VERTEX.fullmatch(leaf.tag))
     by_axis: dict[str, list[float]] = {"x": [], "y": []}
     for leaf in leaves:
         by_axis[leaf.tag[0]].append(number(leaf.text))
@@ -69,12 +80,11 @@ def _points(element: Element) -> list[float]:
     return [value for point in zip(by_axis["x"], by_axis["y"], strict=True) for value in point]
 
 
-def _cvat_rotation(element: Element) -> float:
+def _cvat_rotation(attributes: Iterable[Node]) -> float:
     """CVAT exports the box as it was before it was turned, and the angle as an attribute."""
-    for attributes in element.findall("attributes"):
-        for attribute in attributes:
-            if attribute.findtext("name") == "rotation":
-                return number(attribute.findtext("value") or 0)
+    for texts in map(_texts, attributes):
+        if texts.get("name") == "rotation":
+            return number(texts.get("value") or 0)
     return 0
 
 
@@ -83,7 +93,7 @@ def write(dataset: Dataset, draft: Path, target: Path) -> None:
         write_xml(draft / file, _document(image))
 
 
-def _document(image: LabelledImage) -> Element:
+def _document(image: LabelledImage) -> Node:
     path = absolute(image.path)
     root = add_elements(Element("annotation"), folder=path.parent.name, filename=path.name, path=path)
     add_elements(SubElement(root, "size"), width=image.width, height=image.height, depth=3)
@@ -92,7 +102,7 @@ def _document(image: LabelledImage) -> Element:
     return root
 
 
-def _object(annotation: Annotation) -> Element:
+def _object(annotation: Annotation) -> Node:
     """A rotated box has an upright one too, for the programs that know no other."""
     element = add_elements(
         Element("object"),

@@ -33,18 +33,18 @@ def read(sources: list[Path], collector: Collector) -> None:
         for line in collector.numbered(read_text(source).splitlines(), "line"):
             if parts := words(line):
                 values, score = _coordinates(parts[1:], settings)
-                tag = collector.tag(_label(parts[0], settings), score=score)
+                tag = collector.tag(_label(parts[0], settings, collector), score=score)
                 if sheet is not None:
                     _add(sheet, tag, values)
 
 
-def _label(word: str, settings: Settings) -> str:
+def _label(word: str, settings: Settings, collector: Collector) -> str:
     index = optional_number(word)
     if index is None:
         return word
     if not index.is_integer() or index < 0:
         raise ValueError(f"{word} is not a class number. A line starts with the class, counted from 0.")
-    return settings.names.get(int(index), str(int(index)))
+    return collector.name_of(int(index), settings.names)
 
 
 def _coordinates(parts: list[str], settings: Settings) -> tuple[list[float], float | None]:

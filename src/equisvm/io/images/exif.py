@@ -1,6 +1,5 @@
 """The two things that we take from EXIF: which way up a photograph is, and where it was taken."""
 
-import math
 import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -24,11 +23,10 @@ _TO_SHOW = {
 
 
 class Position(NamedTuple):
-    """Degrees north and east, and metres above the sea."""
+    """Degrees north and east."""
 
     latitude: float
     longitude: float
-    altitude: float | None
 
 
 def read_exif(block: bytes | None) -> tuple[int, Position | None]:
@@ -55,14 +53,11 @@ def position(gps: Mapping[str, Any]) -> Position | None:
     try:
         latitude = _degrees(gps["GPSLatitude"], gps.get("GPSLatitudeRef"), negative="S")
         longitude = _degrees(gps["GPSLongitude"], gps.get("GPSLongitudeRef"), negative="W")
-        altitude = float(gps.get("GPSAltitude", math.nan))
     except (KeyError, TypeError, ValueError, ZeroDivisionError):
         return None
     if not (abs(latitude) <= 90 and abs(longitude) <= 180) or latitude == longitude == 0:
         return None
-    if gps.get("GPSAltitudeRef") in (1, b"\x01"):
-        altitude = -altitude
-    return Position(latitude, longitude, altitude if math.isfinite(altitude) else None)
+    return Position(latitude, longitude)
 
 
 def _degrees(parts: Any, hemisphere: Any, negative: str) -> float:

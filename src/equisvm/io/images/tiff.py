@@ -188,10 +188,8 @@ def _position(gps: Any) -> exif.Position | None:
     if not isinstance(gps, dict):
         return None
     tags = dict(gps)
-    for key in tags.keys() & {"GPSLatitude", "GPSLongitude", "GPSAltitude"}:
+    for key in tags.keys() & {"GPSLatitude", "GPSLongitude"}:
         parts = np.ravel(tags[key])
-        values = [
-            above / below if below else np.nan for above, below in zip(parts[::2], parts[1::2], strict=False)
-        ]
-        tags[key] = values[0] if len(values) == 1 else values
+        pairs = zip(parts[::2], parts[1::2], strict=False)
+        tags[key] = [above / below if below else np.nan for above, below in pairs]
     return exif.position(tags)

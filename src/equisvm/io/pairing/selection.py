@@ -71,7 +71,8 @@ class Selection:
             if start == folder and os.path.isfile(exact):  # noqa: PTH113
                 return None
         shared = [_shared_folders(image, parts) for image in candidates]
-        best = [image for image, count in zip(candidates, shared, strict=True) if count == max(shared)]
+        most = max(shared, default=0)
+        best = [image for image, count in zip(candidates, shared, strict=True) if count == most]
         if len(best) > 1:
             names = some_of([os.path.relpath(image, folder) for image in best])
             raise EquisvmError(f"{self._origin}: {entry!r} could be any of: {names}. Give its folder too.")
