@@ -114,6 +114,32 @@ def test_nodata_is_invalid_even_in_tiles_that_are_left_out(tmp_path, dtype, noda
     assert valid[20:].all()
 
 
+def test_a_jpeg_for_each_band_agrees_with_gdal(tmp_path):
+    smooth = cv2.resize(noise(5, 6, 3), (90, 70))
+    path = geotiff(tmp_path / "a.tif", smooth, compress="jpeg", interleave="band", blockysize=16)
+    with rasterio.open(path) as file:
+        np.testing.assert_allclose(open_raster(path).read()[0], np.moveaxis(file.read(), 0, 2), atol=2)
+
+
+@pytest.mark.parametrize("bands", [1, 3])
+@pytest.mark.parametrize("compress", ["lerc", "lerc_zstd"])
+def test_lerc_keeps_nan(tmp_path, compress, bands):
+    pixels = noise(70, 90, bands, dtype=np.float32)
+    pixels[:20] = np.nan
+    path = geotiff(tmp_path / "a.tif", pixels, compress=compress, tiled=True, blockxsize=16, blockysize=16)
+    np.testing.assert_array_equal(open_raster(path).read()[0], pixels)
+
+
+def test_a_mask_and_a_nodata_value_may_lie_beside_the_file(tmp_path):
+    pixels = noise(70, 90, 1)
+    path = geotiff(tmp_path / "a.tif", pixels)
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False), rasterio.open(path, "r+") as file:
+        file.write_mask(pixels[..., 0] > 60)
+    band = '<PAMRasterBand band="1"><NoDataValue>1.0E+02</NoDataValue></PAMRasterBand>'
+    write(tmp_path / "a.tif.aux.xml", f"<PAMDataset>{band}</PAMDataset>")
+    np.testing.assert_array_equal(open_raster(path).read()[1], ((pixels > 60) & (pixels != 100))[..., 0])
+
+
 def test_pure_red_is_not_nodata(tmp_path):
     pixels = np.full((20, 20, 3), (255, 0, 0), np.uint8)
     assert open_raster(geotiff(tmp_path / "a.tif", pixels, nodata=0)).read()[1] is None

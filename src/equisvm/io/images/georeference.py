@@ -62,17 +62,6 @@ class Georeference:
         return side if 0 < side < math.inf else None
 
 
-def has_sidecar(path: Path) -> bool:
-    """Whether a world file or GDAL's own sidecar lies beside an image."""
-    suffix = path.suffix.lower()
-    world_suffixes = (f"{suffix[:2]}{suffix[-1:]}w", f"{suffix}w", ".wld")
-    names = [path.stem + case(suffix) for suffix in world_suffixes for case in (str.lower, str.upper)]
-    auxiliary = path.with_name(path.name + ".aux.xml")
-    if auxiliary.is_file() and b"<GeoTransform" in auxiliary.read_bytes():
-        return True
-    return any(path.with_name(name).is_file() for name in names)
-
-
 def read_georeference(path: Path) -> Georeference | None:
     rasterio = import_extra("rasterio", "geo", f"Reading where {path} lies on the map")
     try:

@@ -9,8 +9,9 @@ import numpy as np
 
 from equisvm.errors import EquisvmError
 from equisvm.io.images import exif
-from equisvm.io.images.georeference import Georeference, has_sidecar, read_georeference
+from equisvm.io.images.georeference import Georeference, read_georeference
 from equisvm.io.images.resampling import read_resized
+from equisvm.io.images.sidecars import is_placed_by_sidecar
 from equisvm.io.images.source import Pixels, Source, Window, check_decoded_size, decoding
 from equisvm.io.images.whole import ArraySource, WholeFileSource
 
@@ -47,7 +48,7 @@ class Raster:
 
     @cached_property
     def is_georeferenced(self) -> bool:
-        return self._has_geo_tags or (self.path is not None and has_sidecar(self.path))
+        return self._has_geo_tags or (self.path is not None and is_placed_by_sidecar(self.path))
 
     @cached_property
     def georeference(self) -> Georeference | None:

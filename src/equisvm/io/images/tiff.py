@@ -36,7 +36,7 @@ class TiffSource:
             pages = {number: Page(path, *pictures[number]) for number in {number for number, _ in chosen}}
             self._bands = [(pages[number], sample) for number, sample in chosen]
             self.width, self.height = self._common_size()
-            self._mask = next((Page(path, mask) for mask in masks if mask.shape == self._shape), None)
+            self._mask = _mask(path, masks, (self.height, self.width))
             self._describe(pictures[chosen[0][0]][0])
             self.has_geo_tags = any(tag in first.tags for tag in _GEO_TAGS)
             # A map's transform refers to the stored pixels, and GIS programs show those.
@@ -74,10 +74,6 @@ class TiffSource:
         if len(sizes) > 1:
             raise EquisvmError(f"{self._name}: the chosen bands are on pages of different sizes.")
         return sizes.pop()
-
-    @property
-    def _shape(self) -> tuple[int, int]:
-        return self.height, self.width
 
     def _describe(self, page: Any) -> None:
         self.channels = len(self._bands)
@@ -150,6 +146,14 @@ def _pages(file: Any, name: str) -> tuple[list[tuple[Any, int]], list[Any]]:
     if file.is_svs or file.is_ndpi:  # Slide scanners do not flag their overviews.
         pictures = pictures[:1]
     return [(page, 0) for page in pictures], [page for page in pages if page.is_mask]
+
+
+def _mask(path: Path, masks: list[Any], shape: tuple[int, int]) -> Page | None:
+    """The mask in the file itself, or the one that GDAL saves beside it."""
+    if not masks and (beside := Path(f"{path}.msk")).is_file():
+        with tifffile.TiffFile(beside) as file:
+            return _mask(beside, [file.pages.first], shape)
+    return next((Page(path, mask) for mask in masks if mask.shape == shape), None)
 
 
 def _promises_more_pages(file: Any) -> bool:

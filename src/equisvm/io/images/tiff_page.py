@@ -3,14 +3,16 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import imagecodecs
 import numpy as np
+from tifffile import COMPRESSION
 
 from equisvm.io.images import source
+from equisvm.io.images.sidecars import auxiliary_value
 from equisvm.io.images.source import Window
 
 CACHE_BYTES = 384 << 20
@@ -62,8 +64,8 @@ class Page:
         self._segment_height = page.tilelength if page.is_tiled else min(page.rowsperstrip, self.height)
         self._offsets = np.asarray(page.dataoffsets, np.int64) + shift
         self._sizes = np.asarray(page.databytecounts, np.int64)
-        self._decode = partial(page.decode, jpegtables=page.jpegtables, jpegheader=page.jpegheader)
-        self.nodata = _nodata(page)
+        self._decode = _decoder(page)
+        self.nodata = _nodata(page, path)
         status = path.stat()
         self._identity = (path.absolute(), status.st_ino, status.st_mtime_ns, status.st_size)
         if self._raw:
@@ -109,7 +111,7 @@ class Page:
     def _segment(self, file: BinaryIO, index: int) -> np.ndarray:
         def decode() -> np.ndarray:
             file.seek(self._offsets[index])
-            return self._decode(file.read(self._sizes[index]), index)[0][0]
+            return self._decode(file.read(self._sizes[index]), index)
 
         if self._tiled and self._segment_width * self._segment_height <= 1 << 20:
             return decode()
@@ -131,9 +133,30 @@ class Page:
             raise source.cut_off(str(self._path))
 
 
-def _nodata(page: Any) -> float | None:
-    """tifffile's own reading of the tag rejects the least float32, which GIS programs use most."""
+def _decoder(page: Any) -> Callable[[bytes, int], np.ndarray]:
+    """From the bytes and the index of a strip or tile to its pixels (height, width, samples)."""
+    decode, tables, header = page.decode, page.jpegtables, page.jpegheader
+    if page.compression == COMPRESSION.JPEG and page.shaped[0] > 1:
+        # tifffile would take the JPEG of each single band for a colour picture.
+        return lambda data, index: np.atleast_3d(imagecodecs.jpeg_decode(data, tables=tables))
+    if page.compression == COMPRESSION.LERC and page.dtype.kind == "f":
+        return lambda data, index: _lerc_floats(data)
+    return lambda data, index: decode(data, index, jpegtables=tables, jpegheader=header)[0][0]
+
+
+def _lerc_floats(data: bytes) -> np.ndarray:
+    """LERC stores NaN as a mask, which tifffile drops."""
+    values, valid = imagecodecs.lerc_decode(data, masks=True)
+    if valid is not None:
+        values[~valid] = np.nan
+    return np.atleast_3d(values)
+
+
+def _nodata(page: Any, path: Path) -> float | None:
+    """From the tag, or else from the sidecar in which GIS programs note it without changing the file."""
+    # tifffile's own reading of the tag rejects the least float32, which GIS programs use most.
+    stated = page.tags.valueof("GDAL_NODATA", "") or auxiliary_value(path, "NoDataValue") or ""
     try:
-        return float(page.tags.valueof("GDAL_NODATA", "").replace(",", "."))
+        return float(stated.replace(",", "."))
     except ValueError:
         return None
