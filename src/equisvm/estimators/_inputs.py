@@ -10,8 +10,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from equisvm._threads import libraries_on_one_thread, map_in_threads
+from equisvm.actions.images import unflattened
 from equisvm.errors import EquisvmError
-from equisvm.features.hog_transformer import unflattened
 from equisvm.transforms.base import TransformSet
 
 from ._copies import Templates

@@ -10,8 +10,8 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
+from equisvm.actions.images import unflattened
 from equisvm.errors import EquisvmError
-from equisvm.features.hog_transformer import unflattened
 from equisvm.transforms.base import TransformSet
 
 from . import _validation as validation

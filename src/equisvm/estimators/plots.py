@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from equisvm.features.hog_transformer import unflattened
+from equisvm.actions.images import unflattened
 
 from ._embedding import are_images
 from ._inputs import CopyLearner

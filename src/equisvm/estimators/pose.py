@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from equisvm import actions
 from equisvm._threads import libraries_on_one_thread, map_in_threads
+from equisvm.actions.images import unflattened
 from equisvm.errors import EquisvmError
-from equisvm.features.hog_transformer import unflattened
 from equisvm.transforms.base import TransformSet
 
 from . import _validation as validation

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_array, check_scalar, gen_batches
 
+from equisvm.actions.images import unflattened
 from equisvm.errors import EquisvmError
 
 from .hog import cell_histograms, neighbourhood_energy
@@ -94,15 +95,6 @@ class HOG(TransformerMixin, BaseEstimator):
         tags.input_tags.two_d_array = self.image_shape is not None
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
-
-
-def unflattened(X: np.ndarray, image_shape: tuple[int, ...] | None) -> np.ndarray:
-    """A batch of rows as images, if they have a shape."""
-    if image_shape is None:
-        return X
-    if np.prod(image_shape) != X[0].size or (X.ndim > 2 and X.shape[1:3] != tuple(image_shape[:2])):
-        raise EquisvmError(f"image_shape={tuple(image_shape)} does not fit X, whose shape is {X.shape}.")
-    return X.reshape(len(X), *image_shape)
 
 
 def as_planes(images: np.ndarray) -> np.ndarray:

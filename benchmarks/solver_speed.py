@@ -1,0 +1,158 @@
+"""The solver against LinearSVC and dlib, and against itself on ten times the work, in CPU seconds.
+
+    python benchmarks/solver_speed.py [--shared DIR] [PART ...]
+
+DIR holds `data/mnist`. Without it the digits are generated. Everything runs on one thread.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import learners_data as data
+import numpy as np
+from learners_tasks import JITTER
+from sklearn.base import clone
+from sklearn.kernel_approximation import Nystroem
+from sklearn.svm import LinearSVC
+
+from equisvm import HOG, EquivariantSVC, StructuredSVM
+from equisvm import transforms as T
+from equisvm._threads import libraries_on_one_thread
+
+N_CLASSES = 10
+
+
+def cpu_seconds(function, *arguments, **options):
+    started = time.process_time()
+    result = function(*arguments, **options)
+    return time.process_time() - started, result
+
+
+def median_seconds(model, X, y, **options):
+    """Of three fits, so that the one that compiles does not count."""
+    return float(np.median([cpu_seconds(model.fit, X, y, **options)[0] for _ in range(3)]))
+
+
+def error(predicted, test):
+    return f"{np.mean(predicted != test.y):.2%}"
+
+
+def against_linear_svc(train, test):
+    train = train.take(slice(2000))
+    copies = np.stack([JITTER.copy(number, train.X) for number in range(len(JITTER))], axis=1)
+    hog = HOG(cell=4).transform(copies.reshape(-1, *train.X.shape[1:]))
+    kernel_map = Nystroem(gamma=1 / (hog.shape[1] * float(hog.var())), n_components=1500, random_state=0)
+    rows, test_rows = kernel_map.fit_transform(hog), kernel_map.transform(HOG(cell=4).transform(test.X))
+    tracks = np.repeat(np.arange(len(train.y)), len(JITTER))
+
+    ours = EquivariantSVC(kernel="linear", C=10, tol=1e-2, n_jobs=1, random_state=0)
+    our_seconds = median_seconds(ours, rows, train.y[tracks], tracks=tracks)
+    peer = LinearSVC(multi_class="crammer_singer", C=10 / len(JITTER), random_state=0)
+    peer_seconds, _ = cpu_seconds(peer.fit, rows, train.y[tracks])
+    print(
+        f"EquivariantSVC on {len(rows):,} × {rows.shape[1]:,} rows as tracks: "
+        f"{peer_seconds / our_seconds:.1f} times as fast as LinearSVC\n"
+        f"  ours       {our_seconds:7.2f} s, error {error(ours.predict(test_rows), test)}, "
+        f"{len(ours.selected_):,} rows selected\n"
+        f"  LinearSVC  {peer_seconds:7.2f} s, error {error(peer.predict(test_rows), test)}"
+    )
+
+
+class Multiclass:
+    """One template for each class and the 0-1 loss, as a user would write it."""
+
+    def joint_feature(self, X, Y):
+        features = np.zeros((len(X), N_CLASSES, X.shape[1]), X.dtype)
+        features[np.arange(len(X)), Y] = X
+        return features.reshape(len(X), -1)
+
+    def loss(self, Y, Y_predicted):
+        return Y_predicted != Y
+
+    def scores(self, X, w):
+        return X @ w.reshape(N_CLASSES, -1).T
+
+    def predict(self, X, w):
+        return self.scores(X, w).argmax(axis=1)
+
+    def most_violated(self, X, Y, w):
+        return (self.scores(X, w) + (np.arange(N_CLASSES) != Y[:, None])).argmax(axis=1)
+
+    def objective(self, X, Y, w, C):
+        worst = self.most_violated(X, Y, w)
+        leads = (self.joint_feature(X, Y) - self.joint_feature(X, worst)) @ w
+        return w @ w / 2 + C * (self.loss(Y, worst) - leads).sum()
+
+
+class OneAtATime:
+    """A problem in dlib's protocol, whose C multiplies the mean loss and not the sum."""
+
+    def __init__(self, problem, X, Y, C, vector):
+        self.problem, self.X, self.Y, self.vector = problem, X[:, None], Y[:, None], vector
+        self.C, self.num_samples, self.num_dimensions = C * len(X), len(X), N_CLASSES * X.shape[1]
+
+    def get_truth_joint_feature_vector(self, index):
+        return self.vector(self.problem.joint_feature(self.X[index], self.Y[index])[0].tolist())
+
+    def separation_oracle(self, index, w):
+        x, y = self.X[index], self.Y[index]
+        worst = self.problem.most_violated(x, y, np.array(w))
+        features = self.problem.joint_feature(x, worst)[0]
+        return float(self.problem.loss(y, worst)[0]), self.vector(features.tolist())
+
+
+def against_dlib(train, test, C=1.0):
+    import dlib
+
+    problem, train = Multiclass(), train.take(slice(300))
+    X, X_test = (images.reshape(len(images), -1) / 255 for images in (train.X, test.X))
+    ours = StructuredSVM(problem, C=C, random_state=0)
+    our_seconds = median_seconds(ours, X, train.y)
+    peer_seconds, w = cpu_seconds(
+        dlib.solve_structural_svm_problem, OneAtATime(problem, X, train.y, C, dlib.vector)
+    )
+    print(f"StructuredSVM on {len(X)} digits: {peer_seconds / our_seconds:.0f} times as fast as dlib")
+    for name, seconds, weights in (("ours", our_seconds, ours.coef_), ("dlib", peer_seconds, np.array(w))):
+        print(
+            f"  {name:9}  {seconds:7.2f} s, error {error(problem.predict(X_test, weights), test)}, "
+            f"objective {problem.objective(X, train.y, weights, C):.5g}"
+        )
+
+
+def tenfold(train, test):
+    model = EquivariantSVC(features=HOG(cell=4), C=10, n_components=500, tol=1e-2, n_jobs=1, random_state=0)
+    clone(model).set_params(transforms=JITTER).fit(train.X[:100], train.y[:100])  # It compiles.
+    for what, sizes in {"examples": ((500, 9), (5000, 9)), "copies": ((500, 9), (500, 90))}.items():
+        times, lines = [], []
+        for examples, copies in sizes:
+            model.set_params(transforms=T.rotations(degrees=15, steps=copies))
+            times.append(cpu_seconds(model.fit, train.X[:examples], train.y[:examples])[0])
+            lines.append(
+                f"  {examples:,} × {copies}".ljust(13)
+                + f"{times[-1]:7.2f} s, error {error(model.predict(test.X), test)}"
+            )
+        print(f"Ten times the {what}: {times[1] / times[0]:.1f} times the time", *lines, sep="\n")
+
+
+PARTS = {"linear-svc": against_linear_svc, "dlib": against_dlib, "tenfold": tenfold}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--shared", type=Path, metavar="DIR")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; by default all")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part {', '.join(unknown)}")
+    if options.shared is None:
+        train, test = data.drawn_digits(5000, seed=0), data.drawn_digits(5000, seed=1)
+    else:
+        train, test = data.mnist(options.shared)
+    with libraries_on_one_thread():
+        for part in options.parts or PARTS:
+            PARTS[part](train, test)
+
+
+if __name__ == "__main__":
+    main()
