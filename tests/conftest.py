@@ -11,7 +11,7 @@ def demo(tmp_path_factory):
     from equisvm.detection.model_file import load_model
 
     folder = tmp_path_factory.mktemp("demo")
-    result = run("demo", "--out", folder)
+    result = run("demo", "--out", folder, "--jobs", 2)
     model_path = folder / "cars.safetensors"
     return SimpleNamespace(
         folder=folder,

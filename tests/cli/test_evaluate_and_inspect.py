@@ -1,10 +1,14 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from commands import refusal, rows_of, run
 from PIL import Image
 
+from equisvm.detection.drawing.curves import precision_recall
+from equisvm.detection.drawing.sheets import sheet
+from equisvm.detection.evaluation.metrics import Metrics, Trial
 from equisvm.detection.model_file import save_model
 
 
@@ -61,6 +65,15 @@ def test_mistakes_are_drawn(demo, tmp_path):
     heights = {path.name: Image.open(path).height for path in (tmp_path / "why").iterdir()}
     assert sorted(heights) == ["car-false-detections.png", "car-misses.png", "precision-recall.png"]
     assert min(heights.values()) > 128
+
+
+@pytest.mark.filterwarnings("error")
+def test_any_name_can_be_drawn():
+    page = sheet("caf\udce9", [np.zeros((9, 9, 3), np.uint8)], [["\0" + 40 * "汽车"]])
+    assert (page[:30] < 255).any()
+    box = np.array([[0.0, 0, 9, 9]])
+    curve = precision_recall({"汽车 $\\frac$": Metrics([Trial(box, np.ones(1), box, box[:0])], 0.5)})
+    assert curve.shape == (540, 720, 3)
 
 
 def test_inspect_data(demo, tmp_path):

@@ -11,7 +11,7 @@ import numba
 import pytest
 from commands import refusal, run, start
 
-from equisvm.cli.progress import showing_progress
+from equisvm.cli import progress
 
 
 def packages_imported(*arguments):
@@ -35,11 +35,19 @@ def test_detect_loads_only_what_it_needs(demo, tmp_path):
     assert not imported & {"sklearn", "matplotlib", "rasterio", "shapely", "distributed", "rich"}
 
 
-def test_compiling_is_announced_once(capsys):
-    with showing_progress():
-        assert capsys.readouterr().err == ""
-        assert numba.njit(lambda x: x + 1)(1) + numba.njit(lambda x: x + 2)(1) == 5
+def test_compiling_is_announced_once(capsys, monkeypatch):
+    monkeypatch.setattr(progress._NOTICE, "said", False)
+    for _ in range(2):
+        with progress.showing_progress():
+            assert numba.njit(lambda x: x + 1)(1) == 2
     assert capsys.readouterr().err.count("compiling") == 1
+
+
+def test_a_name_that_the_output_cannot_encode_is_escaped(demo, tmp_path):
+    labels = f"image,label,xmin,ymin,xmax,ymax\n{demo.test / 'scene-100.png'},汽车,1,1,9,9\n"
+    (tmp_path / "labels.csv").write_text(labels, encoding="utf-8")
+    process = start("inspect", tmp_path / "labels.csv", env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "\\u6c7d\\u8f66" in process.communicate()[0]
 
 
 def test_a_terminal_shows_progress(demo, tmp_path):

@@ -42,6 +42,20 @@ def test_a_threshold_only_cuts_the_list_of_candidates(detector):
     np.testing.assert_allclose(every.xyxy[every.scores >= 0.5], sure.xyxy, atol=0.5)
 
 
+@pytest.mark.parametrize("side", [tiles.SIDE, 200])
+def test_a_quarter_turn_of_the_image_turns_the_detections(detector, monkeypatch, side):
+    monkeypatch.setattr(tiles, "SIDE", side)
+    pixels = draw_scene(9, width=701, height=518, cars=20).pixels
+    found, turned = detector.detect(pixels), detector.detect(np.rot90(pixels, -1))
+    left, top, right, bottom = found.xyxy.T
+    expected = np.column_stack([518 - bottom, left, 518 - top, right])
+    twins = boxes.overlap(expected[:, None], turned.xyxy).argmax(axis=1)
+    assert len(turned) == len(found) >= 18
+    np.testing.assert_allclose(turned.xyxy[twins], expected, atol=0.5)
+    np.testing.assert_allclose(turned.scores[twins], found.scores, atol=0.02)
+    np.testing.assert_allclose((turned.oriented[twins, 4] - found.oriented[:, 4]) % 180, 90, atol=1)
+
+
 def test_tiles_find_what_one_pass_finds(detector, monkeypatch):
     scene = draw_scene(7, width=1300, height=1000, cars=80)
     whole = detector.detect(scene.pixels)

@@ -4,8 +4,10 @@ Each command imports the library inside its function, so that `--help` answers w
 """
 
 import importlib
+import io
 import os
 import signal
+import sys
 import threading
 from typing import Any
 
@@ -66,3 +68,5 @@ def main() -> None:
     # Our threads use the cores. BLAS would start its own when numpy loads, and they spin while they wait.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A pipe on Windows cannot hold every name.

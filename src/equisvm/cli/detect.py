@@ -25,7 +25,7 @@ from equisvm.io.format_names import WRITABLE
     help="The least score, from 0 to 1. At 0 every candidate is written.",
 )
 @click.option("--draw", type=options.PATH, metavar="DIR", help="Draw the detections on the images.")
-@click.option("--counts", type=options.PATH, metavar="FILE", help="Write a CSV table of counts.")
+@click.option("--counts", type=options.OUTPUT_FILE, metavar="FILE", help="Write a CSV table of counts.")
 @options.size_in_images
 @click.option("--region", type=options.PATH, metavar="FILE", help="Polygons to search in, and to count by.")
 @click.option("--scheduler", metavar="ADDRESS", help="Spread the work over an existing Dask cluster.")

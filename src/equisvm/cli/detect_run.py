@@ -75,13 +75,15 @@ class DetectRun:
         return images
 
     def _check_outputs(self, images: list[Path]) -> None:
-        inputs = {"MODEL": self.model, "--region": self.region} | {
-            f"the image {path}": path for path in images
-        }
-        check_apart({"-o": self.output, "--counts": self.counts}, inputs)
+        # Pictures may share a folder with the files of a format that has one for each image.
+        pictures = self.draw if self.draw and self.draw.suffix else None
+        written = {"-o": self.output, "--counts": self.counts, "--draw": pictures}
+        check_apart(written, {"MODEL": self.model, "--region": self.region}, images)
         check_output(self.output, self.to, images=images)
         if self.counts:
             check_writable(self.counts)
+            if self.counts.suffix.lower() not in ("", ".csv", ".txt"):
+                raise EquisvmError(f"{self.counts}: counts are written as CSV. End the name with .csv.")
 
     def _open_journal(self, request: Request) -> Journal | None:
         if self.output.is_char_device() or self.output.is_fifo():

@@ -1,7 +1,9 @@
 """Options that several commands share."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +14,18 @@ if TYPE_CHECKING:
 
 # The library judges paths, so that a fault gets the same one line wherever it is found.
 PATH = click.Path(path_type=Path, readable=False)
+
+
+class _OutputFile(click.Path):
+    """A Path forgets a final slash, and `-o models/` would become a file of that name."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if str(value).endswith(("/", os.sep)):
+            raise EquisvmError(f"{value} names a folder, and this output is a file. Add the file's name.")
+        return super().convert(value, param, ctx)
+
+
+OUTPUT_FILE = _OutputFile(path_type=Path, readable=False)
 
 jobs = click.option("--jobs", type=int, metavar="N", help="Threads to use.  [default: one for each core]")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -39,9 +53,12 @@ def read_regions(path: Path | None) -> "Regions | None":
     return Regions(path)
 
 
-def check_apart(outputs: dict[str, Path | None], inputs: dict[str, Path | None]) -> None:
+def check_apart(
+    outputs: dict[str, Path | None], inputs: dict[str, Path | None], images: Iterable[Path] = ()
+) -> None:
     """Refuse an output that would replace an input or another output. The keys name them for the user."""
-    taken = {path.resolve(): name for name, path in inputs.items() if path and path.is_file()}
+    taken = {path.resolve(): "an image" for path in images}
+    taken |= {path.resolve(): name for name, path in inputs.items() if path and path.is_file()}
     for name, path in outputs.items():
         if path is None or path.is_char_device():
             continue

@@ -23,10 +23,13 @@ class _CompilingNotice(event.Listener):
         pass
 
 
+_NOTICE = _CompilingNotice()
+
+
 @contextmanager
 def showing_progress() -> Iterator[Callable[[str, float], None]]:
     """Give a function of the step's name and the share done, which moves a bar if there is a terminal."""
-    with event.install_listener("numba:compile", _CompilingNotice()):
+    with event.install_listener("numba:compile", _NOTICE):
         if sys.stderr.isatty():
             yield from _bar()
         else:

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("data", type=options.PATH)
-@click.option("-o", "--output", type=options.PATH, required=True, metavar="MODEL", help="The file to write.")
+@click.option(
+    "-o", "--output", type=options.OUTPUT_FILE, required=True, metavar="MODEL", help="The file to write."
+)
 @click.option(
     "--class",
     "classes",
@@ -82,9 +84,10 @@ def train(
     from equisvm.io.images.bands import parse_bands
 
     chosen = Options(**choices, mirror=not no_mirror, bands=None if bands is None else parse_bands(bands))
-    options.check_apart({"-o": output}, {"DATA": data, "--region": region})
+    options.check_apart({"-o": output}, {"DATA": data, "--region": region, "--only": data_options.only})
     check_writable(output)
     dataset = data_options.read(data, not_labels=(region, output))
+    options.check_apart({"-o": output}, {}, [image.path for image in dataset.images])
     with showing_progress() as progress:
         training = Training(chosen, jobs, progress)
         model = training.run(from_dataset(dataset), options.read_regions(region))

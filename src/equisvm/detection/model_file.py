@@ -36,6 +36,8 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
 
 def load_model(path: str | os.PathLike[str]) -> Model:
     path = Path(path)
+    if path.is_dir():
+        raise EquisvmError(f"{path} is a folder, not a model. The model is the file that train wrote.")
     try:
         # Another program's file may be huge, so its header is judged before the rest is read.
         _check_version(_read_metadata(path))

@@ -1,5 +1,7 @@
 """The precision–recall curve."""
 
+import warnings
+
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -25,5 +27,7 @@ def precision_recall(classes: dict[str, Metrics]) -> np.ndarray:
     for text in axes.legend(lines, names, loc="lower left").get_texts():
         text.set_parse_math(False)
     canvas = FigureCanvasAgg(figure)
-    canvas.draw()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        canvas.draw()
     return np.asarray(canvas.buffer_rgba())[..., :3]

@@ -1,5 +1,7 @@
 """Outlines and text on an RGB picture."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -38,17 +40,26 @@ def dot(picture: np.ndarray, centre: np.ndarray, colour: Colour, radius: int) ->
 
 
 def text_width(text: str, size: float) -> int:
-    return cv2.getTextSize(text, _FONT, size, 1)[0][0]
+    return _extent(text, size)[0]
 
 
 def write(picture: np.ndarray, text: str, left: int, baseline: int, size: float) -> None:
-    cv2.putText(picture, text, (left, baseline), _FONT, size, INK, 1, cv2.LINE_AA)
+    cv2.putText(picture, _printable(text), (left, baseline), _FONT, size, INK, 1, cv2.LINE_AA)
 
 
 def tag(picture: np.ndarray, text: str, corner: np.ndarray, colour: Colour, size: float) -> None:
     """Text on a coloured plate that stands on `corner`, moved as far as it takes to stay in the picture."""
-    (width, height), _ = cv2.getTextSize(text, _FONT, size, 1)
+    width, height = _extent(text, size)
     left = int(max(0, min(corner[0], picture.shape[1] - width - 3)))
     bottom = int(max(corner[1], height + 3))
     cv2.rectangle(picture, (left, bottom - height - 3), (left + width + 2, bottom), colour, cv2.FILLED)
     write(picture, text, left + 1, bottom - 2, size)
+
+
+def _extent(text: str, size: float) -> Sequence[int]:
+    return cv2.getTextSize(_printable(text), _FONT, size, 1)[0]
+
+
+def _printable(text: str) -> str:
+    """OpenCV crashes on the stray bytes of a file name that is not UTF-8."""
+    return "".join(character if character.isprintable() else "?" for character in text)

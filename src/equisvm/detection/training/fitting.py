@@ -19,6 +19,7 @@ from equisvm.detection.training.images import Objects, objects_of, survey
 from equisvm.detection.training.pieces import Piece, choose_pieces
 from equisvm.detection.training.scenes import read_scenes
 from equisvm.errors import EquisvmError
+from equisvm.features.backbone import load_backbone
 from equisvm.io.dataset import some_of
 from equisvm.io.images.raster import open_raster
 from equisvm.io.images.values import ValueMapping
@@ -41,6 +42,9 @@ class Training:
 
     def run(self, data: LabelledSet, regions: Regions | None = None) -> Model:
         names = choose_classes(data, self.options, self.notes)
+        if self.options.backbone:
+            self.progress("Loading the backbone", 0.0)
+            load_backbone(self.options.backbone)  # It is cached, and a missing one is refused at once.
         self.progress("Reading the images", 0.0)
         images, resolution = survey(data, self.options, regions, self.notes)
         objects = {name: objects_of(name, images, self.options.ignore) for name in names}
