@@ -127,10 +127,11 @@ def _container(canvas: np.ndarray, place: np.ndarray, random: np.random.Generato
 
 
 def _shed(canvas: np.ndarray, place: np.ndarray, random: np.random.Generator) -> None:
-    """A roof with one skylight, which is much like a windscreen."""
-    _solid(canvas, place, _ROUNDED * (1, random.uniform(1, 1.4)), _paint(random))
-    skylight = random.uniform(-0.3, 0.15)
-    _fill(canvas, place, _rectangle(skylight, skylight + 0.16, 0.35), _GLASS)
+    """A pitched roof with a skylight, which is much like a windscreen."""
+    paint, eaves, skylight = _paint(random), random.uniform(0.6, 0.8), random.uniform(-0.3, 0.15)
+    _solid(canvas, place, _rectangle(-0.5, 0.5, eaves), paint)
+    _fill(canvas, place, boxes.upright_corners([-0.5, 0, 0.5, eaves]), 0.7 * paint)
+    _fill(canvas, place, boxes.upright_corners([skylight, 0.1 - eaves, skylight + 0.16, -0.1]), _GLASS)
 
 
 def _bush(canvas: np.ndarray, place: np.ndarray, random: np.random.Generator) -> None:
