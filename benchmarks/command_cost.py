@@ -23,6 +23,9 @@ class Cost:
     cpu_seconds: float
     gigabytes: float
 
+    def __str__(self):
+        return f"{self.cpu_seconds:.1f} CPU s, {self.gigabytes:.2f} GB"
+
 
 def equisvm(*arguments, env=None):
     command = [sys.executable, "-c", _MEASURE, *map(str, arguments)]

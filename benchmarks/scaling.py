@@ -6,6 +6,7 @@ The parts are start-up, threads, tenfold, mosaic and photographs. All are run by
 """
 
 import argparse
+import json
 import math
 import os
 import statistics
@@ -23,7 +24,9 @@ from PIL import Image
 from equisvm import Detector, boxes
 from equisvm.detection.evaluation.metrics import Metrics, Trial
 from equisvm.detection.stages.suppression import suppress
-from equisvm.detection.synthetic import draw_scene, save_scenes
+from equisvm.detection.synthetic import LABEL, draw_scene, save_scenes
+from equisvm.io.images.raster import open_header
+from equisvm.io.spreadsheet import write_rows
 
 SCENE_SIDE = 1024
 
@@ -41,12 +44,15 @@ class Bench:
     def detect(self, images, *options, env=None):
         return equisvm("detect", self.model, images, "-o", self.folder / "found.csv", *options, env=env)
 
+    def train(self, data, *options):
+        return equisvm("train", data, "-o", self.folder / "trained.safetensors", *options)
+
     def mosaic(self, megapixels):
         """A tiled, compressed TIFF that is never whole in memory, and its true size in megapixels."""
         across = max(1, round(math.sqrt(megapixels * 1e6 / self.shrink) / SCENE_SIDE))
         down = max(1, round(megapixels * 1e6 / self.shrink / across / SCENE_SIDE**2))
         path = self.folder / f"mosaic-{megapixels}.tif"
-        tiles = (scene(index % 7) for index in range(across * down))
+        tiles = (scene(index % 7).pixels for index in range(across * down))
         shape = (down * SCENE_SIDE, across * SCENE_SIDE, 3)
         layout = {"tile": (SCENE_SIDE, SCENE_SIDE), "compression": "zlib", "compressionargs": {"level": 1}}
         tifffile.imwrite(path, tiles, shape=shape, dtype=np.uint8, photometric="rgb", **layout)
@@ -55,7 +61,7 @@ class Bench:
 
 @cache
 def scene(seed):
-    return draw_scene(seed, SCENE_SIDE, SCENE_SIDE, cars=12).pixels
+    return draw_scene(seed, SCENE_SIDE, SCENE_SIDE, cars=12)
 
 
 def row(what, figure):
@@ -74,7 +80,7 @@ def threads(bench):
     flight, count = bench.folder / "flight", math.ceil(200 / bench.shrink)
     flight.mkdir()
     for index in range(count):
-        Image.fromarray(scene(index % 7)).save(flight / f"{index}.jpg", quality=90)
+        Image.fromarray(scene(index % 7).pixels).save(flight / f"{index}.jpg", quality=90)
     mosaic, megapixels = bench.mosaic(200)
     for name, images in (
         (f"{count} photographs", flight),
@@ -90,7 +96,7 @@ def tenfold(bench):
     def detection(megapixels):
         side = round(math.sqrt(megapixels * 1e6))
         repeats = math.ceil(side / SCENE_SIDE)
-        image = np.tile(scene(0), (repeats, repeats, 1))[:side, :side].copy()
+        image = np.tile(scene(0).pixels, (repeats, repeats, 1))[:side, :side].copy()
         return lambda: detector.detect(image)
 
     def suppression(count):
@@ -132,25 +138,39 @@ def least_cpu_seconds(work):
 
 
 def mosaic(bench):
-    costs = []
+    costs = {"detect": [], "train": []}
     for megapixels in (30, 300):
         path, true_size = bench.mosaic(megapixels)
-        costs.append(bench.detect(path))
-        row(
-            f"`detect`, {true_size:.0f} megapixels",
-            f"{costs[-1].seconds:.1f} s, {costs[-1].gigabytes:.2f} GB",
-        )
-    row("the larger against the smaller", f"{costs[1].seconds / costs[0].seconds:.1f}×")
+        costs["detect"].append(bench.detect(path))
+        labels, region = label_some_scenes(path)
+        costs["train"].append(bench.train(labels, "--region", region))
+        for command, own in costs.items():
+            row(f"`{command}`, a mosaic of {true_size:.0f} megapixels", own[-1])
+    for command, (small, large) in costs.items():
+        row(f"`{command}`, the larger against the smaller", f"{large.cpu_seconds / small.cpu_seconds:.1f}×")
+
+
+def label_some_scenes(mosaic):
+    """A table of the cars in every fourth scene of a mosaic, and a LabelMe file that outlines them."""
+    raster = open_header(mosaic)
+    corners = np.mgrid[: raster.height : SCENE_SIDE, : raster.width : SCENE_SIDE].reshape(2, -1).T[:, ::-1]
+    rows, shapes = [], []
+    for index, corner in list(enumerate(corners))[::4]:
+        rows += [[mosaic.name, LABEL, *box] for box in (scene(index % 7).xyxy + np.tile(corner, 2)).tolist()]
+        points = [corner.tolist(), (corner + SCENE_SIDE).tolist()]
+        shapes.append({"label": str(index), "shape_type": "rectangle", "points": points})
+    labels, region = mosaic.with_suffix(".csv"), mosaic.with_suffix(".json")
+    write_rows(labels, ["image", "label", "xmin", "ymin", "xmax", "ymax"], rows)
+    region.write_text(json.dumps({"imagePath": mosaic.name, "shapes": shapes}))
+    return labels, region
 
 
 def photographs(bench):
     width, height = (round(side / math.sqrt(bench.shrink)) for side in (5472, 3648))
-    save_scenes(bench.folder / "photographs", range(3), width=width, height=height, cars=25)
-    cost = equisvm("train", bench.folder / "photographs", "-o", bench.folder / "large.safetensors")
-    row(
-        f"`train`, three images of {width} × {height}",
-        f"{cost.cpu_seconds:.0f} CPU s, {cost.gigabytes:.2f} GB",
-    )
+    for length in (44, 16):
+        folder = bench.folder / f"photographs-{length}"
+        save_scenes(folder, range(3), width=width, height=height, cars=25, car_length=length)
+        row(f"`train`, three images of {width} × {height}, cars of {length} pixels", bench.train(folder))
 
 
 PARTS = {

@@ -14,6 +14,9 @@ from equisvm.detection.stages.report import Report, Suspect
 from equisvm.detection.training import fitting, pieces
 from equisvm.io.regions import Regions
 
+BYTES_A_PIXEL = 2 + pieces._BYTES_A_SQUARE / 20**2
+"""Of a grey image with objects of 20 pixels."""
+
 
 @pytest.fixture
 def train(monkeypatch):
@@ -62,23 +65,38 @@ def test_each_object_is_an_example_once_and_background_nowhere(train, monkeypatc
         assert background.max() == 20
 
 
+def pixels_held(scenes):
+    return sum(scene.pixels.size for scene in scenes)
+
+
 def test_memory_is_bounded_and_the_sample_follows_the_seed(train, monkeypatch):
-    monkeypatch.setattr(pieces, "PIXELS_WITH_OBJECTS", 800_000)
-    monkeypatch.setattr(pieces, "PIXELS_WITHOUT", 400_000)
+    monkeypatch.setattr(pieces, "MEMORY", 1_000_000 * BYTES_A_PIXEL)
     pixels, xyxy = painted(4000, 3000, np.mgrid[100:4000:900, 100:3000:1400].reshape(2, -1).T)
     data = from_arrays([pixels], [xyxy], None)
     first, again, other = (train(data, seed=seed)[0].classes["object"] for seed in (0, 0, 1))
     assert labels_in_image(first) == sorted(map(tuple, xyxy))
-    assert 400_000 < sum(scene.pixels.size for scene in first) < 1_300_000
+    assert 1_000_000 <= pixels_held(first) < 1_150_000
     origins = [[scene.origin for scene in scenes] for scenes in (first, again, other)]
     assert origins[0] == origins[1] != origins[2]
 
 
+def test_smaller_objects_get_fewer_pixels_since_each_pixel_has_more_candidates(train):
+    def held(side):
+        pixels, xyxy = painted(5000, 4000, np.mgrid[100:5000:900, 100:4000:900].reshape(2, -1).T, side)
+        scenes = train(from_arrays([pixels], [xyxy], None))[0].classes["object"]
+        assert labels_in_image(scenes) == sorted(map(tuple, xyxy))
+        return pixels_held(scenes)
+
+    assert held(24) / held(12) == pytest.approx(4, rel=0.15)
+
+
 def test_objects_that_do_not_fit_are_reported(train, monkeypatch):
-    monkeypatch.setattr(pieces, "PIXELS_WITH_OBJECTS", 3 * 100 * 100)
-    pixels, xyxy = painted(100, 100, [(40, 40)])
+    monkeypatch.setattr(pieces, "MEMORY", 3 * 60 * 60 * BYTES_A_PIXEL)
+    pixels, xyxy = painted(60, 60, [(20, 20)])
     _, training = train(from_arrays([pixels] * 5, [xyxy] * 5, None))
     assert "holds 3 of its 5 objects" in training.notes[0]
+    _, training = train(from_arrays([pixels] * 50, [xyxy] * 50, None))
+    assert "holds 8 of its 50 objects" in training.notes[0]
 
 
 @pytest.fixture

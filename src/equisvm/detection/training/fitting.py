@@ -90,7 +90,7 @@ class Training:
         labelled = sum(len(objects.labels) for objects in images)
         if not labelled:
             raise _Unlearnable(f"'{name}': none of its objects lies inside the region.")
-        chosen = choose_pieces(images, self.options.seed)
+        chosen = choose_pieces(images, values.channels, self.options.seed)
         read = read_scenes(chosen, values, thread_count(self.n_jobs))
         scenes = [scene for _, scene in read]
         held = sum(len(scene.labels) for scene in scenes)
