@@ -11,14 +11,16 @@ from equisvm._compiled import compiled
 
 SIDE = 6
 _STRIDE = 2
-NOISE = 4.0
+_NOISE = 4.0
 """The deviation below which a patch is not amplified to full contrast."""
-WHITENING = 0.1
+_WHITENING = 0.1
 _SAMPLE = 12_000
 _ROUNDS = 8
 
 
-def learn_words(images: np.ndarray, symmetries: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def learn_words(
+    images: np.ndarray, symmetries: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
     """Filters (SIDE², count · symmetries) for grey images (n, h, w): each word, then its moved copies.
 
     `symmetries` (g, SIDE²) are the permutations of a patch under a group.
@@ -27,7 +29,7 @@ def learn_words(images: np.ndarray, symmetries: np.ndarray, count: int, rng: np.
     n, y, x = rng.integers(windows.shape[:3], size=(_SAMPLE // len(symmetries), 3)).T
     small = _normalised(windows[n, y, x])[:, symmetries].reshape(-1, SIDE * SIDE)
     variances, axes = np.linalg.eigh(small.T @ small / len(small))
-    whitening = ((axes / np.sqrt(variances + WHITENING)) @ axes.T).astype(np.float32)
+    whitening = ((axes / np.sqrt(variances + _WHITENING)) @ axes.T).astype(np.float32)
     white = small @ whitening
     words = white[rng.integers(len(white), size=count)]
     for _ in range(_ROUNDS):
@@ -54,7 +56,7 @@ def _normalised(images: np.ndarray) -> np.ndarray:
     """Every patch on a grid of the stride, as a row of zero mean and about unit deviation."""
     rows, columns = ((side - SIDE) // _STRIDE + 1 for side in images.shape[1:])
     small = np.empty((len(images), rows, columns, SIDE * SIDE), np.float32)
-    _gather(np.ascontiguousarray(images), np.float32(NOISE**2), small)
+    _gather(np.ascontiguousarray(images), np.float32(_NOISE**2), small)
     return small.reshape(-1, SIDE * SIDE)
 
 
@@ -85,5 +87,10 @@ def _pool(responses: np.ndarray, codes: np.ndarray) -> None:
             for column in range(codes.shape[2]):
                 left, right = np.uint64(2 * column), np.uint64(2 * column + 1)
                 for k in range(codes.shape[3]):
-                    total = abs(upper[left, k]) + abs(upper[right, k]) + abs(lower[left, k]) + abs(lower[right, k])
+                    total = (
+                        abs(upper[left, k])
+                        + abs(upper[right, k])
+                        + abs(lower[left, k])
+                        + abs(lower[right, k])
+                    )
                     codes[n, row, column, k] = np.sqrt(total * np.float32(0.25))

@@ -143,7 +143,10 @@ def _vote(
         whole = max(min(np.int32(position), np.int32(bins - 1)), np.int32(0))
         magnitude = np.sqrt(across * across + down * down)
         upper_vote = magnitude * (position - np.float32(whole))
-        lower_bin[x], upper_bin[x] = whole, np.int32(0) if whole == np.int32(bins - 1) else whole + np.int32(1)
+        lower_bin[x], upper_bin[x] = (
+            whole,
+            np.int32(0) if whole == np.int32(bins - 1) else whole + np.int32(1),
+        )
         dx[x], dy[x] = magnitude - upper_vote, upper_vote
 
 

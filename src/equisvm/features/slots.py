@@ -12,7 +12,9 @@ _LANES = 32
 """A dot product whose length is a multiple of this runs on whole vectors to its end."""
 
 
-def window_slots(histograms: np.ndarray, window: tuple[int, int], slots: int, bins: int | None = None) -> np.ndarray:
+def window_slots(
+    histograms: np.ndarray, window: tuple[int, int], slots: int, bins: int | None = None
+) -> np.ndarray:
     """The slot of every window of (rows, columns) cells that fits in unsigned HOG (..., rows, columns, bins).
 
     Slot s holds the dominant orientations within half a slot of (s + ½) · 180°/slots. Cells count for
@@ -59,7 +61,9 @@ def _pool(votes: np.ndarray, down: np.ndarray, across: np.ndarray, pooled: np.nd
 
 
 @compiled
-def _score(cells: np.ndarray, slots: np.ndarray, templates: np.ndarray, height: int, scores: np.ndarray) -> None:
+def _score(
+    cells: np.ndarray, slots: np.ndarray, templates: np.ndarray, height: int, scores: np.ndarray
+) -> None:
     """The rows under a line of windows are copied column by column, so that each window is one run."""
     columns, depth = cells.shape[1], np.uint64(cells.shape[2])
     step = height * cells.shape[2]

@@ -19,6 +19,7 @@ from equisvm.detection.stages.symmetry import Symmetry, Ties, cell_centres, cell
 _ANGLES = np.arange(0.0, 180.0, 5.0)
 _GRID = 10
 _ASPECTS = (1.0, 1.25, 1.6, 2.0, 2.5, 3.2, 4.5, 7.0)
+_NEARLY_ALL = 0.8
 _SEEDS = 8
 _ROUNDS = 5
 _SHARPNESS = 15.0
@@ -38,7 +39,7 @@ class Alignment:
 def align(labels: list[Label], pyramids: list[Pyramid], symmetry: Symmetry) -> Alignment:
     """A pose for each label. `pyramids` holds the image of each."""
     xyxy = np.array([label.xyxy for label in labels], dtype=float)
-    outlines = [_outline(label) for label in labels]
+    outlines = _outlines(labels)
     drawn = np.array([outline is not None for outline in outlines])
     poses = np.array([_least_pose(box, outline) for box, outline in zip(xyxy, outlines, strict=True)])
     aspect = float(np.median(poses[drawn, 2] / poses[drawn, 3])) if drawn.any() else None
@@ -64,6 +65,20 @@ def align(labels: list[Label], pyramids: list[Pyramid], symmetry: Symmetry) -> A
     return Alignment(poses, roundness)
 
 
+def _outlines(labels: list[Label]) -> list[np.ndarray | None]:
+    """Many tools store an upright box as four corners. If nearly all are such, they state no angle."""
+    outlines = [_outline(label) for label in labels]
+    is_box = [outline is not None and _is_upright_box(outline) for outline in outlines]
+    if sum(is_box) < _NEARLY_ALL * sum(outline is not None for outline in outlines):
+        return outlines
+    return [None if box else outline for box, outline in zip(is_box, outlines, strict=True)]
+
+
+def _is_upright_box(outline: np.ndarray) -> bool:
+    to_edges = np.minimum(outline - outline.min(axis=0), outline.max(axis=0) - outline)
+    return bool((to_edges <= 0.02 * np.ptp(outline, axis=0)).all())
+
+
 def _outline(label: Label) -> np.ndarray | None:
     if label.oriented is not None:
         return boxes.corners(label.oriented)
@@ -87,7 +102,10 @@ def _usual_roundness(aspect: float) -> float:
 
 def _fitted_roundness(poses: np.ndarray, xyxy: np.ndarray) -> float:
     choices = [1.0, 1.15, 1.3, 1.6, 2.0, 3.0]
-    errors = [np.abs(np.log(spans(poses[:, 2:4], poses[:, 4], q) / (xyxy[:, 2:] - xyxy[:, :2]))).mean() for q in choices]
+    errors = [
+        np.abs(np.log(spans(poses[:, 2:4], poses[:, 4], q) / (xyxy[:, 2:] - xyxy[:, :2]))).mean()
+        for q in choices
+    ]
     return choices[int(np.argmin(np.round(errors, 6)))]
 
 
@@ -102,14 +120,21 @@ def _looks(xyxy: np.ndarray, pyramid: Pyramid) -> np.ndarray:
 
 
 def _latent_angles(
-    looks: np.ndarray, symmetry: Symmetry, xyxy: np.ndarray, shaped: np.ndarray, known: np.ndarray, aspect: float | None
+    looks: np.ndarray,
+    symmetry: Symmetry,
+    xyxy: np.ndarray,
+    shaped: np.ndarray,
+    known: np.ndarray,
+    aspect: float | None,
 ) -> tuple[np.ndarray, float]:
     """The angles, and the aspect if it is not given, that best explain the looks and the boxes together."""
     # What is the same at every angle says nothing of the angle.
     varying = (looks - looks.mean(axis=1, keepdims=True)).reshape(*looks.shape[:2], -1)
     varying /= np.linalg.norm(varying, axis=2).mean(axis=1)[:, None, None] + 1e-6
     # The axis sought is one of symmetry, so only the symmetric part of each look is compared.
-    ties = Ties(np.array([nested(cell_sources(g, _GRID, _GRID), cells.bin_sources(g)) for g in symmetry.of_patch()]))
+    ties = Ties(
+        np.array([nested(cell_sources(g, _GRID, _GRID), cells.bin_sources(g)) for g in symmetry.of_patch()])
+    )
     symmetric = ties.fold(varying.reshape(-1, varying.shape[2])).reshape(*looks.shape[:2], -1)
     strength = np.linalg.norm(symmetric, axis=2)
     # Edges along the axis have gradients across it.

@@ -4,43 +4,100 @@ A copy is made by moving the frame through which an object is seen, so no image 
 Mirrors and quarter turns are not drawn here: tied weights give every one of them.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from equisvm import transforms
+from equisvm.detection.stages import cells, patches
+from equisvm.detection.stages.cells import CELL
 from equisvm.detection.stages.lesson import Lesson, Places
 from equisvm.detection.stages.poses import PLANE, frames, posed
+from equisvm.detection.stages.pyramid import Pyramid
+from equisvm.detection.stages.scan import LENGTH, WINDOW
+from equisvm.detection.stages.shape import SCALE_STEP
 from equisvm.detection.stages.symmetry import cell_centres
 
-_FEWEST_COPIES = 4
+_TOTAL, _MOST_EACH, _FEWEST_EACH = 2400, 96, 4
 _CUT_SHARE = 0.15
 _LEAST_SHOWN = 0.4
 
 
-def jitter(degrees: float, scale: float, shift: float) -> transforms.TransformSet:
+@dataclass(frozen=True)
+class Jitter:
     """Turns, scalings and shifts up to these either way. The shift is in sizes of the object."""
-    return transforms.shifts(shift, continuous=True) * transforms.scalings(scale) * transforms.rotations(degrees)
+
+    degrees: float
+    scale: float
+    shift: float
+
+    def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        moves = transforms.shifts(self.shift, continuous=True) * transforms.scalings(self.scale)
+        moves = moves * transforms.rotations(self.degrees)
+        return moves.element(rng.permutation(moves.start(count, rng)))
 
 
-def draw(lesson: Lesson, moves: transforms.TransformSet, total: int, most_each: int) -> Places:
+@dataclass(frozen=True)
+class Seen:
+    """Copies as grids of cells."""
+
+    places: Places
+    cells: np.ndarray
+    degrees: np.ndarray
+    """The angle of the object in each grid."""
+    shown: np.ndarray
+    """W(t): the share of the object that a made-up border leaves."""
+
+
+def draw(lesson: Lesson, jitter: Jitter, total: int = _TOTAL, most_each: int = _MOST_EACH) -> Places:
     """About `total` frames around the whole objects, as poses with the aspect of the class."""
-    whole = np.flatnonzero(lesson.objects.whole)
-    owner = np.repeat(whole, np.clip(total // len(whole), _FEWEST_COPIES, most_each))
-    elements = moves.element(lesson.rng.permutation(moves.start(len(owner), lesson.rng)))
-    if not lesson.recipe.transformed:
-        owner, elements = whole, PLANE.identity
+    owner, elements = np.flatnonzero(lesson.objects.whole), PLANE.identity
+    if lesson.recipe.transformed:
+        owner = np.repeat(owner, np.clip(total // len(owner), _FEWEST_EACH, most_each))
+        elements = jitter.sample(len(owner), lesson.rng)
     poses = posed(PLANE.compose(frames(lesson.objects.poses[owner]), elements), lesson.shape.aspect)
     return Places(lesson.objects.scene[owner], poses, owner)
 
 
-def borders(lesson: Lesson, count: int, rows: int, columns: int, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which cells of each copy are shown, were the image's border to cut some, and W(t): the share shown.
+def in_windows(lesson: Lesson) -> Seen:
+    """Copies at every angle, as the scan sees them."""
+    shape = lesson.shape
+    size = LENGTH / shape.elongation
+    # A window lies within half a cell and half a step of scale of any object.
+    places = draw(lesson, Jitter(lesson.symmetry.max_rotation, SCALE_STEP**0.5, 0.5 * CELL / size))
+    own_degrees = lesson.objects.poses[places.owner, 4]
+    windows = places.poses - np.outer(own_degrees, [0, 0, 0, 0, 1])
+    elements = frames(windows, size)
 
-    `sides` (count or 1, 3) is the length and width of the object in cells, and its angle in the grid.
+    def describe(pyramid: Pyramid, rows: np.ndarray) -> np.ndarray:
+        # A cell is normalised by its neighbours, so the window needs a rim of them.
+        return patches.cut(pyramid, elements[rows], WINDOW + 2, WINDOW + 2).cells()[:, 1:-1, 1:-1]
+
+    degrees = own_degrees - windows[:, 4]
+    shown, share = borders(lesson, (WINDOW, WINDOW), size, degrees)
+    return Seen(places, cells.hide(lesson.each(describe, places.scene), shown), degrees, share)
+
+
+def in_patches(lesson: Lesson, jitter: Jitter) -> Seen:
+    """Copies as they are seen from a pose that is nearly right."""
+    places, shape = draw(lesson, jitter), lesson.shape
+    degrees = np.zeros(len(places))
+    shown, share = borders(lesson, shape.patch_cells, shape.size_in_patch, degrees)
+    return Seen(places, cells.hide(lesson.look(places, patches.Patches.cells), shown), degrees, share)
+
+
+def borders(
+    lesson: Lesson, grid: tuple[int, int], size: float, degrees: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which cells of each copy are shown, were the image's border to cut some, and the share of the object.
+
+    The objects are `size` pixels large in the grid, and lie at `degrees`.
     """
-    rng = lesson.rng
-    degrees = rng.uniform(0, 360, count)
-    share = np.where(rng.random(count) < _CUT_SHARE * lesson.recipe.transformed, rng.uniform(_LEAST_SHOWN, 1, count), 1)
-    outward = PLANE.element(degrees=degrees)[:, :2, 0]
-    in_object = PLANE.element(degrees=degrees - sides[:, 2])[:, :2, 0]
-    limit = np.where(share < 1, (share - 0.5) * np.linalg.norm(in_object * sides[:, :2], axis=1), np.inf)
-    return np.einsum("ijk,nk->nij", cell_centres(rows, columns), outward) < limit[:, None, None], share
+    rng, count = lesson.rng, len(degrees)
+    facing = rng.uniform(0, 360, count)
+    is_cut = rng.random(count) < _CUT_SHARE * lesson.recipe.transformed
+    share = np.where(is_cut, rng.uniform(_LEAST_SHOWN, 1, count), 1)
+    outward, in_object = (PLANE.element(degrees=each)[:, :2, 0] for each in (facing, facing - degrees))
+    extent = np.linalg.norm(in_object * lesson.shape.sides(size / CELL), axis=1)
+    limit = np.where(is_cut, (share - 0.5) * extent, np.inf)
+    return np.einsum("ijk,nk->nij", cell_centres(*grid), outward) < limit[:, None, None], share

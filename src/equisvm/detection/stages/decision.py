@@ -3,37 +3,51 @@
 import numpy as np
 
 from equisvm import boxes
+from equisvm.detection.stages import context
 from equisvm.detection.stages.poses import sizes, upright
 from equisvm.detection.stages.pyramid import Pyramid
 from equisvm.detection.stages.shape import Shape
 from equisvm.detection.stages.suppression import leaders
 
-OVERLAP = 0.3
-INSIDE = 0.7
-Q = 0.5
-SM = 0
-_VOTING_OVERLAP = 0.5
-_VOTING_SHARPNESS = 3.0
-_SIZE_PRIOR = 2.0
+_OVERLAP, _INSIDE = 0.35, 0.75
+_VOTING_OVERLAP, _VOTING_DEGREES, _VOTING_SHARPNESS = 0.5, 30.0, 2.0
+_AT_LIMIT, _PAST_LIMIT = 0.5, 2.0
+"""The margin that an object loses at the ends of the range of sizes, and for each unit of log size past them."""
 _LEAST_SHOWN = 0.2
 
 
-def decide(pyramid: Pyramid, poses: np.ndarray, margins: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+def decide(
+    pyramid: Pyramid, poses: np.ndarray, margins: np.ndarray, shape: Shape
+) -> tuple[np.ndarray, np.ndarray]:
     """The poses that stand, best first, and their margins."""
-    size = np.log(sizes(poses))
-    beyond = np.maximum(np.maximum(np.log(shape.smallest) - size, size - np.log(shape.largest)), 0)
-    margins = margins - _SIZE_PRIOR * beyond
-    margins = margins - Q * ((size - np.log(shape.typical)) / np.log(shape.largest / shape.smallest) * 2) ** 2 + SM * (size - np.log(shape.typical))
+    visible = is_visible(pyramid, poses, shape)
+    poses, margins = poses[visible], margins[visible] - _size_cost(poses[visible], shape)
+    margins = context.from_sizes(poses, margins, *_merged(poses[margins > 0], margins[margins > 0]))
+    return _merged(poses, margins)
+
+
+def is_visible(pyramid: Pyramid, poses: np.ndarray, shape: Shape) -> np.ndarray:
     xyxy = upright(poses, shape.roundness)
-    visible = np.flatnonzero(boxes.area(pyramid.clipped(xyxy)) > _LEAST_SHOWN * boxes.area(xyxy))
-    order = visible[np.argsort(-margins[visible], kind="stable")]
+    return boxes.area(pyramid.clipped(xyxy)) > _LEAST_SHOWN * boxes.area(xyxy)
+
+
+def _size_cost(poses: np.ndarray, shape: Shape) -> np.ndarray:
+    size = np.log(sizes(poses))
+    smallest, typical, largest = np.log([shape.smallest, shape.typical, shape.largest])
+    past = np.maximum(np.maximum(smallest - size, size - largest), 0)
+    return _AT_LIMIT * (2 * (size - typical) / (largest - smallest)) ** 2 + _PAST_LIMIT * past
+
+
+def _merged(poses: np.ndarray, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    order = np.argsort(-margins, kind="stable")
     poses, margins = poses[order], margins[order]
-    leader, overlap = leaders(poses, OVERLAP, INSIDE)
+    leader, overlap = leaders(poses, _OVERLAP, _INSIDE)
     # Candidates that found one object err in different ways, so their mean is better than the best.
-    votes = np.exp(_VOTING_SHARPNESS * (margins - margins[leader])) * (overlap >= _VOTING_OVERLAP)
     turns = (poses[:, 4] - poses[leader, 4] + 90) % 180 - 90
-    totals = np.zeros((len(poses), 6))
-    np.add.at(totals, leader, votes[:, None] * np.column_stack([poses[:, :4], turns * (np.abs(turns) < 30), np.ones(len(poses))]))
+    votes = np.exp(_VOTING_SHARPNESS * (margins - margins[leader])) * (overlap >= _VOTING_OVERLAP)
+    ballots = np.column_stack([poses[:, :4], turns * (np.abs(turns) < _VOTING_DEGREES), np.ones(len(poses))])
+    totals = np.zeros_like(ballots)
+    np.add.at(totals, leader, votes[:, None] * ballots)
     kept = leader == np.arange(len(poses))
     voted = totals[kept, :5] / totals[kept, 5:]
     voted[:, 4] += poses[kept, 4]

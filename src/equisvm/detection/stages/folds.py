@@ -27,16 +27,20 @@ class Folds:
         """Whether objects remain to train on, whichever fold and its near copies are taken away."""
         return all((trained & self._objects.whole).any() for trained in self._trained)
 
-    def margins(self, lesson: Lesson, samples: Samples, cost: Cost, scored: Samples) -> np.ndarray:
-        """For each of `scored`, the margin from a fit to the samples outside its fold."""
-        of_sample, of_scored = self._fold_of(samples.places), self._fold_of(scored.places)
+    def margins(self, lesson: Lesson, samples: Samples, cost: Cost) -> np.ndarray:
+        """For each sample, the margin from a fit to those outside its fold, if anything can be held out."""
+        if not self.can_hold_out:
+            return samples.rows @ fit(lesson, samples, cost).weights
+        of_sample = self._fold_of(samples.places)
 
         def held_out(fold: int) -> np.ndarray:
-            used = np.where(samples.owner >= 0, self._trained[fold][np.maximum(samples.owner, 0)], of_sample != fold)
-            return scored.rows @ fit(lesson, samples, cost, used).weights
+            used = np.where(
+                samples.owner >= 0, self._trained[fold][np.maximum(samples.owner, 0)], of_sample != fold
+            )
+            return samples.rows @ fit(lesson, samples, cost, used).weights
 
         by_fold = np.array(list(map_in_threads(held_out, range(len(self._trained)), lesson.n_jobs)))
-        return by_fold[of_scored, np.arange(len(scored))]
+        return by_fold[of_sample, np.arange(len(samples))]
 
     def _fold_of(self, places: Places) -> np.ndarray:
         """A place goes with the nearest object of its scene."""
@@ -65,9 +69,8 @@ def _assign(lesson: Lesson) -> np.ndarray:
 def _near_copies(lesson: Lesson) -> np.ndarray:
     """(n, n): whether two objects, with what lies around them, look all but the same, however they lie."""
     objects = lesson.objects
-    grey = lesson.each(
-        lambda pyramid, rows: patches.along(pyramid, objects.poses[rows], lesson.shape).planes.mean(axis=1),
-        objects.scene,
+    grey = lesson.look(
+        Places(objects.scene, objects.poses, np.arange(len(objects.scene))), patches.Patches.grey
     )
     looks = patches.flat(grey - grey.mean(axis=(1, 2), keepdims=True))
     looks /= np.linalg.norm(looks, axis=1, keepdims=True) + np.float32(1e-6)

@@ -1,14 +1,15 @@
 """The scenes and objects that every stage learns from, and what each place in them is."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from equisvm import boxes
 from equisvm._threads import map_in_threads
 from equisvm.detection.stages.objects import Objects
-from equisvm.detection.stages.patches import chunks
+from equisvm.detection.stages.patches import Patches, along, chunks
 from equisvm.detection.stages.poses import upright
 from equisvm.detection.stages.pyramid import Pyramid
 from equisvm.detection.stages.recipe import Recipe
@@ -39,7 +40,7 @@ class Lesson:
     recipe: Recipe
     rng: np.random.Generator
     n_jobs: int | None
-    seed: int = 0
+    seed: int
 
     @property
     def shape(self) -> Shape:
@@ -52,15 +53,29 @@ class Lesson:
     def each(self, function: Callable[[Pyramid, np.ndarray], np.ndarray], scene: np.ndarray) -> np.ndarray:
         """Call `function(pyramid, indices)` on chunks of the rows of each scene. Results keep the rows' order."""
         groups = [np.flatnonzero(scene == index) for index in np.unique(scene)]
-        jobs = [(self.pyramids[scene[rows[0]]], rows[chunk]) for rows in groups for chunk in chunks(len(rows))]
+        jobs = [
+            (self.pyramids[scene[rows[0]]], rows[chunk]) for rows in groups for chunk in chunks(len(rows))
+        ]
         jobs = jobs or [(self.pyramids[0], np.empty(0, int))]
         results = None
-        for (_, rows), part in zip(jobs, map_in_threads(lambda job: function(*job), jobs, self.n_jobs), strict=True):
+        for (_, rows), part in zip(
+            jobs, map_in_threads(lambda job: function(*job), jobs, self.n_jobs), strict=True
+        ):
             if results is None:
                 results = np.empty((len(scene), *part.shape[1:]), part.dtype)
             results[rows] = part
         assert results is not None
         return results
+
+    def look(self, places: Places, describe: Callable[[Patches], np.ndarray]) -> np.ndarray:
+        """Describe the patch that lies along each place."""
+        return self.each(
+            lambda pyramid, rows: describe(along(pyramid, places.poses[rows], self.shape)), places.scene
+        )
+
+    def ignoring(self, scene: np.ndarray, xyxy: np.ndarray) -> Self:
+        ignored = [np.vstack([own, xyxy[scene == index]]) for index, own in enumerate(self.objects.ignored)]
+        return replace(self, objects=replace(self.objects, ignored=ignored))
 
     def judge(self, scene: np.ndarray, poses: np.ndarray) -> Places:
         """Which object each pose has found, if any."""

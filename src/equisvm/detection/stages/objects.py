@@ -1,5 +1,6 @@
 """The labelled objects as training uses them, with a note on each odd one."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,13 +13,16 @@ from equisvm.detection.stages.scene import Scene
 from equisvm.detection.stages.shape import Shape
 from equisvm.detection.stages.symmetry import Symmetry
 from equisvm.errors import EquisvmError
+from equisvm.io.dataset import some_of
 
 SHORTEST = 6.0
 THINNEST = 2.0
 _SIZE_FACTOR = 4.0
 _ASPECT_FACTOR = 4.0
 _BORDER = 1.5
-_USUAL_SCALE_RANGE = (0.8, 1.25)
+_CUT = "boxes that the border cuts, used as parts of objects"
+_USUAL_SCALE_RANGE = (0.85, 1.18)
+_SIZE_ERROR = 1.06
 
 
 @dataclass(frozen=True)
@@ -51,16 +55,16 @@ def gather(
     # Crops around single objects are cut everywhere, and are all that there is to go by.
     whole = usable & ~cut if (usable & ~cut).sum() >= usable.sum() / 5 else usable
 
-    alignment = align([labels[i] for i in np.flatnonzero(whole)], [pyramids[i] for i in scene[whole]], symmetry)
+    alignment = align(
+        [labels[i] for i in np.flatnonzero(whole)], [pyramids[i] for i in scene[whole]], symmetry
+    )
     poses = boxes.as_oriented(xyxy)
     poses[whole] = alignment.poses
-    notes = []
-    for index, label in enumerate(labels):
-        where = _place(scenes[scene[index]], label.xyxy)
-        if not usable[index]:
-            notes.append(f"{where}: skipped, since it is {faults[index]}")
-        elif not whole[index]:
-            notes.append(f"{where}: cut by the border, so used as a part of an object")
+    places = defaultdict(list)
+    for index in np.flatnonzero(~whole):
+        what = f"skipped boxes that are {faults[index]}" if faults[index] else _CUT
+        places[what].append(_place(scenes[scene[index]], labels[index].xyxy))
+    notes = [f"{what} ({len(where)}): {some_of(where)}" for what, where in places.items()]
     ignored = [np.vstack([each.ignored, xyxy[~usable & (scene == i)]]) for i, each in enumerate(scenes)]
     shape = _shape(alignment.poses, alignment.roundness, scale_range or _USUAL_SCALE_RANGE)
     return Objects(scene[usable], xyxy[usable], whole[usable], poses[usable], ignored, shape, notes)
@@ -81,13 +85,13 @@ def _faults(xyxy: np.ndarray, cut: np.ndarray) -> list[str | None]:
 
     def fault(short: float, long: float) -> str | None:
         if short <= 0:
-            return "outside the image or has no area"
+            return "outside the image or without area"
         if long < SHORTEST:
             return f"tiny (under {SHORTEST:g} pixels long)"
         if short < THINNEST or long / short > _ASPECT_FACTOR * thinnest:
-            return f"very thin ({long:.0f} by {short:.1f} pixels)"
+            return "very thin"
         if not 1 / _SIZE_FACTOR <= long / usual <= _SIZE_FACTOR:
-            return f"{long:.0f} pixels long, far from the usual {usual:.0f}"
+            return f"over {_SIZE_FACTOR:g} times longer or shorter than the usual {usual:.0f} pixels"
         return None
 
     return [fault(*sides) for sides in zip(short, long, strict=True)]
@@ -95,10 +99,12 @@ def _faults(xyxy: np.ndarray, cut: np.ndarray) -> list[str | None]:
 
 def _place(scene: Scene, xyxy: np.ndarray) -> str:
     x, y = (xyxy[:2] + xyxy[2:]) / 2 + scene.origin
-    return f"{scene.name}, box at ({x:.0f}, {y:.0f})"
+    return f"{scene.name} at x {x:.0f}, y {y:.0f}"
 
 
 def _shape(poses: np.ndarray, roundness: float, scale_range: tuple[float, float]) -> Shape:
     small, typical, large = np.percentile(sizes(poses), [3, 50, 97])
     aspect = np.median(poses[:, 2] / poses[:, 3])
-    return Shape(*map(float, (aspect, roundness, small * scale_range[0], typical, large * scale_range[1])))
+    # Even objects of one size are found at a little more or less.
+    smallest, largest = small * scale_range[0] / _SIZE_ERROR, large * scale_range[1] * _SIZE_ERROR
+    return Shape(*map(float, (aspect, roundness, smallest, typical, largest)))

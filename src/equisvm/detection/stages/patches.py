@@ -26,6 +26,9 @@ class Patches(Rows):
     def cells(self) -> np.ndarray:
         return cells.hide(cells.describe(self.planes), self.shown)
 
+    def grey(self) -> np.ndarray:
+        return self.planes.mean(axis=1)
+
 
 def cut(pyramid: Pyramid, elements: np.ndarray, rows: int, columns: int) -> Patches:
     """Patches of so many cells, through similarities from each patch to the image."""
@@ -39,9 +42,9 @@ def along(pyramid: Pyramid, poses: np.ndarray, shape: Shape) -> Patches:
     return cut(pyramid, frames(poses, shape.size_in_patch), *shape.patch_cells)
 
 
-def chunks(count: int) -> list[slice]:
+def chunks(count: int, size: int = CHUNK) -> list[slice]:
     """There is one even of nothing, so that results keep their shape."""
-    return [slice(start, start + CHUNK) for start in range(0, max(count, 1), CHUNK)]
+    return [slice(start, start + size) for start in range(0, max(count, 1), size)]
 
 
 def flat(features: np.ndarray) -> np.ndarray:

@@ -1,11 +1,12 @@
 """From a window to the pose of its object: an angle first, then steps that refine the whole pose."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from equisvm.detection.stages import patches
-from equisvm.detection.stages.poses import sizes, stepped, with_aspect
+from equisvm.detection.stages.poses import stepped, with_aspect
 from equisvm.detection.stages.pyramid import Pyramid
 from equisvm.detection.stages.ridge import predict
 from equisvm.detection.stages.scan import Windows
@@ -23,24 +24,24 @@ class PoseEstimator:
     steps: np.ndarray
     """(rounds, d + 1, 5): weights from the cells of a patch to the step that its pose should take."""
 
-    def poses(self, pyramid: Pyramid, windows: Windows, shape: Shape, symmetry: Symmetry) -> np.ndarray:
-        first = self.first(windows, shape, symmetry)
-        return np.vstack([self.estimate(pyramid, first[chunk], shape, symmetry) for chunk in patches.chunks(len(first))])
+    def estimates(
+        self, pyramid: Pyramid, windows: Windows, shape: Shape, symmetry: Symmetry
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """In chunks: the poses, and the cells (n, d) from which each took its last step."""
+        first = self._first(windows, shape, symmetry)
+        for chunk in patches.chunks(len(first)):
+            poses = first[chunk]
+            for weights in self.steps:
+                cells = patches.flat(patches.along(pyramid, poses, shape).cells())
+                steps = np.clip(predict(weights, cells), -_LONGEST_STEP, _LONGEST_STEP)
+                poses = stepped(with_aspect(poses, shape.aspect), steps)
+            yield poses, cells
 
-    def first(self, windows: Windows, shape: Shape, symmetry: Symmetry) -> np.ndarray:
+    def _first(self, windows: Windows, shape: Shape, symmetry: Symmetry) -> np.ndarray:
         scores = predict(self.angles, patches.flat(windows.cells))
         best = symmetry.angles[scores.argmax(axis=1)]
         offsets = symmetry.turn_between(best[:, None], symmetry.angles)
         mass = np.maximum(scores, 1e-6) * (np.abs(offsets) < _PEAK_DEGREES)
         degrees = best + (mass * offsets).sum(axis=1) / mass.sum(axis=1)
-        squares = windows.squares
-        return with_aspect(np.column_stack([squares[:, :2], squares[:, 2:4] / shape.elongation, degrees]), shape.aspect)
-
-    def refined(self, poses: np.ndarray, cells: np.ndarray, round_: int, shape: Shape, symmetry: Symmetry) -> np.ndarray:
-        steps = np.clip(predict(self.steps[round_], patches.flat(cells)), -_LONGEST_STEP, _LONGEST_STEP)
-        return stepped(with_aspect(poses, shape.aspect), steps)
-
-    def estimate(self, pyramid: Pyramid, poses: np.ndarray, shape: Shape, symmetry: Symmetry) -> np.ndarray:
-        for round_ in range(len(self.steps)):
-            poses = self.refined(poses, patches.along(pyramid, poses, shape).cells(), round_, shape, symmetry)
-        return poses
+        centres, sides = windows.squares[:, :2], windows.squares[:, 2:4] / shape.elongation
+        return with_aspect(np.column_stack([centres, sides, degrees]), shape.aspect)

@@ -34,7 +34,9 @@ def moved(elements: np.ndarray, points: np.ndarray) -> np.ndarray:
 def stepped(poses: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """Poses after steps (along, across, log length, log width, radians) in their own frames."""
     centres = moved(frames(poses), steps[:, :2])
-    return np.column_stack([centres, poses[:, 2:4] * np.exp(steps[:, 2:4]), poses[:, 4] + np.degrees(steps[:, 4])])
+    return np.column_stack(
+        [centres, poses[:, 2:4] * np.exp(steps[:, 2:4]), poses[:, 4] + np.degrees(steps[:, 4])]
+    )
 
 
 def steps_between(poses: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -59,4 +59,6 @@ def _depth(shrink: np.ndarray | float) -> np.ndarray:
 
 def _resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
     # The exact variant rounds once, so it commutes with quarter turns.
-    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR_EXACT).reshape(height, width, -1)
+    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR_EXACT).reshape(
+        height, width, -1
+    )

@@ -19,7 +19,9 @@ def equivariant_ridge(
     own_gram = centred.T @ centred
     own_moments = centred.T @ (targets - target_mean).astype(np.float32)
     gram = sum(own_gram.take(order, axis=0).take(order, axis=1) for order in permutations)
-    moments = sum(own_moments[order] @ response.T for order, response in zip(permutations, responses, strict=True))
+    moments = sum(
+        own_moments[order] @ response.T for order, response in zip(permutations, responses, strict=True)
+    )
     gram = np.asarray(gram, dtype=float)
     gram[np.diag_indices_from(gram)] += penalty * np.trace(gram) / len(gram) + 1e-6
     weights = solve(gram, moments, assume_a="pos", check_finite=False)

@@ -63,3 +63,8 @@ def fit(lesson: Lesson, samples: Samples, cost: Cost, used: np.ndarray | None = 
 
 def with_bias(features: np.ndarray) -> np.ndarray:
     return np.column_stack([features, np.full(len(features), BIAS, np.float32)])
+
+
+def with_intercept(slopes: np.ndarray, solved: np.ndarray) -> np.ndarray:
+    """Weights for `predict`: the slopes, then the intercept that the solver's weights `solved` imply."""
+    return np.append(slopes, solved[-1] * BIAS).astype(np.float32)

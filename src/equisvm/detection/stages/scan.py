@@ -40,6 +40,9 @@ class Quota:
     crowded: float = 4.0
 
 
+QUOTA = Quota(floor=-2.0, density=1.3)
+
+
 @dataclass(frozen=True)
 class Windows(Rows):
     squares: np.ndarray

@@ -1,6 +1,6 @@
 """Training the scan: turned copies of the objects against the worst background."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,30 +9,28 @@ from equisvm._threads import map_in_threads
 from equisvm.detection.stages import cells, copies, patches
 from equisvm.detection.stages.cells import CELL
 from equisvm.detection.stages.lesson import BACKGROUND, UNUSED, WRONG, Lesson, Places
-from equisvm.detection.stages.poses import frames, sizes, spans, upright, with_aspect
-from equisvm.detection.stages.pyramid import Pyramid
+from equisvm.detection.stages.poses import spans, upright, with_aspect
 from equisvm.detection.stages.samples import BIAS, Cost, Fit, Samples, fit, with_bias
-from equisvm.detection.stages.scan import LENGTH, WINDOW, Level, Quota, Scanner, Windows, levels_of, slots_of, squares_in
-from equisvm.detection.stages.shape import SCALE_STEP
+from equisvm.detection.stages.scan import (
+    LENGTH,
+    QUOTA,
+    WINDOW,
+    Level,
+    Quota,
+    Scanner,
+    Windows,
+    levels_of,
+    slots_of,
+    squares_in,
+)
 from equisvm.detection.stages.symmetry import Ties, direction_sources, joined, nested
 
 COST = Cost(C=0.03, object_weight=40.0)
-_COPIES, _MOST_EACH = 2400, 96
 _ROUNDS = 3
 _BACKGROUND_A_ROUND = 1500
+_MOST_CANDIDATES, _MOST_TRIED = 60_000, 12_000
 _HELD_CELLS = 3_000_000
 """The background is searched several times, so this many cells of it are kept described."""
-
-
-@dataclass(frozen=True)
-class Turned:
-    """Copies as the scan sees them."""
-
-    places: Places
-    cells: np.ndarray
-    degrees: np.ndarray
-    """The angle of the object in each window."""
-    shown: np.ndarray
 
 
 class ScanTraining:
@@ -41,14 +39,16 @@ class ScanTraining:
         self._slots = _slot_count(lesson)
         self._ties = Ties(np.array([self._permutation(g) for g in lesson.symmetry.of_window()]), self._slots)
         self._held = self._hold_levels()
-        self.turned = _turned_copies(lesson)
-        slots = slots_of(self.turned.cells, self._slots)[:, 0, 0]
+        self.copies = copies.in_windows(lesson)
+        slots = slots_of(self.copies.cells, self._slots)[:, 0, 0]
         self._extents = self._usual_extents(slots)
-        self._copies = Samples.at(self.turned.places, self._rows(self.turned.cells, slots), self.turned.shown)
+        self._objects = Samples.at(
+            self.copies.places, self._rows(self.copies.cells, slots), self.copies.shown
+        )
 
     def run(self, lesson: Lesson) -> tuple[Scanner, Samples, Fit]:
         """The lesson may ignore more than the first one did."""
-        samples = Samples.joined([self._copies, self._random_background(lesson)])
+        samples = Samples.joined([self._objects, self._random_background(lesson)])
         solution = fit(lesson, samples, COST)
         for _ in range(_ROUNDS):
             worst = self._worst_background(lesson, self.scanner(solution.weights))
@@ -59,9 +59,23 @@ class ScanTraining:
 
     def scanner(self, weights: np.ndarray) -> Scanner:
         unfolded = self._ties.unfold(weights)
-        return Scanner(unfolded[:, :-1].reshape(self._slots, WINDOW, WINDOW, -1), unfolded[:, -1] * BIAS, self._extents)
+        return Scanner(
+            unfolded[:, :-1].reshape(self._slots, WINDOW, WINDOW, -1), unfolded[:, -1] * BIAS, self._extents
+        )
 
-    def peaks(self, scanner: Scanner, scene: int, quota: Quota) -> Windows:
+    def candidates(self, scanner: Scanner, scene: int) -> Windows:
+        """The peaks that detection would keep, or fewer where the scenes hold too many."""
+        return self._peaks(scanner, scene, self._quota(_MOST_CANDIDATES))
+
+    def likeliest(self, scanner: Scanner, scene: int) -> Windows:
+        return self._peaks(scanner, scene, self._quota(_MOST_TRIED))
+
+    def _quota(self, total: int) -> Quota:
+        lesson = self._lesson
+        density = total / sum(squares_in(pyramid, lesson.shape) for pyramid in lesson.pyramids)
+        return replace(QUOTA, density=min(QUOTA.density, density), crowded=min(QUOTA.crowded, 3 * density))
+
+    def _peaks(self, scanner: Scanner, scene: int, quota: Quota) -> Windows:
         pyramid, shape = self._lesson.pyramids[scene], self._lesson.shape
         levels = self._held.get(scene) or levels_of(pyramid, shape, self._slots)
         return scanner.peaks(levels, squares_in(pyramid, shape), quota)
@@ -84,7 +98,9 @@ class ScanTraining:
         area = sum(squares_in(lesson.pyramids[scene], lesson.shape) for scene in self._held)
         wanted = _BACKGROUND_A_ROUND + 2 * len(lesson.objects.scene)
         quota = Quota(floor=-1.0, density=3 * wanted / area, crowded=0.0)
-        found = list(map_in_threads(lambda scene: self.peaks(scanner, scene, quota), self._held, lesson.n_jobs))
+        found = list(
+            map_in_threads(lambda scene: self._peaks(scanner, scene, quota), self._held, lesson.n_jobs)
+        )
         bar = np.sort(np.concatenate([[-1.0], *(windows.scores for windows in found)]))[-wanted:][0]
         samples = Samples.joined(
             self.samples(lesson, scene, windows[windows.scores >= bar])
@@ -126,8 +142,7 @@ class ScanTraining:
 
     def _usual_extents(self, slots: np.ndarray) -> np.ndarray:
         shape = self._lesson.shape
-        sides = np.array([shape.aspect, 1 / shape.aspect]) ** 0.5 / shape.elongation
-        own = spans(sides, self.turned.degrees, shape.roundness)
+        own = spans(shape.sides(1 / shape.elongation), self.copies.degrees, shape.roundness)
         totals, counts = np.zeros((self._slots, 2)), np.zeros((self._slots, 1))
         for element in self._lesson.symmetry.of_window():
             moved_slots = np.argsort(self._slot_sources(element))[slots]
@@ -143,22 +158,3 @@ def _slot_count(lesson: Lesson) -> int:
     if not lesson.recipe.transformed:
         return lesson.recipe.slots
     return min(lesson.recipe.slots, 1 if turn <= 20 else 2 if turn <= 45 else 4 if turn < 180 else 180)
-
-
-def _turned_copies(lesson: Lesson) -> Turned:
-    shape = lesson.shape
-    # A window lies within half a cell and half a step of scale of any object.
-    moves = copies.jitter(lesson.symmetry.max_rotation, SCALE_STEP**0.5, 0.5 * CELL / LENGTH * shape.elongation)
-    places = copies.draw(lesson, moves, _COPIES, _MOST_EACH)
-    own_degrees = lesson.objects.poses[places.owner, 4]
-    windows = places.poses - np.outer(own_degrees, [0, 0, 0, 0, 1])
-    elements = frames(windows, LENGTH / shape.elongation)
-
-    def describe(pyramid: Pyramid, rows: np.ndarray) -> np.ndarray:
-        # A cell is normalised by its neighbours, so the window needs a rim of them.
-        return patches.cut(pyramid, elements[rows], WINDOW + 2, WINDOW + 2).cells()[:, 1:-1, 1:-1]
-
-    degrees = own_degrees - windows[:, 4]
-    sides = places.poses[:, 2:4] / sizes(places.poses)[:, None] * LENGTH / shape.elongation / CELL
-    shown, share = copies.borders(lesson, len(places), WINDOW, WINDOW, np.column_stack([sides, degrees]))
-    return Turned(places, cells.hide(lesson.each(describe, places.scene), shown), degrees, share)

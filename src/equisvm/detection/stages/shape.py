@@ -44,12 +44,12 @@ class Shape:
         """Long objects get more pixels along them and fewer across, for a patch of about the same area."""
         return LENGTH / self.elongation**0.4
 
-    @property
-    def sides_in_patch(self) -> np.ndarray:
-        return self.size_in_patch * np.array([self.aspect, 1 / self.aspect]) ** 0.5
+    def sides(self, size: float) -> np.ndarray:
+        """The length and width of an object of this size."""
+        return size * np.array([self.aspect, 1 / self.aspect]) ** 0.5
 
     @property
     def patch_cells(self) -> tuple[int, int]:
         """Rows and columns: the object and a margin around it."""
-        length, width = self.sides_in_patch
+        length, width = self.sides(self.size_in_patch)
         return round((width + 2 * MARGIN) / CELL), round((length + 2 * MARGIN) / CELL)

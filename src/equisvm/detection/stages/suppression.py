@@ -15,7 +15,9 @@ def suppress(oriented: np.ndarray, scores: np.ndarray, max_overlap: float = MAX_
     return order[leader == np.arange(len(order))]
 
 
-def leaders(oriented: np.ndarray, max_overlap: float, max_inside: float = np.inf) -> tuple[np.ndarray, np.ndarray]:
+def leaders(
+    oriented: np.ndarray, max_overlap: float, max_inside: float = np.inf
+) -> tuple[np.ndarray, np.ndarray]:
     """For boxes sorted best first: the kept box that suppresses each, or itself, and their overlap.
 
     A box is suppressed too if more than `max_inside` of the smaller of the two lies in the other.
@@ -33,7 +35,17 @@ def leaders(oriented: np.ndarray, max_overlap: float, max_inside: float = np.inf
         middles = square[:, None] + np.array([-stride, 0, stride])
         starts, stops = (np.searchsorted(square[by_square], middles + step) for step in (-1, 2))
         areas = oriented[:, 2] * oriented[:, 3]
-        _claim(corners, extents, areas, by_square, starts, stops, (float(max_overlap), float(max_inside)), leader, overlap)
+        _claim(
+            corners,
+            extents,
+            areas,
+            by_square,
+            starts,
+            stops,
+            (float(max_overlap), float(max_inside)),
+            leader,
+            overlap,
+        )
     return leader, overlap
 
 

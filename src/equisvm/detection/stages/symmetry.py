@@ -16,6 +16,8 @@ from equisvm.detection.stages.poses import PLANE, moved
 class Symmetry:
     max_rotation: float
     mirror: bool
+    tied: bool = True
+    """False only to measure what the symmetry earns."""
 
     @property
     def turns_freely(self) -> bool:
@@ -42,8 +44,8 @@ class Symmetry:
         return self._elements([0, 180])
 
     def _elements(self, turns: list[int]) -> np.ndarray:
-        mirrors = [False, True] if self.mirror else [False]
-        degrees, mirror = np.meshgrid(turns if self.turns_freely else [0], mirrors)
+        mirrors = [False, True] if self.mirror and self.tied else [False]
+        degrees, mirror = np.meshgrid(turns if self.turns_freely and self.tied else [0], mirrors)
         return PLANE.element(degrees=degrees.ravel(), mirror=mirror.ravel())
 
 

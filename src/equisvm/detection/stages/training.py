@@ -1,71 +1,87 @@
 """Training the detector of one class, from its scenes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from equisvm._threads import map_in_threads
-from equisvm.detection.stages import gallery, scan_training, verifier_training
-from equisvm.detection.stages.calibration import Calibration, Trial, calibrate, try_out
+from equisvm.detection.stages import gallery, unlabelled
+from equisvm.detection.stages.calibration import Calibration, calibrate
 from equisvm.detection.stages.folds import Folds
-from equisvm.detection.stages.lesson import BACKGROUND, UNUSED, Lesson, Places
-from equisvm.detection.stages.model import QUOTA, ClassModel
+from equisvm.detection.stages.lesson import Lesson
+from equisvm.detection.stages.model import ClassModel
 from equisvm.detection.stages.objects import gather
-from equisvm.detection.stages.pose_training import train_pose
+from equisvm.detection.stages.passes import Pass, Progress, all_stages, scan_alone
+from equisvm.detection.stages.pretrained import Network
 from equisvm.detection.stages.pyramid import Pyramid
 from equisvm.detection.stages.recipe import Recipe
-from equisvm.detection.stages.report import Report, Suspect
-from equisvm.detection.stages.samples import BIAS, Cost, Fit, Samples, fit
-from equisvm.detection.stages.scan import Quota, squares_in
+from equisvm.detection.stages.report import Report
 from equisvm.detection.stages.scan_training import ScanTraining
 from equisvm.detection.stages.scene import Scene
 from equisvm.detection.stages.settings import Settings
 from equisvm.detection.stages.symmetry import Symmetry
-from equisvm.detection.stages.verifier import Verifier
-from equisvm.detection.stages.verifier_training import VerifierTraining
-
-Progress = Callable[[str, float], None]
 
 _FEWEST_TO_ESTIMATE = 10
-_MOST_SUSPECTS = 24
+_PARTLY_LABELLED_PASSES = 3
+_COLLAPSED = (
+    "the model cannot tell the labelled objects from their background, and will find little. Check the "
+    "labels with equisvm inspect --draw. If only some objects are labelled, train with --partly-labelled."
+)
 
 
 def train_class(
-    scenes: list[Scene], settings: Settings, n_jobs: int | None, progress: Progress, recipe: Recipe | None = None
+    scenes: list[Scene],
+    settings: Settings,
+    n_jobs: int | None,
+    progress: Progress,
+    recipe: Recipe | None = None,
 ) -> tuple[ClassModel, Report]:
     progress("aligning the objects", 0.0)
+    lesson = _lesson(scenes, settings, n_jobs, recipe or Recipe())
+    network = Network.named(settings.backbone, lesson.symmetry.turns_freely) if settings.backbone else None
+    scanning, folds = ScanTraining(lesson), Folds(lesson)
+    count = _PARTLY_LABELLED_PASSES if settings.partly_labelled else 1
+
+    def run(lesson: Lesson, index: int, network: Network | None) -> Pass:
+        stages = scan_alone if settings.scan_only else partial(all_stages, network=network)
+        return stages(lesson, scanning, folds, lambda step, share: progress(step, (index + share) / count))
+
+    excused = lesson
+    for index in range(count - 1):
+        excused = unlabelled.excuse(excused, run(excused, index, None).trial)
+    last = run(excused, count - 1, network)
+
+    calibration = calibrate(last.trial) if folds.can_hold_out else Calibration()
+    chosen = last.samples.places[last.solution.selected]
+    crops = (gallery.crops(lesson, chosen[kind]) for kind in (chosen.owner >= 0, chosen.owner < 0))
+    model = ClassModel(lesson.shape, lesson.symmetry, last.scanner, last.cascade, calibration, *crops)
+    return model, _report(lesson, last, calibration, folds.can_hold_out, settings.partly_labelled)
+
+
+def _lesson(scenes: list[Scene], settings: Settings, n_jobs: int | None, recipe: Recipe) -> Lesson:
     pyramids = [Pyramid(scene.pixels, scene.valid) for scene in scenes]
-    symmetry = Symmetry(settings.max_rotation, settings.mirror)
+    symmetry = Symmetry(settings.max_rotation, settings.mirror, tied=recipe.transformed)
     objects = gather(scenes, pyramids, symmetry, settings.scale_range)
-    lesson = Lesson(pyramids, objects, symmetry, recipe or Recipe(), np.random.default_rng(settings.seed), n_jobs)
-    progress("training the scan", 0.1)
-    scanning = ScanTraining(lesson)
-    scanner, samples, solution = scanning.run(lesson)
-    scenes_ = range(len(pyramids))
-    pose = verifier = None
-    if settings.scan_only:
-        windows = [scanning.peaks(scanner, scene, QUOTA) for scene in scenes_]
-        scored = Samples.joined(replace(scanning.samples(lesson, s, w), poses=scanner.boxes(w)) for s, w in enumerate(windows))
-        cost = scan_training.COST
-    else:
-        pose = train_pose(lesson, scanning.turned)
-        poses = [pose.poses(pyramids[s], scanning.peaks(scanner, s, Quota(-2, 1.5)), lesson.shape, symmetry) for s in scenes_]
-        candidates = lesson.judge(np.repeat(np.arange(len(poses)), [len(each) for each in poses]), np.vstack(poses))
-        verifying = VerifierTraining(lesson)
-        samples, cost = verifying.samples(candidates), verifier_training.COST
-        scored = samples[: len(candidates)]
-        solution = fit(lesson, samples, cost)
-        weights = verifying.ties.unfold(solution.weights)[0]
-        weights[-1] *= BIAS
-        verifier = Verifier(verifying.appearance, weights)
-    folds, calibration, precision, recall = Folds(lesson), Calibration(), None, None
-    if folds.can_hold_out:
-        trial = try_out(lesson, scored.places, folds.margins(lesson, samples, cost, scored))
-        calibration = calibrate(trial)
-        counted = trial.correct[trial.margins >= calibration.threshold]
-        if len(objects.scene) >= _FEWEST_TO_ESTIMATE:
-            precision, recall = float(counted.sum() / max(len(counted), 1)), float(counted.sum() / len(objects.scene))
-    chosen = samples.places[solution.selected]
-    model = ClassModel(lesson.shape, symmetry, scanner, pose, verifier, calibration, gallery.crops(lesson, chosen[chosen.owner >= 0]), gallery.crops(lesson, chosen[chosen.owner < 0]))
-    return model, Report(len(objects.scene), int((samples.owner >= 0).sum()), int((chosen.owner >= 0).sum()), float(solution.gap), precision, recall, tuple(objects.notes))
+    return Lesson(
+        pyramids, objects, symmetry, recipe, np.random.default_rng(settings.seed), n_jobs, settings.seed
+    )
+
+
+def _report(
+    lesson: Lesson, last: Pass, calibration: Calibration, held_out: bool, partly_labelled: bool
+) -> Report:
+    objects, is_copy = len(lesson.objects.scene), last.samples.owner >= 0
+    counted = last.trial.correct[last.trial.margins >= calibration.threshold]
+    can_estimate = held_out and objects >= _FEWEST_TO_ESTIMATE
+    has_collapsed = np.median((last.samples.rows @ last.solution.weights)[is_copy]) < 0
+    return Report(
+        objects=objects,
+        copies=int(is_copy.sum()),
+        selected=int(is_copy[last.solution.selected].sum()),
+        gap=float(last.solution.gap),
+        precision=float(counted.sum() / max(len(counted), 1))
+        if can_estimate and not partly_labelled
+        else None,
+        recall=float(counted.sum() / objects) if can_estimate else None,
+        notes=(*([_COLLAPSED] if has_collapsed else []), *lesson.objects.notes),
+        suspects=() if partly_labelled else unlabelled.suspects(last.trial, calibration),
+    )

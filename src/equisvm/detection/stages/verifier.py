@@ -1,4 +1,8 @@
-"""The second stage: turn each candidate to its pose, and score it with one template that all angles share."""
+"""The last stage: turn each candidate to its pose, and score it with models that all angles share.
+
+A linear template scores every pose. Where it leaves hope, its margin is averaged with that of an RBF
+kernel, and then with that of the backbone if there is one. Each errs in its own way.
+"""
 
 from dataclasses import dataclass
 
@@ -6,17 +10,45 @@ import numpy as np
 
 from equisvm.detection.stages import patches
 from equisvm.detection.stages.appearance import Appearance
+from equisvm.detection.stages.pretrained import Pretrained
 from equisvm.detection.stages.pyramid import Pyramid
 from equisvm.detection.stages.ridge import predict
 from equisvm.detection.stages.shape import Shape
+
+WORTH_KERNEL, WORTH_BACKBONE = -1.2, -0.9
+
+
+@dataclass(frozen=True)
+class Kernel:
+    landmarks: np.ndarray
+    gamma: float
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        """exp(−γ‖x − z‖²) between each row and each landmark."""
+        ours, theirs = (np.einsum("nk,nk->n", rows, rows) for rows in (features, self.landmarks))
+        return np.exp((2 * (features @ self.landmarks.T) - ours[:, None] - theirs) * np.float32(self.gamma))
 
 
 @dataclass(frozen=True)
 class Verifier:
     appearance: Appearance
-    weights: np.ndarray
-    """The intercept is last."""
+    linear: np.ndarray
+    kernel: Kernel
+    dual: np.ndarray
+    """The weight of each landmark. Here and in `linear`, the intercept is last."""
+    centre: np.ndarray
+    """The mean features of likely candidates, from which likeness is measured."""
+    pretrained: Pretrained | None
 
-    def margins(self, pyramid: Pyramid, poses: np.ndarray, shape: Shape) -> np.ndarray:
+    def examine(self, pyramid: Pyramid, poses: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+        """The margins, and the features from the centre."""
         seen = (patches.along(pyramid, poses[chunk], shape) for chunk in patches.chunks(len(poses)))
-        return np.concatenate([predict(self.weights, self.appearance.describe(each)) for each in seen])
+        features = np.vstack([self.appearance.describe(each) for each in seen])
+        margins = predict(self.linear, features)
+        likely = margins > WORTH_KERNEL
+        margins[likely] = (margins[likely] + predict(self.dual, self.kernel(features[likely]))) / 2
+        if self.pretrained is not None:
+            likely = margins > WORTH_BACKBONE
+            margins[likely] = (margins[likely] + self.pretrained.margins(pyramid, poses[likely], shape)) / 2
+        features -= self.centre
+        return margins, features

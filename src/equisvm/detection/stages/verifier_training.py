@@ -1,84 +1,117 @@
-"""Training the verifier: copies of the objects against the scan's false candidates."""
+"""Training the verifier's models, each on what those before it leave in doubt."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from equisvm import transforms
-from equisvm._threads import map_in_threads
-from equisvm.detection.stages import copies, patches
-from equisvm.detection.stages.appearance import Appearance
-from equisvm.detection.stages.cells import CELL
+from equisvm.detection.stages import patches
+from equisvm.detection.stages.folds import Folds
 from equisvm.detection.stages.lesson import BACKGROUND, Lesson, Places
-from equisvm.detection.stages.patches import Patches
-from equisvm.detection.stages.poses import frames
-from equisvm.detection.stages.samples import Cost, Samples, with_bias
-from equisvm.detection.stages.symmetry import Ties, cell_centres, joined
+from equisvm.detection.stages.pretrained import Network, Pretrained
+from equisvm.detection.stages.samples import Cost, Fit, Samples, fit, with_bias, with_intercept
+from equisvm.detection.stages.verifier import WORTH_BACKBONE, WORTH_KERNEL, Kernel, Verifier
+from equisvm.detection.stages.verifier_samples import gather_samples, learn_appearance
 
-COST = Cost(C=0.01, object_weight=6.0)
-_COPIES, _MOST_EACH = 1600, 64
-_ERRORS = (6.0, 1.08, 0.06)
-_NEAR_MISSES = 1500
-_PASTED_SHARE = 0.25
-_MISS = (90.0, 1.7, 0.9)
-HOOK0 = None
-HOOK = None
-MISS2 = None
+_LINEAR = Cost(C=0.01, object_weight=6.0)
+_KERNEL = Cost(C=3.0, object_weight=20.0)
+_PRETRAINED = Cost(C=0.05, object_weight=6.0)
+_NEAR_MARGIN = -1.4
+_LANDMARKS, _LANDMARKS_EACH, _MOST_LANDMARKS = 650, 2, 2000
+_NETWORK_SAMPLES, _NETWORK_SAMPLES_EACH, _MOST_NETWORK_SAMPLES = 500, 3, 3000
+_NETWORK_ENERGY = 50.0
+"""The mean squared norm that the network's features are scaled to."""
 
 
-class VerifierTraining:
-    def __init__(self, lesson: Lesson) -> None:
-        self._lesson = lesson
-        elements = lesson.symmetry.of_patch()
-        examples = self.patches(copies.draw(lesson, copies.jitter(*_ERRORS), 200, 8))
-        self.appearance = Appearance.learn(examples, elements, lesson.rng)
-        grid = (*lesson.shape.patch_cells, lesson.channels)
-        orders = [joined(self.appearance.permutation(elements, g, *grid), np.arange(1)) for g in range(len(elements))]
-        self.ties = Ties(np.array(orders))
+@dataclass(frozen=True)
+class Trained:
+    verifier: Verifier
+    samples: Samples
+    solution: Fit
+    """Of the linear template, with the largest gap of all the models."""
+    held_out: np.ndarray
+    """The margin of each sample, from models that did not train on it."""
 
-    def samples(self, candidates: Places) -> Samples:
-        """The candidates first, then the copies, then poses that just miss an object."""
-        lesson = self._lesson
-        near = copies.draw(lesson, copies.jitter(*_MISS), _NEAR_MISSES, 4 * _MOST_EACH)
-        if MISS2: near = Places.joined([near, copies.draw(lesson, copies.jitter(*MISS2), _NEAR_MISSES, 4 * _MOST_EACH)])
-        near = lesson.judge(near.scene, near.poses)
-        return Samples.joined([self._seen(candidates), self._copies(candidates), self._seen(near[near.owner == BACKGROUND])])
 
-    def patches(self, places: Places) -> Patches:
-        lesson = self._lesson
-        order = np.argsort(places.scene, kind="stable")
-        parts = (
-            patches.along(lesson.pyramids[scene], places.poses[places.scene == scene], lesson.shape)
-            for scene in np.unique(places.scene)
+def train_verifier(lesson: Lesson, folds: Folds, candidates: Places, network: Network | None) -> Trained:
+    appearance = learn_appearance(lesson)
+    samples = gather_samples(lesson, appearance, candidates)
+    linear = fit(lesson, samples, _LINEAR)
+    margins, held_out = samples.rows @ linear.weights, folds.margins(lesson, samples, _LINEAR)
+    is_near = (samples.owner >= 0) | (margins > _NEAR_MARGIN)
+
+    kernel, whitening = _nystroem(lesson, samples, linear.selected, is_near)
+    rows = np.flatnonzero(is_near | (held_out > WORTH_KERNEL))
+    mapped = replace(samples[rows], rows=with_bias(kernel(samples.rows[rows, :-1]) @ whitening))
+    curved = fit(lesson, mapped, _KERNEL)
+    _average_in(held_out, rows, folds.margins(lesson, mapped, _KERNEL), WORTH_KERNEL)
+
+    pretrained, gap = None, max(linear.gap, curved.gap)
+    if network is not None:
+        rows, deep, mean, scale = _network_samples(
+            lesson, network, samples, len(candidates), margins, held_out
         )
-        return Patches.joined(parts)[np.argsort(order)]
+        solution = fit(lesson, deep, _PRETRAINED)
+        _average_in(held_out, rows, folds.margins(lesson, deep, _PRETRAINED), WORTH_BACKBONE)
+        weights = with_intercept(solution.weights[:-1] * scale, solution.weights)
+        weights[-1] -= mean @ weights[:-1]
+        pretrained, gap = Pretrained(network, weights), max(gap, solution.gap)
 
-    def _rows(self, seen: Patches) -> np.ndarray:
-        return self.ties.fold(with_bias(self.appearance.describe(seen)))
+    verifier = Verifier(
+        appearance,
+        with_intercept(linear.weights[:-1], linear.weights),
+        kernel,
+        with_intercept(whitening @ curved.weights[:-1], curved.weights),
+        samples.rows[is_near, :-1].mean(axis=0),
+        pretrained,
+    )
+    return Trained(verifier, samples, replace(linear, gap=gap), held_out)
 
-    def _seen(self, places: Places) -> Samples:
-        lesson = self._lesson
-        rows = lesson.each(lambda pyramid, rows: self._rows(patches.along(pyramid, places.poses[rows], lesson.shape)), places.scene)
-        return Samples.at(places, rows)
 
-    def _copies(self, candidates: Places) -> Samples:
-        lesson, shape, rng = self._lesson, self._lesson.shape, self._lesson.rng
-        places = copies.draw(lesson, copies.jitter(*_ERRORS), _COPIES, _MOST_EACH)
-        seen = self.patches(places)
-        if HOOK0: HOOK0(lesson, places, seen, self._object_mask())
-        background = candidates[candidates.owner == BACKGROUND]
-        if len(background) and lesson.recipe.transformed:
-            pasted = np.flatnonzero(rng.random(len(places)) < _PASTED_SHARE)
-            behind = background[rng.integers(len(background), size=len(pasted))]
-            behind.poses[:, 4] += rng.uniform(0, 360, len(behind))
-            mask = self._object_mask()
-            seen.planes[pasted] = mask * seen.planes[pasted] + (1 - mask) * self.patches(behind).planes
-        if HOOK: HOOK(lesson, places, seen)
-        shown, share = copies.borders(lesson, len(places), *shape.patch_cells, np.array([[*shape.sides_in_patch / CELL, 0]]))
-        seen.shown[:] &= shown
-        rows = map_in_threads(lambda chunk: self._rows(seen[chunk]), patches.chunks(len(seen)), lesson.n_jobs)
-        return Samples.at(places, np.vstack(list(rows)), share)
+def _average_in(margins: np.ndarray, rows: np.ndarray, others: np.ndarray, worth: float) -> None:
+    margins[rows] = np.where(margins[rows] > worth, (margins[rows] + others) / 2, margins[rows])
 
-    def _object_mask(self) -> np.ndarray:
-        shape = self._lesson.shape
-        points = np.abs(cell_centres(*np.array(shape.patch_cells) * CELL))
-        beyond = (points - shape.sides_in_patch / 2).max(axis=-1)
-        return np.clip((3.0 - beyond) / 2.5, 0, 1).astype(np.float32)
+
+def _nystroem(
+    lesson: Lesson, samples: Samples, selected: np.ndarray, is_near: np.ndarray
+) -> tuple[Kernel, np.ndarray]:
+    """Landmarks among the linear template's support, and the matrix that turns the kernel to them into features."""
+    from scipy.linalg import cholesky, solve_triangular
+
+    count = min(_LANDMARKS + _LANDMARKS_EACH * len(lesson.objects.scene), _MOST_LANDMARKS)
+    # They are stored in half precision, so they are rounded before anything depends on them.
+    landmarks = (
+        samples.rows[lesson.rng.permutation(selected)[:count], :-1].astype(np.float16).astype(np.float32)
+    )
+    energy = float(np.einsum("nk,nk->n", samples.rows[:, :-1], samples.rows[:, :-1])[is_near].mean())
+    kernel, identity = Kernel(landmarks, 1 / max(energy, 1e-3)), np.eye(len(landmarks))
+    whitening = solve_triangular(cholesky(kernel(landmarks) + 1e-2 * identity), identity)
+    return kernel, whitening.astype(np.float32)
+
+
+def _network_samples(
+    lesson: Lesson,
+    network: Network,
+    samples: Samples,
+    candidates: int,
+    margins: np.ndarray,
+    held_out: np.ndarray,
+) -> tuple[np.ndarray, Samples, np.ndarray, np.ndarray]:
+    """The network is slow, so it sees some copies, the worst background, and the candidates that need a score.
+
+    Gives their rows, the samples, and the mean and scale that their features were standardised with.
+    """
+    count = min(_NETWORK_SAMPLES + _NETWORK_SAMPLES_EACH * len(lesson.objects.scene), _MOST_NETWORK_SAMPLES)
+    objects = lesson.rng.permutation(np.flatnonzero(samples.owner >= 0))[:count]
+    background = np.argsort(np.where(samples.owner == BACKGROUND, -margins, np.inf), kind="stable")[:count]
+    likeliest = np.argsort(-held_out[:candidates], kind="stable")[: 2 * count]
+    rows = np.unique(np.concatenate([objects, background, likeliest[held_out[likeliest] > WORTH_BACKBONE]]))
+    chosen = samples.places[rows]
+    maps = lesson.each(
+        lambda pyramid, part: network.describe(pyramid, chosen.poses[part], lesson.shape), chosen.scene
+    )
+    mean = maps.mean(axis=0)
+    maps -= mean
+    # Halfway to whitening each channel, which would amplify those that hardly ever fire.
+    spread = np.sqrt(np.einsum("nik,nik->k", maps, maps) / maps[..., 0].size + 1e-4)
+    scale = np.tile(2 * (_NETWORK_ENERGY / mean.size) ** 0.5 / (spread + spread.mean()), len(mean))
+    return rows, Samples.at(chosen, with_bias(patches.flat(maps) * scale)), mean.ravel(), scale

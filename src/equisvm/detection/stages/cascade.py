@@ -1,0 +1,39 @@
+"""What follows the scan: a pose for each window, a quick look at it, and a close one if there is hope."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from equisvm.detection.stages import context
+from equisvm.detection.stages.decision import is_visible
+from equisvm.detection.stages.pose import PoseEstimator
+from equisvm.detection.stages.pyramid import Pyramid
+from equisvm.detection.stages.ridge import predict
+from equisvm.detection.stages.scan import Windows
+from equisvm.detection.stages.shape import Shape
+from equisvm.detection.stages.symmetry import Symmetry
+from equisvm.detection.stages.verifier import Verifier
+
+WORTH_VERIFYING = -0.8
+SCAN_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Cascade:
+    pose: PoseEstimator
+    screen: np.ndarray
+    """Weights on the cells that the pose's last step was taken from, which cost nothing more."""
+    verifier: Verifier
+
+    def score(
+        self, pyramid: Pyramid, windows: Windows, shape: Shape, symmetry: Symmetry
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The pose and the margin of each window. Those that the screen stops keep its margin."""
+        estimates = self.pose.estimates(pyramid, windows, shape, symmetry)
+        screened = [(poses, predict(self.screen, cells)) for poses, cells in estimates]
+        poses, margins = map(np.concatenate, zip(*screened, strict=True))
+        passed = (margins > WORTH_VERIFYING) & is_visible(pyramid, poses, shape)
+        margins[passed] = context.from_looks(
+            poses[passed], *self.verifier.examine(pyramid, poses[passed], shape)
+        )
+        return poses, margins + SCAN_SHARE * windows.scores
