@@ -1,0 +1,106 @@
+"""The detection tasks as scenes in memory, and the training and judging that the experiments share."""
+
+import json
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from equisvm import read_dataset
+from equisvm.detection.evaluation.metrics import Metrics, Trial
+from equisvm.detection.labelled import from_dataset
+from equisvm.detection.options import Options
+from equisvm.detection.stages.scene import Scene
+from equisvm.detection.stages.settings import Settings
+from equisvm.detection.stages.training import train_class
+from equisvm.detection.training.images import objects_of, survey
+from equisvm.io.images.raster import open_raster
+from equisvm.io.images.values import ValueMapping
+
+TASKS = ("nwpu-vehicles", "hit-uav-thermal", "kit-ais-munich", "blood-rbc", "blood-wbc")
+
+
+class Task:
+    """A folder with `task.json`, and the lists of images `few.txt`, `train.txt` and `test.txt`."""
+
+    def __init__(self, shared, name):
+        self.name, self.folder = name, shared / "benchmarks" / name
+        facts = json.loads((self.folder / "task.json").read_text())
+        self.data, self.options = self.folder / facts["data"], facts["options"]
+        flags = list(zip(self.options[::2], self.options[1::2], strict=True))
+        self.label = dict(flags)["--class"]
+        self.ignored = tuple(value for flag, value in flags if flag == "--ignore")
+
+    @cached_property
+    def few(self):
+        return self._scenes("few")
+
+    @cached_property
+    def train(self):
+        return self._scenes("train")
+
+    @cached_property
+    def test(self):
+        return self._scenes("test")
+
+    @cached_property
+    def _values(self):
+        images = self._objects("few")
+        rasters = (open_raster(each.image.labelled.source) for each in images)
+        return ValueMapping.fit(rasters, None, [each.xyxy for each in images])
+
+    def _objects(self, part):
+        data = from_dataset(read_dataset(self.data, only=self.folder / f"{part}.txt"))
+        return objects_of(self.label, survey(data, Options(), None, [])[0], self.ignored)
+
+    def _scenes(self, part):
+        def scene(objects):
+            image = objects.image.labelled
+            return Scene(
+                image.name, self._values.open(image.source).read()[0], objects.labels, objects.ignored
+            )
+
+        return [scene(objects) for objects in self._objects(part)]
+
+
+def train(scenes, recipe=None, **settings):
+    """The model and its report."""
+    return train_class(scenes, Settings(**settings), 1, lambda step, share: None, recipe)
+
+
+def judge(model, scenes):
+    def trial(scene):
+        found = model.find(scene.pixels, scene.valid, 0)
+        objects = np.reshape([label.xyxy for label in scene.labels], (-1, 4))
+        return Trial(found.xyxy, found.scores, objects, scene.ignored)
+
+    return Metrics([trial(scene) for scene in scenes], threshold=0.5)
+
+
+def best_f1(metrics):
+    recall, precision = metrics.curve()
+    return float(np.max(2 * recall * precision / np.maximum(recall + precision, 1e-9), initial=0))
+
+
+def draw_objects(scenes, count, rng):
+    """Whole images at random until they hold `count` objects. Those beyond it are ignored."""
+    drawn = []
+    for index in rng.permutation(len(scenes)):
+        if count > 0 and scenes[index].labels:
+            kept, others = split_labels(scenes[index], count, rng)
+            ignored = np.vstack([scenes[index].ignored, *(label.xyxy for label in others)])
+            drawn.append(replace(scenes[index], labels=kept, ignored=ignored))
+            count -= len(kept)
+    return drawn
+
+
+def half_labelled(scenes, rng):
+    """The scenes with a random half of all their labels forgotten."""
+    total = sum(len(scene.labels) for scene in scenes)
+    stays = iter(rng.permutation(total) < (total + 1) // 2)
+    return [replace(scene, labels=[label for label in scene.labels if next(stays)]) for scene in scenes]
+
+
+def split_labels(scene, count, rng):
+    labels = [scene.labels[index] for index in rng.permutation(len(scene.labels))]
+    return labels[:count], labels[count:]
