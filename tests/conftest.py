@@ -8,10 +8,12 @@ def demo(tmp_path_factory):
     """What `equisvm demo` prints and leaves behind. Training is slow, so tests share its model."""
     from commands import run
 
+    from equisvm.cli import progress
     from equisvm.detection.model_file import load_model
 
     folder = tmp_path_factory.mktemp("demo")
     result = run("demo", "--out", folder, "--jobs", 2)
+    progress._NOTICE.said = True  # What later commands print must not depend on the cache of compiled code.
     model_path = folder / "cars.safetensors"
     return SimpleNamespace(
         folder=folder,
