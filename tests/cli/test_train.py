@@ -45,9 +45,23 @@ def test_notes_and_forgotten_labels_are_pointed_out(demo, stages, tmp_path):
     result = run(*command)
     assert "warning: 'car': a thin box" in result.stderr
     assert "scene-1.png at x 10, y 5" in result.stderr
-    assert "too few labels" in result.stdout
     assert Image.open(tmp_path / "cars-forgotten.png").height > 128
 
     stages.report = plain
     assert run(*command).stderr == ""
     assert not (tmp_path / "cars-forgotten.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("precision", "recall", "words"),
+    [
+        (0.9, 0.8, "precision about 0.90, recall about 0.80."),
+        (0.0, 0.0, "precision about 0.00, recall about 0.00."),
+        (None, 0.8, "recall about 0.80. Precision cannot be estimated"),
+        (None, None, "too few labels"),
+    ],
+)
+def test_the_estimate_says_what_is_known(demo, stages, tmp_path, precision, recall, words):
+    stages.report = replace(stages.report, precision=precision, recall=recall)
+    assert words in run("train", demo.labelled, "-o", tmp_path / "model").stdout
+    assert words in run("inspect", tmp_path / "model").stdout

@@ -18,13 +18,16 @@ def say_training(model: "Model") -> None:
             f"{name}: {plural(summary.objects, 'object')}; {summary.selected:,} of their {summary.copies:,} "
             f"transformed copies were selected; duality gap {summary.gap:.1%} over the background searched."
         )
-        if summary.precision is None or summary.recall is None:
-            click.echo("  There are too few labels to estimate precision and recall.")
-        else:
-            click.echo(
-                f"  On held-out objects, at a score of 0.5: precision about {summary.precision:.2f}, "
-                f"recall about {summary.recall:.2f}."
-            )
+        click.echo(f"  {_estimate(summary.precision, summary.recall)}")
+
+
+def _estimate(precision: float | None, recall: float | None) -> str:
+    if recall is None:
+        return "There are too few labels to estimate precision and recall."
+    start = "On held-out objects, at a score of 0.5:"
+    if precision is None:
+        return f"{start} recall about {recall:.2f}. Precision cannot be estimated from partial labels."
+    return f"{start} precision about {precision:.2f}, recall about {recall:.2f}."
 
 
 def say_model(model: "Model", facts: dict[str, Any]) -> None:
