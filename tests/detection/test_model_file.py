@@ -1,5 +1,6 @@
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -80,3 +81,20 @@ def test_a_changed_byte_is_refused_or_harmless(demo, tmp_path):
         except EquisvmError:
             continue
         assert model_file.to_bytes(model) == content
+
+
+def test_an_array_with_a_changed_name_is_refused(demo, tmp_path):
+    content = demo.model_path.read_bytes()
+    for name in safetensors.numpy.load(content):
+        (tmp_path / "changed").write_bytes(content.replace(name.encode(), name.upper().encode(), 1))
+        with pytest.raises(EquisvmError, match="damaged"):
+            Detector.load(tmp_path / "changed")
+
+
+def test_the_manual_names_all_that_the_file_holds(demo):
+    page = (Path(__file__).parents[2] / "docs/model-file.md").read_text(encoding="utf-8")
+    with safe_open(demo.model_path, "numpy") as file:
+        description = json.loads(file.metadata()["model"])
+        arrays = [name.removeprefix("0/") for name in file.keys()]  # noqa: SIM118
+    names = [*description, *description["classes"][0]["stages"], *arrays]
+    assert [name for name in names if f"`{name}`" not in page] == []

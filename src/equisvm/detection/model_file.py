@@ -82,10 +82,9 @@ def to_bytes(model: Model) -> bytes:
         "program": _PROGRAM,
         "format_version": str(FORMAT_VERSION),
         "model": text,
-        "sha256": _checksum(text, data),
+        "sha256": _checksum(text, header, data),
     }
-    # safetensors would write the metadata in an order that changes from run to run.
-    encoded = json.dumps(header, sort_keys=True, separators=(",", ":")).encode()
+    encoded = _encoded(header)
     encoded += b" " * (-len(encoded) % _LENGTH_BYTES)
     return len(encoded).to_bytes(_LENGTH_BYTES, "little") + encoded + data
 
@@ -96,7 +95,7 @@ def from_bytes(content: bytes) -> Model:
     try:
         if len(data) < max(entry["data_offsets"][1] for entry in header.values()):
             fault = _CUT_OFF
-        elif metadata["sha256"] != _checksum(metadata["model"], data):
+        elif metadata["sha256"] != _checksum(metadata["model"], header, data):
             fault = _DAMAGED
         else:
             return _model(json.loads(metadata["model"]), safetensors.numpy.load(content))
@@ -179,5 +178,11 @@ def _split(content: bytes) -> tuple[dict[str, Any], bytes]:
     return json.loads(content[_LENGTH_BYTES:end]), content[end:]
 
 
-def _checksum(text: str, data: bytes) -> str:
-    return hashlib.sha256(text.encode() + data).hexdigest()
+def _encoded(header: dict[str, Any]) -> bytes:
+    """safetensors would write the metadata in an order that changes from run to run."""
+    return json.dumps(header, sort_keys=True, separators=(",", ":")).encode()
+
+
+def _checksum(text: str, entries: dict[str, Any], data: bytes) -> str:
+    """The entries count too, since a model whose array has lost its name could load without that stage."""
+    return hashlib.sha256(text.encode() + _encoded(entries) + data).hexdigest()
