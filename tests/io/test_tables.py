@@ -31,6 +31,7 @@ def read(tmp_path):
         "ImageID,LabelName,XMin,XMax,YMin,YMax\na,car,0.00525,0.625,0.2,0.4",
         "image,label,cx,cy,w,h,rotation\na.png,car,630.25,30,1239.5,20,0",
         "a.png,10.5,20,1250,40,car",
+        " ,Label,X,Y,BX,BY,Width,Height,Class\n1,a.png:0030-0630,630.25,30,10.5,20,1239.5,20,car",
         "label,xmin,ymin,xmax,ymax\ncar,10.5,20,1250,40",
     ],
 )

@@ -24,7 +24,7 @@ from equisvm.detection.sizes import ObjectSize
 from equisvm.errors import EquisvmError
 from equisvm.io.atomic import check_writable
 from equisvm.io.dataset import Dataset, some_of
-from equisvm.io.folders import find_images
+from equisvm.io.folders import IMAGE_KINDS, find_images, images_of_other_kinds
 from equisvm.io.writing import check_output, write_dataset
 
 
@@ -72,6 +72,8 @@ class DetectRun:
         images = [path for path in find_images(self.images) if path in named or not is_our_picture(path)]
         if not images:
             raise EquisvmError(f"{self.images[0]} holds only pictures that equisvm drew, and no images.")
+        if others := [str(path) for path in images_of_other_kinds(self.images)]:
+            say_warnings([f"passed over ({len(others)}): {some_of(others)}. {IMAGE_KINDS} files are read."])
         return images
 
     def _check_outputs(self, images: list[Path]) -> None:

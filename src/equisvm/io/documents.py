@@ -80,7 +80,10 @@ def read_yaml(path: Path) -> Any:
                 raise too_deep(path)
         return yaml.load(text, yaml.BaseLoader)
     except yaml.YAMLError as error:
-        raise EquisvmError(f"{shown_path(path)} is not valid YAML: {' '.join(str(error).split())}") from error
+        mark = getattr(error, "problem_mark", None)
+        line = f", line {mark.line + 1}," if mark else ""
+        cause = " ".join(str(getattr(error, "problem", error)).split())
+        raise EquisvmError(f"{shown_path(path)}{line} is not valid YAML: {cause}.") from error
 
 
 def write_text(path: Path, text: str) -> None:

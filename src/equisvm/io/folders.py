@@ -11,6 +11,10 @@ IMAGE_SUFFIXES = (
     ".tif", ".tiff", ".geotiff", ".btf", ".tf8", ".svs",
 )  # fmt: skip
 IMAGE_KINDS = "JPEG, PNG, TIFF, BMP and WebP"
+_OTHER_IMAGE_SUFFIXES = (
+    ".heic", ".heif", ".avif", ".jxl", ".jp2", ".gif", ".pgm", ".ppm", ".ecw", ".sid", ".dng", ".cr2", ".cr3",
+    ".nef", ".arw", ".czi", ".nd2", ".lif", ".oir", ".vsi", ".ndpi", ".mrxs", ".dcm",
+)  # fmt: skip
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 
 
@@ -60,6 +64,14 @@ def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
         for image in images:
             found.setdefault(absolute(image), image)
     return list(found.values())
+
+
+def images_of_other_kinds(paths: Iterable[Path]) -> list[Path]:
+    """Those under the folders that cannot be read, unless one that can has the same name, as beside a RAW."""
+    files = [file for path in paths if path.is_dir() for file in walk(path)]
+    readable = {file.with_suffix("") for file in filter(is_image, files)}
+    others = (file for file in files if file.suffix.lower() in _OTHER_IMAGE_SUFFIXES)
+    return [file for file in others if file.with_suffix("") not in readable]
 
 
 def absolute(path: Path) -> Path:

@@ -56,7 +56,7 @@ def _json(path: Path) -> Guess | None:
     def has(*keys: str) -> bool:
         return any(re.search(rf'"{key}"\s*:', text) for key in keys)
 
-    if has("shapes") and has("imagePath", "points"):
+    if has("shapes") and has("imagePath", "points") and not has("tracks"):  # CVAT's backups have tracks.
         return Guess("labelme")
     if re.search(r'"type"\s*:\s*"Feature(Collection)?"', text):
         is_qupath = _QUPATH_MARKS.search(text) and not has("crs")

@@ -44,7 +44,7 @@ READERS = {
 MAP_FORMATS = ("geojson", "gpkg", "shapefile")
 _ADVICE = {
     (".csv", ".tsv"): "No row of {} names columns such as image, xmin, ymin, xmax, ymax.",
-    (".zip",): "If they are in {}, unpack it first.",
+    (".zip", ".gz", ".tgz", ".tar", ".7z", ".rar"): "If they are in {}, unpack it first.",
     (".xlsx", ".xls", ".ods"): "If they are in {}, save it as CSV.",
     (".qpdata", ".qpproj"): "If they are in {}, export them from QuPath as GeoJSON.",
 }

@@ -27,6 +27,8 @@ def read(sources: list[Path], collector: Collector) -> None:
         collector.declare(names.values())
         sheets = _sheets(document, collector)
         for entry in collector.numbered(document["annotations"] or (), "annotation"):
+            if "caption" in entry and "bbox" not in entry:
+                continue
             category = entry.get("category_id")
             label = None if category is None else collector.name_of(_id(category), names)
             tag = collector.tag(label, _is_ignored(entry), entry.get("score"))
@@ -74,12 +76,20 @@ def _is_ignored(entry: dict[str, Any]) -> bool:
     return flag(entry.get("ignore")) or flag(entry.get("iscrowd"))
 
 
+def _is_one_click(entry: dict[str, Any]) -> bool:
+    """COCO has no points, so tools export one as a single keypoint with an empty box."""
+    return len(entry.get("keypoints") or ()) == 3 and not any(numbers((entry.get("bbox") or ())[2:]))
+
+
 def _add(sheet: Sheet, tag: Tag, entry: dict[str, Any]) -> None:
     outline = entry.get("segmentation")
     # A mask in run lengths is an object, alone or in a list.
     parts = [part for part in outline if not isinstance(part, dict)] if isinstance(outline, list) else []
     if parts and not isinstance(parts[0], list):
         parts = [parts]
+    if not parts and _is_one_click(entry):
+        sheet.mark(tag, entry["keypoints"][:2])
+        return
     if not entry.get("bbox"):
         if parts:
             sheet.polygons(tag, parts)

@@ -14,8 +14,8 @@ _CLASS_LISTS = re.compile(r"(predefined)?_?class(es)?(_?names)?\.txt|.*\.(names|
 
 
 def words(line: str) -> list[str]:
-    """The values of a line, or none for a comment. A comma between digits is decimal if spaces separate."""
-    parts = line.replace(";", " ").replace(", ", " ").split()
+    """The values of a line, without its comment. A comma between digits is decimal if spaces separate."""
+    parts = line.partition(" # ")[0].replace(";", " ").replace(", ", " ").split()
     if len(parts) == 1:
         parts = parts[0].rstrip(",").split(",")
     return [] if not parts or parts[0].startswith("#") else parts

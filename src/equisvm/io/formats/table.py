@@ -60,6 +60,12 @@ def _rows(text: str, layout: Layout, collector: Collector) -> Iterator[tuple[int
         ) from error
 
 
+def _image_name(cell: str) -> str:
+    """ImageJ's table of results has the ROI and the slice after the name, as in cells.tif:0012-0034."""
+    name = cell.partition(":")[0]
+    return unguarded(name if ":" in cell and is_image(Path(name)) else cell)
+
+
 class _Table:
     def __init__(self, layout: Layout, rows: dict[int, Row], collector: Collector) -> None:
         self.rows, self._layout, self._collector = rows, layout, collector
@@ -92,7 +98,7 @@ class _Table:
 
     def add(self, row: Row) -> None:
         cells = [row[at] for at in self._layout.coordinates]
-        name = "" if self._image is None else unguarded(row[self._image])
+        name = "" if self._image is None else _image_name(row[self._image])
         is_blank = all(cell in _BLANK for cell in cells)
         if self._image is not None and not name:
             if is_blank:
@@ -144,7 +150,7 @@ class _Table:
         """The column of file names. A heading such as `image_id` or `frame` counts only if there is none."""
         first = next(iter(self.rows.values()), [])
         named = self._layout.column(fields.IMAGE_FIELDS)
-        holding = [at for at, cell in enumerate(first) if is_image(Path(cell))]
+        holding = [at for at, cell in enumerate(first) if is_image(Path(_image_name(cell)))]
         return holding[0] if holding and named not in holding else named
 
     def _label_column(self) -> int | None:

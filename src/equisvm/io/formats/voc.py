@@ -9,7 +9,7 @@ from lxml.etree import Element, SubElement
 
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage
-from equisvm.io.fields import degrees_of, flag, number, rounded
+from equisvm.io.fields import degrees_of, flag, number, optional_number, rounded
 from equisvm.io.folders import absolute
 from equisvm.io.formats.xml_files import Node, add_elements, read_xml, write_xml
 from equisvm.io.naming import label_files
@@ -48,12 +48,16 @@ def _add(sheet: Sheet, tag: Tag, element: Node) -> None:
     elif rotated is not None and (upright is None or element.findtext("type") != "bndbox"):
         *box, angle = _values(rotated, _ROTATED)
         sheet.rotated_box(tag, [*box, degrees_of(angle)])
+    elif upright is None and (point := children.get("point")) is not None:
+        sheet.mark(tag, _points(point))
     elif upright is None:
         sheet.skip("objects with no <bndbox>")  # X-AnyLabeling exports its other shapes so.
-    elif "xmin" not in _texts(upright) and (points := _points(upright)):
+    elif "xmin" not in _texts(upright) and len(points := _points(upright)) > 2:
         sheet.polygon(tag, points)
     else:
         for box in element.iterchildren("bndbox"):  # Some scripts list all boxes of a class in one object.
+            if optional_number(box.findtext("angle")):
+                raise ValueError("the unit of an <angle> in a <bndbox> is unknown. Write a <robndbox>.")
             sheet.turned_box(tag, _values(box, _CORNERS), _cvat_rotation(children.get("attributes", ())))
 
 

@@ -70,15 +70,19 @@ def read_settings(path: Path) -> Settings | None:
     if b"names" not in read_bytes(path):
         return None
     document = read_yaml(path)
-    if not isinstance(document, dict) or not isinstance(document.get("names"), list | dict):
+    names = document.get("names", "") if isinstance(document, dict) else ""
+    if isinstance(names, str) and (not names or is_class_list(Path(names))):
         return None
     with faults_of(shown_path(path)):
-        names = document["names"]
-        pairs = list(names.items() if isinstance(names, dict) else enumerate(names))
-        if any(not isinstance(name, str) or not str(key).isdecimal() for key, name in pairs):
-            raise ValueError("`names` must list the class names, or give one for each class number.")
-        numbered = dict(sorted((int(key), class_name(name)) for key, name in pairs))
-        return Settings(numbered, "kpt_shape" in document, _image_folders(document, path.parent))
+        return Settings(_numbered(names), "kpt_shape" in document, _image_folders(document, path.parent))
+
+
+def _numbered(names: Any) -> dict[int, str]:
+    pairs = list(names.items() if isinstance(names, dict) else enumerate(names))
+    is_well_formed = all(isinstance(name, str) and str(key).isdecimal() for key, name in pairs)
+    if isinstance(names, str) or not is_well_formed:
+        raise ValueError("`names` must be a list, as in [car, bus], or have a line `0: car` for each class.")
+    return dict(sorted((int(key), class_name(name)) for key, name in pairs))
 
 
 def _image_folders(document: dict[str, Any], home: Path) -> tuple[Path, ...]:
