@@ -79,7 +79,7 @@ def poker_hands(root: Path) -> Split:
 
 
 def posed_cars(root: Path, part: str, seed: int) -> Split:
-    """Each car of a list of images at any angle, up to a quarter of its length off centre, scaled 0.8–1.25."""
+    """Each listed car at any angle, up to a quarter of its length off centre, scaled 0.8–1.25."""
     truth = _cars(root, (root / f"benchmarks/hit-uav-thermal/{part}.txt").read_text().split())
     rng, plane = np.random.default_rng(seed), groups.Similarities()
     crops, poses = [], []

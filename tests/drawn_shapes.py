@@ -9,6 +9,7 @@ STROKES = {
     "X": [[(-1, -1), (1, 1)], [(-1, 1), (1, -1)]],
     "H": [[(-1, -1), (-1, 1)], [(1, -1), (1, 1)], [(-1, 0), (1, 0)]],
 }
+DOTS = {"ahead": (1, 0), "beside": (0, 1)}
 ARROW = [[(-1, 0), (1, 0)], [(1, 0), (0.4, 0.35)], [(1, 0), (0.4, -0.35)]]
 
 
@@ -27,6 +28,14 @@ def letters(count, seed, degrees=(0,), names="LTXH"):
     return np.array(
         [drawn(STROKES[name], 16, (8, 8, rng.choice(degrees), 9), rng) for name in labels]
     ), labels
+
+
+def bars(count, seed, degrees):
+    """A bar with a dot ahead of it or beside it. Averaged over all angles, the two look alike."""
+    rng = np.random.default_rng(seed)
+    labels = np.resize(list(DOTS), count)
+    strokes = [[[(-0.6, 0), (0.6, 0)], [DOTS[name]] * 2] for name in labels]
+    return np.array([drawn(own, 32, (16, 16, rng.choice(degrees), 24), rng) for own in strokes]), labels
 
 
 def arrows(count, seed, side=48, degrees=(0, 360)):

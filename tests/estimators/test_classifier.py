@@ -3,7 +3,7 @@ import warnings
 
 import numpy as np
 import pytest
-from drawn_shapes import letters
+from drawn_shapes import bars, letters
 from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.decomposition import PCA
@@ -55,12 +55,22 @@ def test_a_sample_weight_of_two_is_a_repeated_row():
     np.testing.assert_allclose(weighted.decision_function(X), repeated.decision_function(X), atol=2e-3)
 
 
-@pytest.mark.parametrize("kernel", ["rbf", "poly", "slot"])
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
 def test_upright_letters_teach_every_angle(kernel):
     test = letters(200, seed=1, degrees=ANY_ANGLE)
     model = EquivariantSVC(T.rotations(steps=24), HOG(cell=4), kernel=kernel, C=10, random_state=0)
     assert model.fit(*letters(8, seed=0)).score(*test) > 0.9
     assert model.set_params(transforms=None).fit(*letters(8, seed=0)).score(*test) < 0.7
+
+
+def test_slots_keep_a_long_shape_sharp_where_one_template_blurs_it():
+    """Letters would not do: a slot is the dominant orientation, and a cross has none."""
+    X, y = bars(20, seed=0, degrees=[0])
+    test = bars(300, seed=1, degrees=ANY_ANGLE)
+    model = EquivariantSVC(T.rotations(steps=24), HOG(cell=4), kernel="slot", C=10, tol=0.05, random_state=0)
+    assert model.fit(X, y).score(*test) > 0.9
+    with warnings.catch_warnings(action="ignore", category=CollapseWarning):
+        assert model.set_params(kernel="linear").fit(X, y).score(*test) < 0.7
 
 
 def test_a_continuous_range_holds_at_every_angle():
@@ -99,7 +109,9 @@ def test_a_mirrored_left_is_a_right_that_was_never_seen():
 @pytest.mark.parametrize("names", ["LT", "LTX"])
 def test_averaging_over_a_finite_group_is_exactly_invariant(names):
     X, y = letters(9, seed=0, names=names)
-    model = EquivariantSVC(T.rotations(steps=4) * T.mirrors(), HOG(cell=4), average_copies=True, tol=0.1)
+    model = EquivariantSVC(
+        T.rotations(steps=4) * T.mirrors(), HOG(cell=4), average_copies=True, C=10, tol=0.1
+    )
     noise = np.random.default_rng(0).random((5, 16, 16))
     scores = model.fit(X, y).decision_function(noise)
     np.testing.assert_allclose(model.decision_function(noise.transpose(0, 2, 1)), scores, atol=1e-4)

@@ -43,12 +43,13 @@ def test_the_score_is_the_auc_and_zero_is_the_equal_error_point():
 
 @pytest.mark.parametrize("steps", [5, None])
 def test_jitter_teaches_angles_that_were_not_seen(steps):
-    X, y = letters(10, seed=0, names="LT")
-    test = letters(100, seed=1, degrees=np.arange(-40, 41), names="LT")
+    X, y = letters(10, seed=0, names="LX")
+    test = letters(100, seed=1, degrees=np.arange(-40, 41), names="LX")
     jittered = InvariantRanker(
         T.rotations(degrees=40, steps=steps), worst_fraction=0, tol=0.1, random_state=0
     )
-    assert jittered.fit(X, y).score(*test) > max(0.98, InvariantRanker().fit(X, y).score(*test))
+    assert jittered.fit(X, y).score(*test) > 0.98
+    assert InvariantRanker().fit(X, y).score(*test) < 0.9
 
 
 def test_pairs_are_never_formed():

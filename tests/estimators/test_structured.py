@@ -17,7 +17,7 @@ class SparseMulticlass(Multiclass):
 
 
 class Peak:
-    """Which of 8 places holds a peak. Each has a template of its own, so nothing is equivariant unless taught."""
+    """Which of 8 places holds a peak. Each has its own template, so equivariance must be taught."""
 
     def joint_feature(self, X, Y):
         return (Y[:, :, None] * X[:, None, :]).reshape(len(X), -1)
