@@ -61,7 +61,7 @@ def _normalised(images: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def _gather(images: np.ndarray, noise: float, small: np.ndarray) -> None:
+def _gather(images: np.ndarray, noise: np.float32, small: np.ndarray) -> None:
     for n in range(len(small)):
         for row in range(small.shape[1]):
             for column in range(small.shape[2]):

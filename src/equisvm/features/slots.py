@@ -28,11 +28,9 @@ def window_slots(
     votes = directions @ histograms.reshape(-1, depth).T
     pooled = np.zeros((2, *batch, rows - window[0] + 1, columns - window[1] + 1), np.float32)
     tapers = [np.exp(-0.5 * ((np.arange(size) - (size - 1) / 2) / (size / 5)) ** 2) for size in window]
-    _pool(
-        votes.reshape(-1, rows, columns).astype(np.float32, copy=False),
-        *(taper.astype(np.float32) for taper in tapers),
-        pooled.reshape(-1, *pooled.shape[-2:]),
-    )
+    down, across = (taper.astype(np.float32) for taper in tapers)
+    votes = votes.reshape(-1, rows, columns).astype(np.float32, copy=False)
+    _pool(votes, down, across, pooled.reshape(-1, *pooled.shape[-2:]))
     signed = np.floor(np.arctan2(pooled[1], pooled[0]) * (slots / (2 * np.pi))).astype(np.int64)
     return np.arange(slots).take(signed, mode="wrap")
 

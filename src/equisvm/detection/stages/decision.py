@@ -12,7 +12,9 @@ from equisvm.detection.stages.suppression import leaders
 _OVERLAP, _INSIDE = 0.35, 0.75
 _VOTING_OVERLAP, _VOTING_DEGREES, _VOTING_SHARPNESS = 0.5, 30.0, 2.0
 _AT_LIMIT, _PAST_LIMIT = 0.5, 2.0
-"""The margin that an object loses at the ends of the range of sizes, and for each unit of log size past them."""
+"""The margin lost at the ends of the range of sizes, and for each unit of log size past them."""
+_LONGEST_RAMP = 0.45
+"""In a wide range, sizes lose nothing until they are this near to an end."""
 _LEAST_SHOWN = 0.2
 
 
@@ -34,8 +36,10 @@ def is_visible(pyramid: Pyramid, poses: np.ndarray, shape: Shape) -> np.ndarray:
 def _size_cost(poses: np.ndarray, shape: Shape) -> np.ndarray:
     size = np.log(sizes(poses))
     smallest, typical, largest = np.log([shape.smallest, shape.typical, shape.largest])
-    past = np.maximum(np.maximum(smallest - size, size - largest), 0)
-    return _AT_LIMIT * (2 * (size - typical) / (largest - smallest)) ** 2 + _PAST_LIMIT * past
+    ramp = min((largest - smallest) / 2, _LONGEST_RAMP)
+    usual = np.clip(size, min(typical, smallest + ramp), max(typical, largest - ramp))
+    past = np.abs(size - np.clip(size, smallest, largest))
+    return _AT_LIMIT * ((size - usual) / ramp) ** 2 + _PAST_LIMIT * past
 
 
 def _merged(poses: np.ndarray, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

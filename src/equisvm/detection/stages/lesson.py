@@ -51,7 +51,7 @@ class Lesson:
         return self.pyramids[0].channels
 
     def each(self, function: Callable[[Pyramid, np.ndarray], np.ndarray], scene: np.ndarray) -> np.ndarray:
-        """Call `function(pyramid, indices)` on chunks of the rows of each scene. Results keep the rows' order."""
+        """Call `function(pyramid, indices)` on chunks of each scene's rows, and keep the rows' order."""
         groups = [np.flatnonzero(scene == index) for index in np.unique(scene)]
         jobs = [
             (self.pyramids[scene[rows[0]]], rows[chunk]) for rows in groups for chunk in chunks(len(rows))

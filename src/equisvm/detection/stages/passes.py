@@ -21,7 +21,7 @@ from equisvm.detection.stages.verifier_training import train_verifier
 Progress = Callable[[str, float], None]
 
 _DOUBT = 0.4
-"""A screen that has not trained on the background passes about as much of it as lies this far below its bar."""
+"""On new background the screen passes about as much as lies this far below its bar on the training's."""
 
 
 @dataclass(frozen=True)

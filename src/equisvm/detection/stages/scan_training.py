@@ -149,7 +149,7 @@ class ScanTraining:
             np.add.at(totals, moved_slots, own @ np.abs(element[:2, :2]).T)
             np.add.at(counts, moved_slots, 1)
         # A slot that no copy fell in gets the mean of all.
-        return (totals + totals.sum(axis=0) / counts.sum()) / (counts + 1)
+        return ((totals + totals.sum(axis=0) / counts.sum()) / (counts + 1)).astype(np.float32)
 
 
 def _slot_count(lesson: Lesson) -> int:

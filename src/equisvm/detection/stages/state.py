@@ -64,7 +64,7 @@ def flatten(
 def restore(
     facts: Facts, arrays: Arrays
 ) -> tuple[Shape, Symmetry, Scanner, Cascade | None, Calibration, np.ndarray, np.ndarray]:
-    """The inverse of `flatten`. Compiled loops trust their inputs, so parts that do not fit are a ValueError."""
+    """The inverse of `flatten`. Compiled loops trust their inputs, so a misfit is a ValueError."""
     shape, symmetry = Shape(**facts["shape"]), Symmetry(**facts["symmetry"])
     if not (0.1 < shape.smallest < shape.largest < 1e6 and 1e-3 < shape.aspect < 1e3):
         raise ValueError("impossible sizes")

@@ -41,6 +41,5 @@ def _try_scene(lesson: Lesson, scene: int, poses: np.ndarray, margins: np.ndarra
     for matches in (overlaps >= np.maximum(overlaps.max(axis=1, keepdims=True, initial=0), _MATCH)).T:
         correct[np.flatnonzero(matches)[:1]] = True
     alone = (overlaps < _MATCH / 2).all(axis=1)
-    return Trial(np.full(len(poses), scene), xyxy, margins, correct, alone)[
-        correct | ~lesson.is_ignored(scene, xyxy)
-    ]
+    trial = Trial(np.full(len(poses), scene), xyxy, margins, correct, np.asarray(alone))
+    return trial[correct | ~lesson.is_ignored(scene, xyxy)]

@@ -74,7 +74,7 @@ def _average_in(margins: np.ndarray, rows: np.ndarray, others: np.ndarray, worth
 def _nystroem(
     lesson: Lesson, samples: Samples, selected: np.ndarray, is_near: np.ndarray
 ) -> tuple[Kernel, np.ndarray]:
-    """Landmarks among the linear template's support, and the matrix that turns the kernel to them into features."""
+    """Landmarks among the linear template's support, and the matrix that makes features of the kernel."""
     from scipy.linalg import cholesky, solve_triangular
 
     count = min(_LANDMARKS + _LANDMARKS_EACH * len(lesson.objects.scene), _MOST_LANDMARKS)
@@ -96,7 +96,7 @@ def _network_samples(
     margins: np.ndarray,
     held_out: np.ndarray,
 ) -> tuple[np.ndarray, Samples, np.ndarray, np.ndarray]:
-    """The network is slow, so it sees some copies, the worst background, and the candidates that need a score.
+    """The network is slow, so it sees some copies, the worst background, and the likeliest candidates.
 
     Gives their rows, the samples, and the mean and scale that their features were standardised with.
     """

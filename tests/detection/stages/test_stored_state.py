@@ -1,0 +1,58 @@
+import json
+
+import numpy as np
+import pytest
+from glyph_scenes import AIRCRAFT, glyph_scenes, judge, train
+from safetensors.numpy import save_file
+
+from equisvm import EquisvmError
+from equisvm.detection.stages.model import ClassModel
+from equisvm.features.backbone.resnet import tensor_shapes
+
+TRAINING, TEST = glyph_scenes([0], AIRCRAFT), glyph_scenes([10, 11], AIRCRAFT)
+
+
+def save_random_backbone(folder, seed):
+    rng, tensors = np.random.default_rng(seed), {}
+    for name, shape in tensor_shapes().items():
+        if len(shape) == 4:
+            tensors[name] = rng.normal(scale=np.prod(shape[1:]) ** -0.5, size=shape).astype(np.float32)
+        else:
+            tensors[name] = np.full(shape, name.endswith(("weight", "running_var")), np.float32)
+    save_file(tensors, folder / "model.safetensors")
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    """With a backbone, so that it has every part."""
+    folder = tmp_path_factory.mktemp("backbone")
+    save_random_backbone(folder, seed=0)
+    return train(TRAINING, backbone=str(folder))[0]
+
+
+def test_a_restored_model_finds_the_same(model):
+    facts, arrays = model.to_state()
+    restored = ClassModel.from_state(json.loads(json.dumps(facts)), arrays)
+    own, again = (each.find(TEST[0].pixels, None, 0) for each in (model, restored))
+    np.testing.assert_allclose(again.scores, own.scores, atol=1e-5)
+    np.testing.assert_allclose(again.oriented, own.oriented, atol=1e-3)
+    assert judge(restored, TEST).f1 > 0.9
+
+
+def test_an_image_without_candidates_does_not_trouble_the_backbone(model):
+    assert len(model.find(np.full((3, 3, 1), 90, np.uint8), None, 0.5).scores) == 0
+
+
+def test_an_array_of_the_wrong_size_is_refused(model):
+    facts, arrays = model.to_state()
+    for name in (name for name in arrays if not name.startswith("selected")):
+        with pytest.raises(ValueError, match="does not fit"):
+            ClassModel.from_state(facts, arrays | {name: arrays[name][..., :-1]})
+
+
+def test_other_weights_than_those_of_training_are_refused(model, tmp_path):
+    save_random_backbone(tmp_path, seed=1)
+    facts, arrays = model.to_state()
+    facts["backbone"]["source"] = str(tmp_path)
+    with pytest.raises(EquisvmError, match="now holds other weights"):
+        ClassModel.from_state(facts, arrays).prepare()
