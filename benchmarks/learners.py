@@ -18,10 +18,10 @@ from threadpoolctl import threadpool_limits
 SLOW_TASKS = ("mnist-all", "mnist-turned")
 
 
-def measure(root: Path, task_name: str, model_name: str) -> str:
+def measure(root: Path, task_name: str, model_name: str, verbose: bool) -> str:
     task = TASKS[task_name]
     train, test = task.load(root)
-    model = task.models[model_name].set_params(n_jobs=1, random_state=0)
+    model = task.models[model_name].set_params(n_jobs=1, random_state=0, verbose=verbose)
     tracks = {} if train.tracks is None else {"tracks": train.tracks}
     with threadpool_limits(1):
         started = time.process_time()
@@ -45,6 +45,7 @@ def main() -> None:
     parser.add_argument(
         "runs", nargs="*", help=f"of {', '.join(TASKS)}; by default all but the two slow ones"
     )
+    parser.add_argument("--verbose", action="store_true", help="print each pass of the solver")
     options = parser.parse_args()
     runs = [run.partition(":") for run in options.runs or TASKS if options.runs or run not in SLOW_TASKS]
     for task, _, model in runs:
@@ -54,7 +55,7 @@ def main() -> None:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         for task, _, only in runs:
             for model in [only] if only else TASKS[task].models:
-                print(pool.submit(measure, options.shared, task, model).result(), flush=True)
+                print(pool.submit(measure, options.shared, task, model, options.verbose).result(), flush=True)
 
 
 if __name__ == "__main__":

@@ -107,15 +107,22 @@ def against_dlib(train, test, C=1.0):
 
     problem, train = Multiclass(), train.take(slice(300))
     X, X_test = (images.reshape(len(images), -1) / 255 for images in (train.X, test.X))
-    ours = StructuredSVM(problem, C=C, random_state=0)
-    our_seconds = median_seconds(ours, X, train.y)
-    peer_seconds, w = cpu_seconds(
-        dlib.solve_structural_svm_problem, OneAtATime(problem, X, train.y, C, dlib.vector)
-    )
-    print(f"StructuredSVM on {len(X)} digits: {peer_seconds / our_seconds:.0f} times as fast as dlib")
-    for name, seconds, weights in (("ours", our_seconds, ours.coef_), ("dlib", peer_seconds, np.array(w))):
+    peer = OneAtATime(problem, X, train.y, C, dlib.vector)
+    peer_seconds, w = cpu_seconds(dlib.solve_structural_svm_problem, peer)
+    runs = {"dlib": (peer_seconds, np.array(w))}
+    peer_objective = problem.objective(X, train.y, np.array(w), C)
+
+    # dlib stops well short of the optimum. Ours is timed at the loosest `tol` that does as well, and its own.
+    default = StructuredSVM(problem, C=C, random_state=0)
+    looser = (clone(default).set_params(tol=tol) for tol in (0.1, 0.03, 0.01, 1e-3, 1e-4, 1e-5))
+    matched = next(model for model in looser if model.fit(X, train.y).objective_ <= peer_objective)
+    for model in (matched, default):
+        runs[f"tol={model.tol:g}"] = median_seconds(model, X, train.y), model.coef_
+    ratio = peer_seconds / runs[f"tol={matched.tol:g}"][0]
+    print(f"StructuredSVM on {len(X)} digits: {ratio:.0f} times as fast as dlib, to its objective")
+    for name, (seconds, weights) in runs.items():
         print(
-            f"  {name:9}  {seconds:7.2f} s, error {error(problem.predict(X_test, weights), test)}, "
+            f"  {name:9}  {seconds:7.3f} s, error {error(problem.predict(X_test, weights), test)}, "
             f"objective {problem.objective(X, train.y, weights, C):.5g}"
         )
 

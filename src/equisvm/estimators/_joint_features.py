@@ -6,10 +6,12 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import sparse
 
+from equisvm._compiled import compiled
 from equisvm._threads import libraries_on_one_thread, map_in_threads
 from equisvm.errors import EquisvmError
 from equisvm.solver import Problem, Solution
 from equisvm.solver.planes import new_planes, worst_of_each
+from equisvm.solver.row_pool import SparsePool
 from equisvm.solver.rows import SparseRows
 from equisvm.transforms.search import maximise
 
@@ -21,9 +23,10 @@ from ._validation import checked_sample_weight, generator
 #: (codes, X, Y) to the batches t·X and t·Y, with one code for each example.
 Mover = Callable[[np.ndarray, Any, Any], tuple[Any, Any]]
 
-_NUMBERS_PER_BATCH = 400_000
+_NUMBERS_PER_BATCH = 200_000
 # The first example, which sizes the batches, may be far sparser than the rest.
 _LEAST_STORED = 100
+_RUN = 64
 
 
 class Task(Protocol):
@@ -76,10 +79,7 @@ class JointFeatures(Problem):
         self.n_copies = np.full(count(X), members.count)
         stored = max(_LEAST_STORED, features.size)  # The size of a sparse array counts its entries.
         self.batch_size = getattr(task, "batch_size", max(1, _NUMBERS_PER_BATCH // (stored * members.count)))
-        self.n_keys = 0
-        #: In parts, the rising keys and the vectors of the planes that are held or were just found.
-        self.keys = [np.zeros(0, np.int64)]
-        self.vectors = [sparse.csr_array((0, self.shape[1]), dtype=self.dtype)]
+        self.pool = SparsePool(self.shape[1], self.dtype)
 
     def most_violated(
         self, weights: np.ndarray, examples: np.ndarray, n_worst: np.ndarray
@@ -92,18 +92,14 @@ class JointFeatures(Problem):
         for planes, vectors, codes in map_in_threads(lambda task: self._search(w, *task), tasks, self.n_jobs):
             if isinstance(self.members, SearchedMembers):
                 planes["copy"] = self.members.record(planes["example"], codes)
-            planes["key"] = self.n_keys + np.arange(len(planes))
-            self.n_keys += len(planes)
-            worst = np.sort(worst_of_each(planes["example"], planes["violation"], n_worst))
-            self.keys.append(planes["key"][worst])
-            self.vectors.append(vectors if len(worst) == len(planes) else vectors[worst])
-            yield planes.take(worst)
+            if self.members.count > 1:
+                worst = worst_of_each(planes["example"], planes["violation"], n_worst)
+                planes, vectors = planes.take(worst), vectors[worst]
+            planes["key"] = self.pool.add(vectors)
+            yield planes
 
     def rows_of(self, planes: np.ndarray) -> tuple[SparseRows, np.ndarray]:
-        wanted, places = np.unique(planes["key"], return_inverse=True)
-        table = sparse.vstack(self.vectors, format="csr")[np.searchsorted(np.concatenate(self.keys), wanted)]
-        self.keys, self.vectors = [wanted], [table]
-        return SparseRows.of(table), places
+        return self.pool.hold(planes["key"])
 
     def _search(
         self, w: np.ndarray, examples: np.ndarray, rng: np.random.Generator
@@ -174,13 +170,26 @@ class JointFeatures(Problem):
 def _difference(right: Any, worst: Any, dtype: np.dtype) -> sparse.csr_array:
     if sparse.issparse(right) or sparse.issparse(worst):
         return sparse.csr_array(right, dtype=dtype) - sparse.csr_array(worst, dtype=dtype)
-    # Several times faster than subtracting everything and then letting scipy look for the entries.
+    entries = _differing_entries(np.ascontiguousarray(right, dtype), np.ascontiguousarray(worst, dtype))
+    return sparse.csr_array(entries, shape=right.shape)
+
+
+@compiled
+def _differing_entries(right: np.ndarray, worst: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The values, columns and row starts of right − worst. Runs that agree are skipped whole."""
     n_rows, width = right.shape
-    entries = np.flatnonzero(right != worst)
-    values = np.subtract(right.take(entries), worst.take(entries), dtype=dtype)
-    starts = np.searchsorted(entries, width * np.arange(n_rows + 1))
-    columns = entries - np.repeat(width * np.arange(n_rows), np.diff(starts))
-    return sparse.csr_array((values, columns, starts), shape=right.shape)
+    values, columns = np.empty(right.size, right.dtype), np.empty(right.size, np.int32)
+    starts, end = np.zeros(n_rows + 1, np.int32), np.uint64(0)
+    for row in range(n_rows):
+        for first in range(0, width, _RUN):
+            start, stop, differing = np.uint64(first), np.uint64(min(first + _RUN, width)), 0
+            for column in range(start, stop):
+                differing += right[row, column] - worst[row, column] != 0  # True of two infinities too.
+            for column in range(start, stop if differing else start):
+                values[end], columns[end] = right[row, column] - worst[row, column], column
+                end += np.uint64(values[end] != 0)
+        starts[row + 1] = end
+    return values[:end], columns[:end], starts
 
 
 def checked_losses(task: Task, Y: Any, Y_predicted: Any) -> np.ndarray:

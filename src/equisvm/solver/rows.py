@@ -20,12 +20,6 @@ class SparseRows(NamedTuple):
     #: One dense row, which is all zeros between calls.
     scratch: np.ndarray
 
-    @classmethod
-    def of(cls, matrix: Any) -> "SparseRows":
-        """From a CSR matrix with no duplicate entries."""
-        starts, columns = matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32)
-        return cls(starts, columns, matrix.data, np.zeros(matrix.shape[1], matrix.dtype))
-
 
 #: A dense table is a C-ordered array (rows, features).
 Rows = np.ndarray | SparseRows
