@@ -90,7 +90,8 @@ class Embedding:
         return window_slots(histograms, (histograms.shape[1], histograms.shape[2]), self.n_slots).ravel()
 
     def _features_of(self, inputs: np.ndarray) -> np.ndarray:
-        rows = inputs if self.features is None else getattr(self.features, "transform", self.features)(inputs)
+        describe = getattr(self.features, "transform", self.features)
+        rows: Any = inputs if describe is None else describe(inputs)
         rows = rows.toarray() if scipy.sparse.issparse(rows) else np.asarray(rows)
         if rows.shape[:1] != inputs.shape[:1]:
             raise EquisvmError(

@@ -68,7 +68,7 @@ class PoseTask:
         self.grid = _stepped(self.view_poses[:, None], steps).reshape(-1, 4)
 
     def crop(self, image: np.ndarray) -> Crop:
-        pixels = np.ascontiguousarray((image - image.mean()) / (image.std() or 1.0), dtype=np.float32)
+        pixels: np.ndarray = np.ascontiguousarray((image - image.mean()) / (image.std() or 1.0), np.float32)
         if self.blur > 0.4:
             pixels = cv2.GaussianBlur(pixels, (0, 0), self.blur, borderType=cv2.BORDER_REPLICATE)
         return Crop(pixels.reshape(*image.shape[:2], -1))

@@ -17,7 +17,15 @@ from ._classification import Classification
 from ._copies import Copies, fit_embedding
 from ._embedding import Kernel
 from ._inputs import CopyLearner
-from ._members import IDENTITY, Members, choose_members, reachable_classes, selection, spread_codes
+from ._members import (
+    IDENTITY,
+    ListedMembers,
+    Members,
+    choose_members,
+    reachable_classes,
+    selection,
+    spread_codes,
+)
 from ._tracks import Tracks
 from ._training import train
 from .collapse import warn_if_collapsed
@@ -217,9 +225,9 @@ class EquivariantSVC(CopyLearner):
         rng: np.random.Generator,
     ) -> Classification:
         members = choose_members(self.transforms, self.worst_fraction, len(inputs), rng)
-        self._spread = getattr(members, "codes", None)
-        if self._spread is None:
-            self._spread = spread_codes(members.transforms, rng)
+        self._spread = (
+            members.codes if isinstance(members, ListedMembers) else spread_codes(members.transforms, rng)
+        )
         if not members.transforms.weight(self._spread).any():
             raise EquisvmError("Every copy has the weight 0, which leaves nothing to learn from.")
         self.classes_ = reachable_classes(y, members.transforms, self._spread)

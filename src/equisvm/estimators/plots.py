@@ -30,12 +30,14 @@ def plot_selected(model: CopyLearner, X: ArrayLike, ax: Axes | None = None, max_
     if are_images(inputs, least_side=4) and inputs.shape == (len(inputs), *copies.shape[1:]):
         _draw_images(ax, model, inputs, copies, max_examples)
     elif inputs.shape[1:] == copies.shape[1:] == (2,):
-        ax.scatter(*inputs.T, color="0.3", s=14, label="examples", zorder=3)
-        ax.scatter(*copies.T, facecolors="none", edgecolors="C3", s=70, label="selected copies")
+        ax.scatter(inputs[:, 0], inputs[:, 1], color="0.3", s=14, label="examples", zorder=3)
+        ax.scatter(
+            copies[:, 0], copies[:, 1], s=70, facecolors="none", edgecolors="C3", label="selected copies"
+        )
         ax.set_aspect("equal", adjustable="datalim")
         ax.legend()
     else:
-        ax.scatter(*model.selected_.T, s=8)
+        ax.scatter(model.selected_[:, 0], model.selected_[:, 1], s=8)
         ax.set(xlabel="example", ylabel="copy")
         ax.locator_params(integer=True)
     ax.set_title(f"{len(copies)} selected copies of {len(np.unique(model.selected_[:, 0]))} examples")
