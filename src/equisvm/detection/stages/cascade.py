@@ -6,7 +6,8 @@ import numpy as np
 
 from equisvm.detection.stages import context
 from equisvm.detection.stages.decision import is_visible
-from equisvm.detection.stages.pose import PoseEstimator
+from equisvm.detection.stages.patches import chunks
+from equisvm.detection.stages.pose import PoseEstimator, step
 from equisvm.detection.stages.pyramid import Pyramid
 from equisvm.detection.stages.ridge import predict
 from equisvm.detection.stages.scan import Windows
@@ -14,7 +15,7 @@ from equisvm.detection.stages.shape import Shape
 from equisvm.detection.stages.symmetry import Symmetry
 from equisvm.detection.stages.verifier import Verifier
 
-WORTH_VERIFYING = -0.8
+WORTH_REFINING, WORTH_VERIFYING = -1.1, -0.8
 SCAN_SHARE = 0.1
 
 
@@ -22,16 +23,20 @@ SCAN_SHARE = 0.1
 class Cascade:
     pose: PoseEstimator
     screen: np.ndarray
-    """Weights on the cells that the pose's last step was taken from, which cost nothing more."""
+    """Weights on the cells that a step of the pose was taken from, which cost nothing more."""
     verifier: Verifier
 
     def score(
         self, pyramid: Pyramid, windows: Windows, shape: Shape, symmetry: Symmetry
     ) -> tuple[np.ndarray, np.ndarray]:
         """The pose and the margin of each window. Those that the screen stops keep its margin."""
-        estimates = self.pose.estimates(pyramid, windows, shape, symmetry)
-        screened = [(poses, predict(self.screen, cells)) for poses, cells in estimates]
-        poses, margins = map(np.concatenate, zip(*screened, strict=True))
+        poses = self.pose.first(windows, shape, symmetry)
+        margins = np.zeros(len(poses), np.float32)
+        for weights in self.pose.steps:
+            hopeful = np.flatnonzero(margins > WORTH_REFINING)
+            for rows in (hopeful[chunk] for chunk in chunks(len(hopeful))):
+                poses[rows], cells = step(weights, pyramid, poses[rows], shape)
+                margins[rows] = predict(self.screen, cells)
         passed = (margins > WORTH_VERIFYING) & is_visible(pyramid, poses, shape)
         margins[passed] = context.from_looks(
             poses[passed], *self.verifier.examine(pyramid, poses[passed], shape)

@@ -27,17 +27,15 @@ class PoseEstimator:
     def estimates(
         self, pyramid: Pyramid, windows: Windows, shape: Shape, symmetry: Symmetry
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """In chunks: the poses, and the cells (n, d) from which each took its last step."""
-        first = self._first(windows, shape, symmetry)
+        """In chunks: the poses after every round, and the cells from which each took its last step."""
+        first = self.first(windows, shape, symmetry)
         for chunk in patches.chunks(len(first)):
             poses = first[chunk]
             for weights in self.steps:
-                cells = patches.flat(patches.along(pyramid, poses, shape).cells())
-                steps = np.clip(predict(weights, cells), -_LONGEST_STEP, _LONGEST_STEP)
-                poses = stepped(with_aspect(poses, shape.aspect), steps)
+                poses, cells = step(weights, pyramid, poses, shape)
             yield poses, cells
 
-    def _first(self, windows: Windows, shape: Shape, symmetry: Symmetry) -> np.ndarray:
+    def first(self, windows: Windows, shape: Shape, symmetry: Symmetry) -> np.ndarray:
         scores = predict(self.angles, patches.flat(windows.cells))
         best = symmetry.angles[scores.argmax(axis=1)]
         offsets = symmetry.turn_between(best[:, None], symmetry.angles)
@@ -45,3 +43,12 @@ class PoseEstimator:
         degrees = best + (mass * offsets).sum(axis=1) / mass.sum(axis=1)
         centres, sides = windows.squares[:, :2], windows.squares[:, 2:4] / shape.elongation
         return with_aspect(np.column_stack([centres, sides, degrees]), shape.aspect)
+
+
+def step(
+    weights: np.ndarray, pyramid: Pyramid, poses: np.ndarray, shape: Shape
+) -> tuple[np.ndarray, np.ndarray]:
+    """The poses after one round, and the cells (n, d) that it saw."""
+    cells = patches.flat(patches.along(pyramid, poses, shape).cells())
+    steps = np.clip(predict(weights, cells), -_LONGEST_STEP, _LONGEST_STEP)
+    return stepped(with_aspect(poses, shape.aspect), steps), cells

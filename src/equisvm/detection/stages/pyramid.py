@@ -5,7 +5,7 @@ import threading
 import cv2
 import numpy as np
 
-from equisvm.actions.patches import sample_patches
+from equisvm.actions.patches import PatchSource
 from equisvm.detection.stages.tone import toned
 
 # Linear interpolation does not alias while it shrinks by less than this.
@@ -17,22 +17,24 @@ class Pyramid:
         self.height, self.width, self.channels = pixels.shape
         self.has_holes = valid is not None and not valid.all()
         self._valid = valid if self.has_holes else None
-        self._levels = [np.ascontiguousarray(pixels)]
+        self._levels = [PatchSource(pixels)]
         self._growing = threading.Lock()
 
-    def resized(self, width: int, height: int) -> np.ndarray:
-        level = self._level(int(_depth(min(self.width / width, self.height / height))))
-        return _resize(level, width, height)
-
     def patches(self, frames: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-        """Planes (n, channels, *shape) as seen through similarities from each patch to the image."""
-        depths = _depth(np.hypot(frames[:, 0, 0], frames[:, 1, 0]))
+        """Toned planes (n, channels, *shape) as seen through maps from each patch to the image.
+
+        The maps may turn, mirror and scale, and stretch a little.
+        """
+        depths = _depth(
+            np.sqrt(np.abs(frames[:, 0, 0] * frames[:, 1, 1] - frames[:, 0, 1] * frames[:, 1, 0]))
+        )
+        levels = np.unique(depths)
+        if len(levels) == 1:
+            return self._patches_at(levels[0], frames, shape)
         patches = np.empty((len(frames), self.channels, *shape), np.float32)
-        for depth in np.unique(depths):
-            level = self._level(depth)
-            shrink = np.array([level.shape[1] / self.width, level.shape[0] / self.height, 1])
-            patches[depths == depth] = sample_patches(level, shrink[:, None] * frames[depths == depth], shape)
-        return toned(patches)
+        for depth in levels:
+            patches[depths == depth] = self._patches_at(depth, frames[depths == depth], shape)
+        return patches
 
     def shows(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Whether there is data at each point."""
@@ -44,21 +46,23 @@ class Pyramid:
     def clipped(self, xyxy: np.ndarray) -> np.ndarray:
         return np.clip(xyxy, 0, [self.width, self.height] * 2)
 
-    def _level(self, depth: int) -> np.ndarray:
+    def _patches_at(self, depth: int, frames: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+        level = self._level(depth)
+        shrink = np.array([level.width / self.width, level.height / self.height, 1])
+        return toned(level.patches(shrink[:, None] * frames, shape))
+
+    def _level(self, depth: int) -> PatchSource:
         with self._growing:
             while len(self._levels) <= depth:
                 shrink = _STEP ** len(self._levels)
-                size = max(1, round(self.width / shrink)), max(1, round(self.height / shrink))
-                self._levels.append(_resize(self._levels[-1], *size))
+                width, height = max(1, round(self.width / shrink)), max(1, round(self.height / shrink))
+                # The exact variant rounds once, so it commutes with quarter turns.
+                pixels = cv2.resize(
+                    self._levels[-1].pixels, (width, height), None, 0, 0, cv2.INTER_LINEAR_EXACT
+                )
+                self._levels.append(PatchSource(pixels.reshape(height, width, -1)))
         return self._levels[depth]
 
 
-def _depth(shrink: np.ndarray | float) -> np.ndarray:
+def _depth(shrink: np.ndarray) -> np.ndarray:
     return np.maximum(np.log(shrink) / np.log(_STEP), 0).astype(int)
-
-
-def _resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
-    # The exact variant rounds once, so it commutes with quarter turns.
-    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR_EXACT).reshape(
-        height, width, -1
-    )

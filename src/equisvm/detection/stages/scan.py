@@ -1,6 +1,5 @@
 """The first stage: one pass over each scale, with a template for each slot and no angle."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -14,7 +13,6 @@ from equisvm.detection.stages.rows import Rows
 from equisvm.detection.stages.shape import Shape
 from equisvm.detection.stages.suppression import suppress
 from equisvm.detection.stages.symmetry import cell_centres
-from equisvm.detection.stages.tone import toned_planes
 from equisvm.features.slots import slot_scores, window_slots
 
 WINDOW = 9
@@ -62,11 +60,22 @@ class Level:
     """Pixels of the image from one cell to the next, along x and y."""
     length: float
 
+    def squares(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:
+        centres = (np.column_stack([x, y]) + WINDOW / 2 - _PADDING) * self.pitch
+        return np.column_stack([centres, np.tile([self.length, self.length, 0], (len(y), 1))])
+
     def windows(self, y: np.ndarray, x: np.ndarray, scores: np.ndarray) -> Windows:
         held = sliding_window_view(self.grid, (WINDOW, WINDOW, self.grid.shape[2]))[y, x, 0]
-        centres = (np.column_stack([x, y]) + WINDOW / 2 - _PADDING) * self.pitch
-        squares = np.column_stack([centres, np.tile([self.length, self.length, 0], (len(y), 1))])
-        return Windows(squares, scores, held, self.slots[y, x])
+        return Windows(self.squares(y, x), scores, held, self.slots[y, x])
+
+
+@dataclass(frozen=True)
+class _Peaks(Rows):
+    level: np.ndarray
+    y: np.ndarray
+    x: np.ndarray
+    squares: np.ndarray
+    scores: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -77,12 +86,14 @@ class Scanner:
     extents: np.ndarray
     """(slots, 2): the usual width and height of an upright box, in lengths of its object."""
 
-    def peaks(self, levels: Iterable[Level], area: float, quota: Quota) -> Windows:
-        """The windows that score above their neighbours, best first, in an image of `area` squares."""
+    def peaks(self, levels: list[Level], area: float, quota: Quota) -> Windows:
+        """The windows that score above their neighbours, in an image of `area` squares."""
         usual, most = int(quota.density * area) + 1, int(quota.crowded * area) + 1
-        found = Windows.joined(self._peaks_at(level, quota, usual, most) for level in levels)
-        kept = suppress(found.squares, found.scores, _SAME)
-        return found[kept[: _count(found.scores[kept], quota.sure, usual, most)]]
+        found = _Peaks.joined(self._peaks_at(*each, quota, usual, most) for each in enumerate(levels))
+        found = found[suppress(found.squares, found.scores, _SAME)]
+        found = found[: _count(found.scores, quota.sure, usual, most)]
+        by_level = ((level, found[found.level == index]) for index, level in enumerate(levels))
+        return Windows.joined(level.windows(own.y, own.x, own.scores) for level, own in by_level)
 
     def boxes(self, windows: Windows) -> np.ndarray:
         """The poses, all at angle 0, that the scan alone gives."""
@@ -90,12 +101,13 @@ class Scanner:
         poses[:, 2:4] *= self.extents[windows.slots]
         return poses
 
-    def _peaks_at(self, level: Level, quota: Quota, usual: int, most: int) -> Windows:
+    def _peaks_at(self, index: int, level: Level, quota: Quota, usual: int, most: int) -> _Peaks:
         scores = slot_scores(level.grid, level.slots, self.templates) + self.biases[level.slots]
         is_peak = (scores > quota.floor) & (scores >= cv2.dilate(scores, np.ones((3, 3), np.uint8)))
         y, x = np.divmod(np.flatnonzero(is_peak), scores.shape[1])
         best = np.argsort(-scores[y, x], kind="stable")[: _count(scores[y, x], quota.sure, usual, most)]
-        return level.windows(y[best], x[best], scores[y[best], x[best]])
+        y, x = y[best], x[best]
+        return _Peaks(np.full(len(y), index), y, x, level.squares(y, x), scores[y, x])
 
 
 def _count(scores: np.ndarray, sure: float, usual: int, most: int) -> int:
@@ -107,8 +119,8 @@ def squares_in(pyramid: Pyramid, shape: Shape) -> float:
     return (pyramid.width / side + 1) * (pyramid.height / side + 1)
 
 
-def levels_of(pyramid: Pyramid, shape: Shape, slots: int) -> Iterator[Level]:
-    return (_level(pyramid, size * shape.elongation, slots) for size in shape.scanned_sizes)
+def levels_of(pyramid: Pyramid, shape: Shape, slots: int) -> list[Level]:
+    return [_level(pyramid, size * shape.elongation, slots) for size in shape.scanned_sizes]
 
 
 def slots_of(grid: np.ndarray, slots: int) -> np.ndarray:
@@ -119,15 +131,17 @@ def _level(pyramid: Pyramid, length: float, slots: int) -> Level:
     # A whole number of cells spans the image, so the grid turns with it.
     extent = np.array([pyramid.width, pyramid.height])
     columns, rows = counts = np.maximum(np.round(extent * LENGTH / (length * CELL)), 1).astype(int)
-    pixels = pyramid.resized(columns * CELL, rows * CELL)
+    pitch = extent / counts
     grid = np.zeros((rows + 2 * _PADDING, columns + 2 * _PADDING, cells.depth(pyramid.channels)), np.float32)
     grid[..., -1] = cells.HIDDEN
     inner = grid[_PADDING:-_PADDING, _PADDING:-_PADDING]
     for top in range(0, rows, _BAND):
-        first = max(top - _RIM, 0)
-        band = cells.describe(toned_planes(pixels[first * CELL : (top + _BAND + _RIM) * CELL])[None])[0]
+        first, last = max(top - _RIM, 0), min(top + _BAND + _RIM, rows)
+        frame = np.diag([*pitch / CELL, 1])
+        frame[:2, 2] = pitch * (columns, first + last) / 2
+        band = cells.describe(pyramid.patches(frame[None], ((last - first) * CELL, columns * CELL)))[0]
         inner[top : top + _BAND] = band[top - first :][:_BAND]
     if pyramid.has_holes:
-        centres = cell_centres(rows, columns) * extent / counts + extent / 2
+        centres = cell_centres(rows, columns) * pitch + extent / 2
         cells.hide(inner, pyramid.shows(centres[..., 0], centres[..., 1]))
-    return Level(grid, slots_of(grid, slots), extent / counts, length)
+    return Level(grid, slots_of(grid, slots), pitch, length)

@@ -126,7 +126,7 @@ class ScanTraining:
         held = np.sort(order[np.cumsum(counts[order]) - counts[order] < _HELD_CELLS]).tolist()
 
         def levels(scene: int) -> list[Level]:
-            return list(levels_of(lesson.pyramids[scene], lesson.shape, self._slots))
+            return levels_of(lesson.pyramids[scene], lesson.shape, self._slots)
 
         return dict(zip(held, map_in_threads(levels, held, lesson.n_jobs), strict=True))
 

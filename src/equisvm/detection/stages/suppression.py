@@ -91,10 +91,13 @@ def _claim(
                 height = min(extents[best, 3], extents[other, 3]) - max(extents[best, 1], extents[other, 1])
                 if width <= 0 or height <= 0:
                     continue
+                both, smaller = areas[best] + areas[other], min(areas[best], areas[other])
+                allowed = min(both * limits[0] / (1 + limits[0]), limits[1] * smaller)
+                if min(width * height, smaller) <= allowed:
+                    continue
                 shared = _shared_area(corners[best], corners[other], scratch)
-                ratio = shared / (areas[best] + areas[other] - shared)
-                if ratio > limits[0] or shared > limits[1] * min(areas[best], areas[other]):
-                    leader[other], overlap[other] = best, ratio
+                if shared > allowed:
+                    leader[other], overlap[other] = best, shared / (both - shared)
 
 
 @compiled
