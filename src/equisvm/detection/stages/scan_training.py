@@ -25,7 +25,7 @@ from equisvm.detection.stages.scan import (
 )
 from equisvm.detection.stages.symmetry import Ties, direction_sources, joined, nested
 
-COST = Cost(C=0.03, object_weight=40.0)
+COST = Cost(C=0.05, object_weight=40.0)
 _ROUNDS = 3
 _BACKGROUND_A_ROUND = 1500
 _MOST_CANDIDATES, _MOST_TRIED = 60_000, 12_000

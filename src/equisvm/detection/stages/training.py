@@ -21,6 +21,8 @@ from equisvm.detection.stages.settings import Settings
 from equisvm.detection.stages.symmetry import Symmetry
 
 _FEWEST_TO_ESTIMATE = 10
+_LEAST_FOUND = 0.15
+"""The share of the objects that should be among as many of the best held-out detections."""
 _PARTLY_LABELLED_PASSES = 3
 _COLLAPSED = (
     "the model cannot tell the labelled objects from their background, and will find little. Check the "
@@ -72,7 +74,8 @@ def _report(
     objects, is_copy = len(lesson.objects.scene), last.samples.owner >= 0
     counted = last.trial.correct[last.trial.margins >= calibration.threshold]
     can_estimate = held_out and objects >= _FEWEST_TO_ESTIMATE
-    has_collapsed = np.median((last.samples.rows @ last.solution.weights)[is_copy]) < 0
+    best = last.trial.correct[np.argsort(-last.trial.margins, kind="stable")[:objects]]
+    has_collapsed = can_estimate and not partly_labelled and best.sum() < _LEAST_FOUND * objects
     return Report(
         objects=objects,
         copies=int(is_copy.sum()),

@@ -8,14 +8,15 @@ from equisvm.detection.stages.report import Suspect
 from equisvm.detection.stages.trial import Trial
 
 _MOST_SUSPECTS = 24
-_SUSPECT_PERCENTILE = 35
+_SUSPECT_PERCENTILES, _LEAST_SUSPECT = (35, 70), -0.3
 _EXCUSED_PERCENTILE, _EXCUSED_BELOW = 25, 0.3
 _MOST_EXCUSED_EACH = 20
 
 
 def suspects(trial: Trial, calibration: Calibration) -> tuple[Suspect, ...]:
-    """The likeliest first. Forgotten labels raise the calibrated threshold, so it is not the bar here."""
-    found = _above(trial, max(_labelled_margin(trial, _SUSPECT_PERCENTILE), -0.3))[:_MOST_SUSPECTS]
+    """The likeliest first. Forgotten labels raise the calibrated threshold, so labelled objects bound it."""
+    low, high = (_labelled_margin(trial, percentile) for percentile in _SUSPECT_PERCENTILES)
+    found = _above(trial, max(min(calibration.threshold, high), low, _LEAST_SUSPECT))[:_MOST_SUSPECTS]
     scores = calibration.scores(found.margins).tolist()
     return tuple(map(Suspect, found.scene.tolist(), map(tuple, found.xyxy.tolist()), scores))
 

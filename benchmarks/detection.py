@@ -1,0 +1,166 @@
+"""The detector's accuracy on the test images of each task.
+
+    python benchmarks/detection.py --shared DIR [--task NAME]... [PART]...
+
+DIR holds `data/` and `benchmarks/`. Each part prints one table of the manual.
+"""
+
+import argparse
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from command_cost import equisvm
+from detection_tasks import TASKS, Task, best_f1, draw_objects, half_labelled, judge, train
+
+from equisvm import boxes
+from equisvm._threads import libraries_on_one_thread
+from equisvm.detection.model_file import load_model
+from equisvm.detection.stages.poses import upright
+from equisvm.detection.stages.recipe import Recipe
+
+DRAWS = 3
+COUNTS = (5, 10, 25, 100)
+TURNS = (15, 30, 45, 60)
+PARTS_OF_THE_METHOD = {
+    "the default: the worst half of the copies, 8 slots": {},
+    "no transformations": {"recipe": Recipe(transformed=False)},
+    "augmentation: the mean of all copies": {"recipe": Recipe(worst_fraction=1)},
+    "the supremum: the worst copy": {"recipe": Recipe(worst_fraction=0)},
+    "one slot": {"recipe": Recipe(slots=1)},
+    "the scan alone": {"scan_only": True},
+    "the scan alone, with one slot": {"scan_only": True, "recipe": Recipe(slots=1)},
+}
+
+
+def commands(tasks):
+    print_header("task", "training", "AP", "F1", "best F1", "angle error", "estimate", "truth", "cost")
+    runs = [("few",), ("few", "--backbone", "resnet18"), ("train",)]
+    for task in tasks:
+        for part, *options in runs:
+            with tempfile.TemporaryDirectory() as folder:
+                path, only = Path(folder, "model"), task.folder / f"{part}.txt"
+                cost = equisvm("train", task.data, "--only", only, "-o", path, *task.options, *options)
+                saved = load_model(path)
+            model, summary = saved.classes[task.label], saved.summaries[task.label]
+            metrics = judge(model, task.test)
+            print_row(
+                task.name,
+                f"`{' '.join([part, *options])}`",
+                *(metrics.ap, metrics.f1, best_f1(metrics), angle_error(model, task.test)),
+                *(precision_and_recall(each) for each in (summary, metrics)),
+                cost,
+            )
+
+
+def labels(tasks):
+    print_header("labelled objects", *(task.name for task in tasks))
+    for count in COUNTS:
+        print_row(
+            count,
+            *(spread(task, lambda rng, t=task, n=count: draw_objects(t.train, n, rng)) for task in tasks),
+        )
+    print_row("all", *(spread(task, lambda rng, t=task: t.train) for task in tasks))
+
+
+def parts(tasks):
+    print_header("from `few`", *(task.name for task in tasks))
+    for name, keywords in PARTS_OF_THE_METHOD.items():
+        print_row(name, *(spread(task, lambda rng, t=task: t.few, **keywords) for task in tasks))
+
+
+def partly(tasks):
+    print_header("half of the labels of `few`", *(task.name for task in tasks))
+    for name, said in (("with `--partly-labelled`", True), ("without it", False)):
+        print_row(
+            name,
+            *(
+                spread(task, lambda rng, t=task: half_labelled(t.few, rng), partly_labelled=said)
+                for task in tasks
+            ),
+        )
+
+
+def angles(tasks):
+    print_header("task", *(f"{degrees}°" for degrees in (0, *TURNS)))
+    for task in tasks:
+        model, _ = train(task.few)
+        print_row(task.name, *(judge(Turning(model, degrees), task.test).ap for degrees in (0, *TURNS)))
+
+
+class Turning:
+    """Detects in a turned copy of an image and turns the boxes back, since upright labels cannot turn."""
+
+    def __init__(self, model, degrees):
+        self.model, self.degrees = model, degrees
+
+    def find(self, pixels, valid, threshold):
+        size = np.array(pixels.shape[1::-1])
+        turn = cv2.getRotationMatrix2D((0, 0), self.degrees, 1)[:, :2]
+        extent = np.ceil(np.abs(turn) @ size).astype(int)
+        # OpenCV counts from the centre of the first pixel.
+        warp = np.column_stack([turn, (extent - 1) / 2 - turn @ (size - 1) / 2])
+        turned = cv2.warpAffine(pixels, warp, extent, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        shown = cv2.warpAffine(np.ones(pixels.shape[:2], np.uint8), warp, extent, flags=cv2.INTER_NEAREST)
+        found = self.model.find(np.atleast_3d(turned), shown > 0, threshold)
+        poses = found.oriented + np.array([0, 0, 0, 0, self.degrees])
+        poses[:, :2] = (poses[:, :2] - extent / 2) @ turn + size / 2
+        return replace(found, xyxy=np.clip(upright(poses, self.model.shape.roundness), 0, [*size, *size]))
+
+
+def spread(task, draw, **keywords):
+    """The mean AP over draws, each with a seed of its own, and the least and the greatest."""
+    models = (train(draw(np.random.default_rng(seed)), seed=seed, **keywords)[0] for seed in range(DRAWS))
+    aps = [judge(model, task.test).ap for model in models]
+    return f"{np.mean(aps):.3f} ({min(aps):.2f}–{max(aps):.2f})"
+
+
+def angle_error(model, scenes):
+    """The median, modulo 180°, over the correct detections of objects whose labels have an angle."""
+    errors = []
+    for scene in scenes:
+        if oriented := [label for label in scene.labels if label.oriented is not None]:
+            found = model.find(scene.pixels, None, 0.5)
+            overlaps = boxes.overlap(found.xyxy[:, None], np.array([label.xyxy for label in oriented]))
+            errors += [
+                found.oriented[i, 4] - oriented[j].oriented[4] for i, j in np.argwhere(overlaps >= 0.5)
+            ]
+    return f"{np.median(np.abs((np.array(errors) + 90) % 180 - 90)):.1f}°" if errors else ""
+
+
+def precision_and_recall(figures):
+    return "none" if figures.recall is None else f"{figures.precision:.2f}, {figures.recall:.2f}"
+
+
+def print_header(*names):
+    print()
+    print_row(*names)
+    print("|---" * len(names) + "|")
+
+
+def print_row(*cells):
+    print(
+        "|",
+        " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells),
+        "|",
+        flush=True,
+    )
+
+
+def main():
+    known = {part.__name__: part for part in (commands, angles, partly, parts, labels)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--shared", type=Path, required=True)
+    parser.add_argument("--task", action="append", choices=TASKS)
+    parser.add_argument("part", nargs="*", default=list(known), help=f"any of {', '.join(known)}")
+    arguments = parser.parse_args()
+    tasks = [Task(arguments.shared, name) for name in arguments.task or TASKS]
+    with libraries_on_one_thread():
+        for part in [known[name] for name in arguments.part]:
+            part(tasks)
+
+
+if __name__ == "__main__":
+    main()
