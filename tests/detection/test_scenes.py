@@ -96,7 +96,7 @@ def test_objects_that_do_not_fit_are_reported(train, monkeypatch):
     _, training = train(from_arrays([pixels] * 5, [xyxy] * 5, None))
     assert "holds 3 of its 5 objects" in training.notes[0]
     _, training = train(from_arrays([pixels] * 50, [xyxy] * 50, None))
-    assert "holds 8 of its 50 objects" in training.notes[0]
+    assert "holds 11 of its 50 objects" in training.notes[0]
 
 
 @pytest.fixture

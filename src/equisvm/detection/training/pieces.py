@@ -9,10 +9,10 @@ import numpy as np
 from equisvm.detection import coverage, tiles
 from equisvm.detection.training.images import Objects
 
-MEMORY = 1_000_000_000
+MEMORY = 750_000_000
 """The bytes that the stages may need for all the pieces of one class."""
 
-_IMAGES_A_MEMORY, _MOST_MEMORIES = 10, 3
+_IMAGES_A_MEMORY, _MOST_MEMORIES = 7.5, 4
 """Many images hold more kinds of background than a few large ones, so they are given more."""
 _SHARE_WITH_OBJECTS = 0.85
 _BYTES_A_SQUARE = 55_000
