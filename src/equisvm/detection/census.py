@@ -37,6 +37,7 @@ def describe_dataset(dataset: Dataset) -> dict[str, Any]:
         "height": _spread([image.height for image in dataset.images]),
         "classes": classes,
         "skipped": [asdict(skipped) for skipped in dataset.skipped],
+        "notes": list(dataset.notes),
     }
 
 

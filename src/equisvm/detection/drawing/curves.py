@@ -17,7 +17,8 @@ def precision_recall(classes: dict[str, Metrics]) -> np.ndarray:
     for name, metrics in classes.items():
         if metrics.ap is None:
             continue
-        (line,) = axes.plot(*metrics.curve())
+        recall, precision = metrics.curve()
+        (line,) = axes.plot(np.r_[0, recall], np.r_[precision[:1] if len(precision) else 0, precision])
         if metrics.counted:
             axes.plot([metrics.recall or 0], [metrics.precision or 0], "o", color=line.get_color())
         lines.append(line)

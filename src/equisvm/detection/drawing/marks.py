@@ -10,7 +10,6 @@ Colour = tuple[int, int, int]
 INK: Colour = (24, 24, 24)
 WHITE: Colour = (255, 255, 255)
 GREY: Colour = (170, 170, 170)
-ALARM: Colour = (255, 70, 70)
 _CLASS_COLOURS: tuple[Colour, ...] = (
     (255, 225, 25),
     (60, 230, 255),

@@ -36,7 +36,10 @@ def _close_up(raster: Raster, xyxy: np.ndarray) -> np.ndarray:
     window = Window(*corner.tolist(), *sides.tolist())
     frame = Frame(window, sheets.CELL / sides.max())
     picture = np.ascontiguousarray(for_display(raster, window, frame.size))
-    marks.outline(picture, boxes.upright_corners(frame.boxes_in(xyxy)), marks.ALARM)
+    corners = boxes.upright_corners(frame.boxes_in(xyxy))
+    # Light on dark shows on any ground, be it asphalt or a stained smear.
+    marks.outline(picture, corners, marks.INK, 2)
+    marks.outline(picture, corners, marks.class_colour(0))
     return picture
 
 
