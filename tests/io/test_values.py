@@ -136,3 +136,17 @@ def test_any_raster_can_be_shown():
     picture = for_display(open_raster(thermal()), size=(250, 200))
     assert picture.shape == (200, 250, 3)
     assert picture[52, 52, 0] > 200 > 50 > picture[0, 0, 0]
+
+
+def test_a_colour_model_takes_the_bands_that_a_file_calls_rgb(tmp_path):
+    bands = np.random.default_rng(0).integers(0, 256, (40, 60, 4), np.uint8)
+    mapping = ValueMapping.fit([open_raster(bands[..., :3])])
+    layout = {"planarconfig": "contig"}
+    tifffile.imwrite(tmp_path / "rgbn.tif", bands, photometric="rgb", extrasamples=["unspecified"], **layout)
+    view = mapping.open(tmp_path / "rgbn.tif")
+    np.testing.assert_array_equal(view.read()[0], bands[..., :3])
+    assert "only red, green and blue" in view.note
+
+    tifffile.imwrite(tmp_path / "unnamed.tif", bands, photometric="minisblack", **layout)
+    with pytest.raises(EquisvmError, match="has 4 bands"):
+        mapping.open(tmp_path / "unnamed.tif")

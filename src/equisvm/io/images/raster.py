@@ -31,6 +31,7 @@ class Raster:
         *,
         gps: exif.Position | None = None,
         has_geo_tags: bool = False,
+        starts_with_rgb: bool = False,
     ) -> None:
         self._source = source
         self._has_geo_tags = has_geo_tags
@@ -40,6 +41,8 @@ class Raster:
         self.channels = source.channels
         self.dtype = source.dtype
         self.gps = gps
+        self.has_more_than_rgb = starts_with_rgb and source.channels > 3
+        """Whether the file says that the first three of its many bands are red, green and blue."""
 
     @property
     def is_sideways(self) -> bool:
@@ -100,7 +103,10 @@ def open_raster(image: ImageLike, bands: Sequence[int] | None = None) -> Raster:
         from equisvm.io.images.tiff import TiffSource  # A flight of JPEGs need not wait for tifffile to load.
 
         tiff = TiffSource(path, bands)
-        return Raster(tiff, path, gps=tiff.position, has_geo_tags=tiff.has_geo_tags)
+        starts_with_rgb = bands is None and tiff.starts_with_rgb
+        return Raster(
+            tiff, path, gps=tiff.position, has_geo_tags=tiff.has_geo_tags, starts_with_rgb=starts_with_rgb
+        )
 
 
 def open_header(path: str | os.PathLike[str]) -> Raster:

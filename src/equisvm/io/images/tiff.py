@@ -39,6 +39,7 @@ class TiffSource:
             self._mask = _mask(path, masks, (self.height, self.width))
             self._describe(pictures[chosen[0][0]][0])
             self.has_geo_tags = any(tag in first.tags for tag in _GEO_TAGS)
+            self.starts_with_rgb = len(pictures) == 1 and first.photometric == PHOTOMETRIC.RGB
             # A map's transform refers to the stored pixels, and GIS programs show those.
             stated = 1 if self.has_geo_tags else first.tags.valueof("Orientation")
             self.orientation = exif.known_orientation(stated)

@@ -73,7 +73,11 @@ class ValueMapping:
     def open(self, image: ImageLike | Raster) -> "View":
         """An image as the detector takes it. One of another kind is adapted, or refused with the reason."""
         raster = image if isinstance(image, Raster) else self._open_bands(image)
-        notes = [self._channel_note(raster)]
+        notes: list[str | None] = []
+        if raster.path and raster.has_more_than_rgb and self.bands is None and self.channels in (1, 3):
+            raster = open_raster(raster.path, (1, 2, 3))
+            notes.append("only red, green and blue are used, since the model learned from no other band")
+        notes.append(self._channel_note(raster))
         if raster.dtype == np.uint8:
             if not self.eight_bit:
                 notes.append("8-bit values are used as they are, though the model learned from deeper ones")
