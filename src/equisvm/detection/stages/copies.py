@@ -19,8 +19,8 @@ from equisvm.detection.stages.shape import SCALE_STEP
 from equisvm.detection.stages.symmetry import cell_centres
 
 _TOTAL, _MOST_EACH, _FEWEST_EACH = 2400, 96, 4
-_CUT_SHARE = 0.15
-_LEAST_SHOWN = 0.4
+_CUT_SHARE = 0.2
+_LEAST_SHOWN = 0.25
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from equisvm.detection.stages.shape import Shape
 from equisvm.detection.stages.suppression import leaders
 
 _OVERLAP, _INSIDE = 0.35, 0.75
-_VOTING_OVERLAP, _VOTING_DEGREES, _VOTING_SHARPNESS = 0.5, 30.0, 2.0
+_VOTING_OVERLAP, _VOTING_DEGREES, _VOTING_SHARPNESS = 0.3, 30.0, 2.0
 _AT_LIMIT, _PAST_LIMIT = 0.5, 2.0
 """The margin lost at the ends of the range of sizes, and for each unit of log size past them."""
 _LONGEST_RAMP = 0.45
 """In a wide range, sizes lose nothing until they are this near to an end."""
-_LEAST_SHOWN = 0.2
+_LEAST_SHOWN = 0.15
 
 
 def decide(

@@ -23,6 +23,7 @@ _PADDING = WINDOW // 2 + 2
 """Hidden cells around the image, enough to centre a window a little past the border."""
 _BAND, _RIM = 64, 2
 """Rows of cells that are described together, and the rows around them that they depend on."""
+_FOR_EACH_SURE = 4
 _SAME = 0.6
 """The overlap above which two windows hold one object. Cars side by side overlap by a third."""
 
@@ -34,8 +35,8 @@ class Quota:
     floor: float
     density: float
     sure: float = 0.0
-    """Peaks above this score are kept beyond `density`, since objects may fill an image."""
-    crowded: float = 4.0
+    """Each peak above this score makes room for a few, up to `crowded`, since objects may fill an image."""
+    crowded: float = 8.0
 
 
 QUOTA = Quota(floor=-2.0, density=1.3)
@@ -111,7 +112,7 @@ class Scanner:
 
 
 def _count(scores: np.ndarray, sure: float, usual: int, most: int) -> int:
-    return max(usual, min(int((scores > sure).sum()), most))
+    return max(usual, min(int(_FOR_EACH_SURE * (scores > sure).sum()), most))
 
 
 def squares_in(pyramid: Pyramid, shape: Shape) -> float:

@@ -10,6 +10,7 @@ from equisvm.detection.stages.trial import Trial
 _MOST_SUSPECTS = 24
 _SUSPECT_PERCENTILES, _LEAST_SUSPECT = (35, 70), -0.3
 _EXCUSED_PERCENTILE, _EXCUSED_BELOW = 25, 0.3
+_ALWAYS_EXCUSED = -0.2
 _MOST_EXCUSED_EACH = 20
 
 
@@ -23,7 +24,7 @@ def suspects(trial: Trial, calibration: Calibration) -> tuple[Suspect, ...]:
 
 def excuse(lesson: Lesson, trial: Trial) -> Lesson:
     """The lesson without the background that may well be objects."""
-    bar = _labelled_margin(trial, _EXCUSED_PERCENTILE) - _EXCUSED_BELOW
+    bar = min(_labelled_margin(trial, _EXCUSED_PERCENTILE) - _EXCUSED_BELOW, _ALWAYS_EXCUSED)
     found = _above(trial, bar)[: _MOST_EXCUSED_EACH * len(lesson.objects.scene)]
     return lesson.ignoring(found.scene, found.xyxy)
 
