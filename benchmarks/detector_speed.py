@@ -6,7 +6,6 @@ DIR holds `data/` and `benchmarks/`. Without it the scenes are generated.
 """
 
 import argparse
-import json
 import tempfile
 import time
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from pathlib import Path
 import dlib_peer
 import numpy as np
 from command_cost import equisvm
+from detection_tasks import TASKS, Task
 
 from equisvm import Detector, boxes, read_dataset
 from equisvm._threads import libraries_on_one_thread
@@ -23,13 +23,12 @@ from equisvm.detection.synthetic import LABEL, draw_scene, save_scenes
 from equisvm.io.images.display import for_display
 from equisvm.io.images.raster import open_raster
 
-TASKS = ("nwpu-vehicles", "hit-uav-thermal", "kit-ais-munich", "blood-rbc", "blood-wbc")
 DETECTION_TASKS = ("nwpu-vehicles", "generated")
 EVERY_DLIB_CANDIDATE = -1.0
 
 
 @dataclass(frozen=True)
-class Task:
+class Contest:
     name: str
     train_arguments: list
     training: list
@@ -38,10 +37,10 @@ class Task:
     """The same, with upright boxes for the objects."""
 
 
-def generated_task(scratch):
+def on_generated_scenes(scratch):
     save_scenes(scratch / "labelled", range(3))
     training, test = [draw_scene(seed) for seed in range(3)], [draw_scene(seed) for seed in range(100, 120)]
-    return Task(
+    return Contest(
         "generated",
         [scratch / "labelled", "--class", LABEL],
         [(scene.pixels, scene.oriented, np.empty((0, 4))) for scene in training],
@@ -49,28 +48,17 @@ def generated_task(scratch):
     )
 
 
-def real_task(folder):
-    task = json.loads((folder / "task.json").read_text())
-    data, options = folder / task["data"], task["options"]
-    pairs = list(zip(options[::2], options[1::2], strict=True))
-    wanted, ignored = ({name for flag, name in pairs if flag == kind} for kind in ("--class", "--ignore"))
-
+def on_real_images(task):
     def examples(split, shapes_of):
-        for image in read_dataset(data, only=folder / split).images:
-            objects = [mark for mark in image.annotations if mark.label in wanted and not mark.ignore]
-            others = [
-                mark for mark in image.annotations if mark.label in wanted | ignored and mark not in objects
-            ]
-            yield (
-                np.ascontiguousarray(for_display(open_raster(image.path))),
-                shapes_of(objects),
-                upright(others),
-            )
+        for image in read_dataset(task.data, only=task.folder / split).images:
+            known = [mark for mark in image.annotations if mark.label in (task.label, *task.ignored)]
+            objects = [mark for mark in known if mark.label == task.label and not mark.ignore]
+            pixels = np.ascontiguousarray(for_display(open_raster(image.path)))
+            yield pixels, shapes_of(objects), upright([mark for mark in known if mark not in objects])
 
-    arguments = [data, "--only", folder / "few.txt", *options]
-    return Task(
-        folder.name, arguments, list(examples("few.txt", oriented)), list(examples("test.txt", upright))
-    )
+    arguments = [task.data, "--only", task.folder / "few.txt", *task.options]
+    training, test = list(examples("few.txt", oriented)), list(examples("test.txt", upright))
+    return Contest(task.name, arguments, training, test)
 
 
 def upright(annotations):
@@ -101,9 +89,9 @@ def print_row(work, ours, theirs, our_ap, their_ap):
     )
 
 
-def compare(task, model, test_images):
-    test = task.test[:test_images]
-    training = equisvm("train", *task.train_arguments, "-o", model, "--jobs", 1)
+def compare(contest, model, test_images):
+    test = contest.test[:test_images]
+    training = equisvm("train", *contest.train_arguments, "-o", model, "--jobs", 1)
     detector = Detector.load(model, n_jobs=1)
 
     def every_candidate(image):
@@ -111,15 +99,15 @@ def compare(task, model, test_images):
         return found.xyxy, found.scores
 
     our_ap = average_precision(every_candidate, test)
-    plain = dlib_peer.Upright(task.training)
+    plain = dlib_peer.Upright(contest.training)
     their_ap = average_precision(lambda image: plain.detect(image, EVERY_DLIB_CANDIDATE), test)
-    print_row(f"training, {task.name}", training.cpu_seconds, plain.training_seconds, our_ap, their_ap)
-    if task.name in DETECTION_TASKS:
-        turned = dlib_peer.Turned(task.training)
+    print_row(f"training, {contest.name}", training.cpu_seconds, plain.training_seconds, our_ap, their_ap)
+    if contest.name in DETECTION_TASKS:
+        turned = dlib_peer.Turned(contest.training)
         their_ap = average_precision(lambda image: turned.detect(image, EVERY_DLIB_CANDIDATE), test)
         ours = seconds_a_megapixel(detector.detect, test)
         theirs = seconds_a_megapixel(lambda image: turned.detect(image, 0.0), test)
-        print_row(f"detection of a megapixel, {task.name}", ours, theirs, our_ap, their_ap)
+        print_row(f"detection of a megapixel, {contest.name}", ours, theirs, our_ap, their_ap)
 
 
 def main():
@@ -133,11 +121,11 @@ def main():
         equisvm("demo", "--out", scratch / "demo")  # Compiled code is in its cache from here on.
         print("| work | ours, CPU s | dlib, CPU s | ratio | our AP | dlib's AP |\n|---|---|---|---|---|---|")
         if arguments.shared:
-            tasks = (real_task(arguments.shared / "benchmarks" / name) for name in arguments.task or TASKS)
+            contests = (on_real_images(Task(arguments.shared, name)) for name in arguments.task or TASKS)
         else:
-            tasks = [generated_task(scratch)]
-        for task in tasks:
-            compare(task, scratch / "model.safetensors", arguments.test_images)
+            contests = [on_generated_scenes(scratch)]
+        for contest in contests:
+            compare(contest, scratch / "model.safetensors", arguments.test_images)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def as_pixels(planes: np.ndarray) -> np.ndarray:
 
 @compiled
 def _tone(values: np.ndarray) -> None:
-    """log(x / p) = 2 artanh((x − p) / (x + p)), whose series vectorises. It is within 0.002."""
+    """log(x / p) = 2 artanh((x − p) / (x + p)), whose series vectorises. It is within 0.003."""
     offset = np.float32(_GAIN * np.log(_PIVOT) - _MIDDLE)
     for k in range(len(values)):
         z = (values[k] + np.float32(_FLOOR - _PIVOT)) / (values[k] + np.float32(_FLOOR + _PIVOT))
