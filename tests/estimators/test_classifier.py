@@ -81,6 +81,12 @@ def test_a_continuous_range_holds_at_every_angle():
         assert (scores[:, label] - np.delete(scores, label, axis=1).max(axis=1)).min() > 0.99
 
 
+def test_a_fine_grid_does_not_cost_a_pass_for_each_selected_copy():
+    circle = T.rotations(steps=400, on=actions.Points())
+    model = EquivariantSVC(circle, gamma=8.0, C=100, tol=0.05, random_state=0).fit(*RINGS)
+    assert model.n_iter_ <= 8
+
+
 def test_a_group_too_large_to_list_is_searched():
     """The class is the sign of the sum of 12 columns, but in training the first column gives it away."""
     rng = np.random.default_rng(0)
@@ -172,11 +178,12 @@ def test_the_cache_does_not_change_the_model(cache_mb):
 @pytest.mark.parametrize("worst_fraction", [0.0, 1.0])
 def test_memory_is_far_below_that_of_all_copies(worst_fraction):
     rng = np.random.default_rng(0)
-    y = np.arange(200) % 2
-    X = (rng.normal(size=(200, 1000)) + 2 * y[:, None] - 1).astype(np.float32)
+    y = np.arange(400) % 2
+    waves = np.sin(2 * np.pi * (np.arange(1000) / 1000 + rng.random((400, 1))))
+    X = (waves + (2 * y[:, None] - 1) * rng.uniform(1, 5, (400, 1))).astype(np.float32)
     shifts = T.from_group(groups.Cyclic(200), on=actions.Signals())
     model = EquivariantSVC(
-        shifts, kernel="linear", worst_fraction=worst_fraction, tol=0.1, cache_mb=4, n_jobs=1
+        shifts, kernel="linear", worst_fraction=worst_fraction, tol=0.1, cache_mb=4, n_jobs=1, random_state=0
     )
     model.fit(X[:4], y[:4])  # Compiling allocates too.
     tracemalloc.start()

@@ -106,6 +106,22 @@ def test_the_classifier_with_slots(worst_fraction, n_classes):
     assert_reached(model.fit(X, y), least_objective(written_out, 1, worst_fraction))
 
 
+@pytest.mark.parametrize("worst_fraction", [0.0, 0.1, 1.0])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_classifier_with_so_many_copies_that_it_takes_varied_ones(worst_fraction, n_classes):
+    X, y = points(n_classes, count=6)
+    turns = T.rotations(degrees=50, steps=70, on=actions.Points())
+    copies, tracks = all_copies(X, turns), np.arange(6) % n_classes
+    written_out = [
+        [wrong_classes(row, label, n_classes) for row in copies[y == label].reshape(-1, 2)]
+        for label in range(n_classes)
+    ]
+    model = EquivariantSVC(
+        turns, kernel="linear", C=5, worst_fraction=worst_fraction, fit_intercept=False, random_state=0
+    )
+    assert_reached(model.fit(X, y, tracks=tracks), least_objective(written_out, 5, worst_fraction))
+
+
 @every_fraction
 def test_the_classifier_with_tracks_and_transforms(worst_fraction):
     X, y = points(3, count=15)

@@ -1,12 +1,13 @@
 """Classification of the worst copies, stated to the solver."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from equisvm._threads import map_in_threads
 from equisvm.solver import Problem
-from equisvm.solver.planes import new_planes
+from equisvm.solver.planes import new_planes, worst_of_each
 from equisvm.solver.row_pool import RowPool
 from equisvm.transforms.search import maximise
 
@@ -17,6 +18,8 @@ from ._tracks import Tracks
 # One task of a thread is this many of the embedding's batches, and at most this many copies.
 _BATCHES_PER_TASK = 4
 _MOST_COPIES_PER_TASK = 20_000
+# With more copies than this, an example's worst few are near neighbours, and teach no more than one does.
+_MANY_COPIES = 64
 
 
 class Classification(Problem):
@@ -45,6 +48,8 @@ class Classification(Problem):
         self.pool = RowPool(self.shape[1], self.dtype)
         if isinstance(copies.members, ListedMembers):
             self.losses, self.label_table = self._effects(copies.members.codes)
+        self.n_stretches = math.isqrt(copies.members.count) if copies.members.count > _MANY_COPIES else 0
+        self.spare_copies += self.n_stretches
 
     def templates(self, weights: np.ndarray) -> Templates:
         weights = np.atleast_2d(weights)
@@ -64,7 +69,9 @@ class Classification(Problem):
         n_copies = min(_BATCHES_PER_TASK * batch_size, _MOST_COPIES_PER_TASK)
         batches = self.tracks.batches(examples, n_copies // members.count)
         return map_in_threads(
-            lambda rows: self._try_all(members, templates, rows), batches, self.copies.n_jobs
+            lambda rows: self._varied(self._try_all(members, templates, rows), n_worst - self.spare_copies),
+            batches,
+            self.copies.n_jobs,
         )
 
     def rows_of(self, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -96,6 +103,15 @@ class Classification(Problem):
         )
         planes["copy"] = numbers
         return planes
+
+    def _varied(self, planes: np.ndarray, n_worst: np.ndarray) -> np.ndarray:
+        """The worst copies of each example, and the worst in each stretch of the set of transforms."""
+        if not self.n_stretches:
+            return planes
+        stretches = planes["copy"] * self.n_stretches // self.copies.members.count
+        stretches = np.unique(stretches, return_inverse=True)[1]
+        varied = worst_of_each(stretches, planes["violation"], np.ones(len(planes), np.int64))
+        return planes.take(np.union1d(worst_of_each(planes["example"], planes["violation"], n_worst), varied))
 
     def _search(
         self, members: SearchedMembers, templates: Templates, batches: list[np.ndarray]

@@ -22,6 +22,8 @@ class Problem(ABC):
     example_weights: np.ndarray
     #: For how many searches a plane with no weight is held.
     patience: int = 2
+    #: How many copies beyond the k worst are taken in. They are often wanted a pass later.
+    spare_copies: int = 2
     #: Whether one row serves several outputs, so that `worst_outputs` is worth asking.
     shares_rows: bool = False
 
@@ -31,7 +33,8 @@ class Problem(ABC):
     ) -> Iterable[np.ndarray]:
         """Yield planes for `examples`, which are sorted, in batches that do not split an example.
 
-        A copy has at most one plane, its worst. The n_worst[i] worst copies of example i must be there.
+        A copy has at most one plane, its worst. At most n_worst[i] copies of example i are used, of which
+        `spare_copies` may be any. The others must be its worst.
         """
 
     @abstractmethod

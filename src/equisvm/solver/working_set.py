@@ -10,8 +10,6 @@ from .planes import PLANE, joined, run_starts, worst_of_each
 from .problem import Problem
 from .rows import mean_length
 
-# Copies beyond the k worst are often wanted a pass later, and a pass costs more than a plane.
-_SPARE_COPIES = 2
 # An example is worth searching again soon if its worst copy clears the margin by less than this share.
 _NEAR = 0.2
 # The multiplications that make a call of the compiled sweep worth the Python around it.
@@ -70,7 +68,7 @@ class WorkingSet:
         return Search(max(float(gap), 0.0), near)
 
     def _ask_oracle(self, examples: np.ndarray) -> np.ndarray:
-        batches, wanted = [self.planes[:0]], self.n_worst + _SPARE_COPIES
+        batches, wanted = [self.planes[:0]], self.n_worst + self.problem.spare_copies
         for batch in self.problem.most_violated(self.weights, examples, wanted):
             batch = batch.compress(batch["violation"] > -_NEAR * batch["offset"])
             batches.append(batch.take(worst_of_each(batch["example"], batch["violation"], wanted)))
@@ -87,7 +85,7 @@ class WorkingSet:
         # A plane that is found again must lose to itself, in spite of rounding.
         noise = 16 * np.finfo(self.weights.dtype).eps * (found["offset"] + np.abs(found["violation"]))
         both["violation"][len(known) :] -= noise
-        worst = _worst_copies(both, self.n_worst + _SPARE_COPIES)
+        worst = _worst_copies(both, self.n_worst + self.problem.spare_copies)
         self.planes["idle_rounds"][known[worst[worst < len(known)]]] = 0
         new = both.take(worst[worst >= len(known)])
         new["violation"] = np.nan
