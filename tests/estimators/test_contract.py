@@ -37,7 +37,8 @@ def excused_checks(estimator):
     [
         EquivariantSVC(),
         EquivariantSVC(kernel="linear"),
-        EquivariantSVC(kernel="poly", degree=2),
+        # Some checks use unscaled data, on which this kernel takes every pass that it is allowed.
+        EquivariantSVC(kernel="poly", degree=2, max_iter=20),
         EquivariantSVC(kernel="slot", n_slots=2),
         InvariantRanker(),
     ],
