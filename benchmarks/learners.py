@@ -15,7 +15,7 @@ from pathlib import Path
 from learners_tasks import TASKS
 from threadpoolctl import threadpool_limits
 
-SLOW_TASKS = ("mnist-all", "mnist-turned")
+SLOW_TASKS = ("mnist-all", "mnist-turned", "leaves-every-start")
 
 
 def measure(root: Path, task_name: str, model_name: str, verbose: bool) -> str:
@@ -43,7 +43,7 @@ def main() -> None:
         help="the folder that holds data/ and benchmarks/",
     )
     parser.add_argument(
-        "runs", nargs="*", help=f"of {', '.join(TASKS)}; by default all but the two slow ones"
+        "runs", nargs="*", help=f"of {', '.join(TASKS)}; by default all but the three slow ones"
     )
     parser.add_argument("--verbose", action="store_true", help="print each pass of the solver")
     options = parser.parse_args()

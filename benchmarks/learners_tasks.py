@@ -21,6 +21,7 @@ from equisvm import transforms as T
 
 JITTER = T.rotations(degrees=(-15, 15), steps=3) * T.shifts(pixels=1)
 OUTLINE_STARTS = T.from_group(groups.Dihedral(427), on=actions.Signals())
+EVERY_SEVENTH_START = T.from_group(groups.Dihedral(61), on=actions.Signals())
 DEALS = T.from_group(
     groups.Product(groups.Symmetric(5), groups.Symmetric(4)),
     on=actions.Together(actions.Columns(block=2), actions.Values([1, 2, 3, 4], columns=range(0, 10, 2))),
@@ -117,6 +118,7 @@ def one_hot_cards(hands):
 
 
 DIGITS = EquivariantSVC(JITTER, HOG(cell=4), C=10)
+LEAVES = EquivariantSVC(EVERY_SEVENTH_START, C=100, tol=0.01)
 TASKS = {
     "mnist-100": Task(few_digits, three_ways(DIGITS), error),
     "mnist-all": Task(data.mnist, three_ways(clone(DIGITS).set_params(n_components=4000, tol=0.05)), error),
@@ -136,8 +138,9 @@ TASKS = {
     "pedestrians-one-frame": Task(one_frame_a_track, {"plain": InvariantRanker()}, ranking),
     "letters": Task(words, three_ways(ChainSVM(T.shifts(pixels=1), C=0.1)), accuracy),
     "car-poses": Task(cars, three_ways(PoseRegressor(T.mirrors())), pose_errors),
-    "leaves": Task(
-        data.leaves, three_ways(EquivariantSVC(OUTLINE_STARTS, C=100, tol=0.01)), error_from_any_start
+    "leaves": Task(data.leaves, three_ways(LEAVES), error_from_any_start),
+    "leaves-every-start": Task(
+        data.leaves, {"invariant": clone(LEAVES).set_params(transforms=OUTLINE_STARTS)}, error_from_any_start
     ),
     "poker": Task(
         hands,

@@ -21,6 +21,8 @@ from equisvm.detection.stages.symmetry import cell_centres
 _TOTAL, _MOST_EACH, _FEWEST_EACH = 2400, 96, 4
 _CUT_SHARE = 0.2
 _LEAST_SHOWN = 0.25
+_CONTRASTS = (0.5, 1.3)
+"""A faint object is missed sooner than a strong one, so more copies are made faint."""
 
 
 @dataclass(frozen=True)
@@ -67,11 +69,12 @@ def in_windows(lesson: Lesson) -> Seen:
     places = draw(lesson, Jitter(lesson.symmetry.max_rotation, SCALE_STEP**0.5, 0.5 * CELL / size))
     own_degrees = lesson.objects.poses[places.owner, 4]
     windows = places.poses - np.outer(own_degrees, [0, 0, 0, 0, 1])
-    elements = frames(windows, size)
+    elements, gains = frames(windows, size), contrasts(lesson, len(places))
 
     def describe(pyramid: Pyramid, rows: np.ndarray) -> np.ndarray:
         # A cell is normalised by its neighbours, so the window needs a rim of them.
-        return patches.cut(pyramid, elements[rows], WINDOW + 2, WINDOW + 2).cells()[:, 1:-1, 1:-1]
+        seen = patches.cut(pyramid, elements[rows], WINDOW + 2, WINDOW + 2).amplified(gains[rows])
+        return seen.cells()[:, 1:-1, 1:-1]
 
     degrees = own_degrees - windows[:, 4]
     shown, share = borders(lesson, (WINDOW, WINDOW), size, degrees)
@@ -83,7 +86,18 @@ def in_patches(lesson: Lesson, jitter: Jitter) -> Seen:
     places, shape = draw(lesson, jitter), lesson.shape
     degrees = np.zeros(len(places))
     shown, share = borders(lesson, shape.patch_cells, shape.size_in_patch, degrees)
-    return Seen(places, cells.hide(lesson.look(places, patches.Patches.cells), shown), degrees, share)
+    gains = contrasts(lesson, len(places))
+
+    def describe(pyramid: Pyramid, rows: np.ndarray) -> np.ndarray:
+        return patches.along(pyramid, places.poses[rows], shape).amplified(gains[rows]).cells()
+
+    return Seen(places, cells.hide(lesson.each(describe, places.scene), shown), degrees, share)
+
+
+def contrasts(lesson: Lesson, count: int) -> np.ndarray:
+    """By how much each copy's contrast is multiplied."""
+    least, most = np.log(_CONTRASTS)
+    return np.exp(lesson.rng.uniform(least, most, count) * lesson.recipe.transformed).astype(np.float32)
 
 
 def borders(

@@ -26,6 +26,10 @@ class Patches(Rows):
     def cells(self) -> np.ndarray:
         return cells.hide(cells.describe(self.planes), self.shown)
 
+    def amplified(self, gains: np.ndarray) -> "Patches":
+        mean = self.planes.mean(axis=(2, 3), keepdims=True)
+        return Patches(mean + gains[:, None, None, None] * (self.planes - mean), self.shown)
+
     def grey(self) -> np.ndarray:
         return self.planes.mean(axis=1)
 

@@ -16,7 +16,7 @@ ERRORS = (
 )
 """What each round learns to undo."""
 _BUMP_DEGREES = 10.0
-_PENALTY = 10.0
+_PENALTY = 4.0
 
 
 def train_pose(lesson: Lesson, in_windows: copies.Seen) -> PoseEstimator:

@@ -46,11 +46,14 @@ def _copies(lesson: Lesson, appearance: Appearance, background: Places) -> Sampl
     backdrops = _backdrops(lesson, background)
     is_pasted = rng.random(len(places)) < _PASTED_SHARE * (lesson.recipe.transformed and len(backdrops) > 0)
     behind, mask = rng.integers(max(len(backdrops), 1), size=len(places)), _object_mask(shape)
+    gains = copies.contrasts(lesson, len(places))
 
     def describe(pyramid: Pyramid, rows: np.ndarray) -> np.ndarray:
         seen, pasted = patches.along(pyramid, places.poses[rows], shape), is_pasted[rows]
         seen.planes[pasted] = mask * seen.planes[pasted] + (1 - mask) * backdrops[behind[rows[pasted]]]
-        return with_bias(appearance.describe(replace(seen, shown=seen.shown & shown[rows])))
+        return with_bias(
+            appearance.describe(replace(seen, shown=seen.shown & shown[rows]).amplified(gains[rows]))
+        )
 
     return Samples.at(places, lesson.each(describe, places.scene), share)
 
