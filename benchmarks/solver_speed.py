@@ -114,7 +114,7 @@ def against_dlib(train, test, C=1.0):
 
     # dlib stops well short of the optimum. Ours is timed at the loosest `tol` that does as well, and its own.
     default = StructuredSVM(problem, C=C, random_state=0)
-    looser = (clone(default).set_params(tol=tol) for tol in (0.1, 0.03, 0.01, 1e-3, 1e-4, 1e-5))
+    looser = (clone(default).set_params(tol=tol) for tol in (0.3, 0.2, 0.1, 0.03, 0.01, 1e-3, 1e-5))
     matched = next(model for model in looser if model.fit(X, train.y).objective_ <= peer_objective)
     for model in (matched, default):
         runs[f"tol={model.tol:g}"] = median_seconds(model, X, train.y), model.coef_

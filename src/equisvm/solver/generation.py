@@ -92,7 +92,8 @@ def _settle(working_set: WorkingSet, examples: np.ndarray, tol: float) -> None:
 def _improve(working_set: WorkingSet, gap: float) -> None:
     """Bring the relative gap over the held copies well below `gap`."""
     if not working_set.problem.shares_rows:
-        working_set.optimise(gap / 4)
+        # The ascent measures its gap against the dual, which is far below the primal at first.
+        working_set.optimise(gap / (1 - gap) / 4 if gap < 0.8 else 1.0)
         return
     # Ascent against one rival class leaves the others free to rise, so it starts coarsely and looks again.
     working_set.optimise(1.5 * gap)
