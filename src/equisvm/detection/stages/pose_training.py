@@ -16,7 +16,9 @@ ERRORS = (
 )
 """What each round learns to undo."""
 _BUMP_DEGREES = 10.0
-_PENALTY = 4.0
+_HIDDEN_IN_CROPS = 0.3
+_PENALTY, _PENALTY_IN_CROPS = 4.0, 10.0
+"""In crops around single objects the border gives the pose away, which a close fit would come to rely on."""
 
 
 def train_pose(lesson: Lesson, in_windows: copies.Seen) -> PoseEstimator:
@@ -33,7 +35,7 @@ def _angle_weights(lesson: Lesson, seen: copies.Seen) -> np.ndarray:
     # The mirror keeps an upright object's top up, so it is the direction across the axis that it moves.
     sources = [direction_sources(g, symmetry.angles + 90, signed=not symmetry.turns_freely) for g in elements]
     responses = np.eye(len(symmetry.angles))[sources]
-    return equivariant_ridge(patches.flat(seen.cells), bumps, permutations, responses, _PENALTY)
+    return equivariant_ridge(patches.flat(seen.cells), bumps, permutations, responses, _penalty(seen))
 
 
 def _step_weights(lesson: Lesson, seen: copies.Seen) -> np.ndarray:
@@ -41,4 +43,9 @@ def _step_weights(lesson: Lesson, seen: copies.Seen) -> np.ndarray:
     targets = steps_between(seen.places.poses, lesson.objects.poses[seen.places.owner])
     permutations = np.array([cells.permutation(g, *shape.patch_cells, lesson.channels) for g in elements])
     responses = np.array([np.diag([g[0, 0], g[1, 1], 1, 1, g[0, 0] * g[1, 1]]) for g in elements])
-    return equivariant_ridge(patches.flat(seen.cells), targets, permutations, responses, _PENALTY)
+    return equivariant_ridge(patches.flat(seen.cells), targets, permutations, responses, _penalty(seen))
+
+
+def _penalty(seen: copies.Seen) -> float:
+    hidden_share = float((seen.cells[..., -1] > 0).mean())
+    return _PENALTY_IN_CROPS if hidden_share > _HIDDEN_IN_CROPS else _PENALTY
