@@ -3,6 +3,8 @@
 Each command imports the library inside its function, so that `--help` answers without numpy.
 """
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -68,5 +70,6 @@ def main() -> None:
     # Our threads use the cores. BLAS would start its own when numpy loads, and they spin while they wait.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    atexit.register(gc.freeze)  # A last collection of numba's many objects would only delay the exit.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A pipe on Windows cannot hold every name.

@@ -1,6 +1,7 @@
 """What follows the scan: a pose for each window, a quick look at it, and a close one if there is hope."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from equisvm.detection.stages.verifier import Verifier
 
 WORTH_REFINING, WORTH_VERIFYING = -1.1, -0.8
 SCAN_SHARE = 0.1
+_POSES_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,11 @@ class Cascade:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The pose and the margin of each window. Those that the screen stops keep its margin."""
         poses = self.pose.first(windows, shape, symmetry)
-        margins = np.zeros(len(poses), np.float32)
+        margins, screen = np.zeros(len(poses), np.float32), partial(predict, self.screen)
         for weights in self.pose.steps:
             hopeful = np.flatnonzero(margins > WORTH_REFINING)
-            for rows in (hopeful[chunk] for chunk in chunks(len(hopeful))):
-                poses[rows], cells = step(weights, pyramid, poses[rows], shape)
-                margins[rows] = predict(self.screen, cells)
+            for rows in (hopeful[chunk] for chunk in chunks(len(hopeful), _POSES_AT_ONCE)):
+                poses[rows], margins[rows] = step(weights, pyramid, poses[rows], shape, screen)
         passed = (margins > WORTH_VERIFYING) & is_visible(pyramid, poses, shape)
         margins[passed] = context.from_looks(
             poses[passed], *self.verifier.examine(pyramid, poses[passed], shape)

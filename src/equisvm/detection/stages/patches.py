@@ -1,5 +1,6 @@
 """Patches of an image that are turned and scaled to lie along a pose."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,14 +37,27 @@ class Patches(Rows):
 
 def cut(pyramid: Pyramid, elements: np.ndarray, rows: int, columns: int) -> Patches:
     """Patches of so many cells, through similarities from each patch to the image."""
-    centres = cell_centres(rows, columns).reshape(-1, 2) * CELL
-    x, y = (elements[:, axis, :2] @ centres.T + elements[:, axis, 2:] for axis in (0, 1))
     planes = pyramid.patches(elements, (rows * CELL, columns * CELL))
-    return Patches(planes, pyramid.shows(x, y).reshape(-1, rows, columns))
+    return Patches(planes, _shown(pyramid, elements, rows, columns))
 
 
 def along(pyramid: Pyramid, poses: np.ndarray, shape: Shape) -> Patches:
     return cut(pyramid, frames(poses, shape.size_in_patch), *shape.patch_cells)
+
+
+def cells_along(pyramid: Pyramid, poses: np.ndarray, shape: Shape) -> Iterator[np.ndarray]:
+    """The flat cells along many poses, in chunks. Geometry holds Python's lock, so it is done at once."""
+    (rows, columns), elements = shape.patch_cells, frames(poses, shape.size_in_patch)
+    shown = _shown(pyramid, elements, rows, columns)
+    for chunk in chunks(len(poses)):
+        planes = pyramid.patches(elements[chunk], (rows * CELL, columns * CELL))
+        yield flat(Patches(planes, shown[chunk]).cells())
+
+
+def _shown(pyramid: Pyramid, elements: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    centres = cell_centres(rows, columns).reshape(-1, 2) * CELL
+    x, y = (elements[:, axis, :2] @ centres.T + elements[:, axis, 2:] for axis in (0, 1))
+    return pyramid.shows(x, y).reshape(-1, rows, columns)
 
 
 def chunks(count: int, size: int = CHUNK) -> list[slice]:

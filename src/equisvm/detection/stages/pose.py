@@ -1,6 +1,6 @@
 """From a window to the pose of its object: an angle first, then steps that refine the whole pose."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,8 @@ from equisvm.detection.stages.ridge import predict
 from equisvm.detection.stages.scan import Windows
 from equisvm.detection.stages.shape import Shape
 from equisvm.detection.stages.symmetry import Symmetry
+
+Reading = Callable[[np.ndarray], np.ndarray]
 
 _LONGEST_STEP = np.array([0.4, 0.4, 0.35, 0.35, 0.5])
 _PEAK_DEGREES = 12.0
@@ -25,15 +27,13 @@ class PoseEstimator:
     """(rounds, d + 1, 5): weights from the cells of a patch to the step that its pose should take."""
 
     def estimates(
-        self, pyramid: Pyramid, windows: Windows, shape: Shape, symmetry: Symmetry
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """In chunks: the poses after every round, and the cells from which each took its last step."""
-        first = self.first(windows, shape, symmetry)
-        for chunk in patches.chunks(len(first)):
-            poses = first[chunk]
-            for weights in self.steps:
-                poses, cells = step(weights, pyramid, poses, shape)
-            yield poses, cells
+        self, pyramid: Pyramid, windows: Windows, shape: Shape, symmetry: Symmetry, read: Reading
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The poses after every round, and what `read` makes of the cells of the last."""
+        poses = self.first(windows, shape, symmetry)
+        for weights in self.steps[:-1]:
+            poses, _ = step(weights, pyramid, poses, shape, lambda cells: np.empty(0))
+        return step(self.steps[-1], pyramid, poses, shape, read)
 
     def first(self, windows: Windows, shape: Shape, symmetry: Symmetry) -> np.ndarray:
         scores = predict(self.angles, patches.flat(windows.cells))
@@ -46,9 +46,9 @@ class PoseEstimator:
 
 
 def step(
-    weights: np.ndarray, pyramid: Pyramid, poses: np.ndarray, shape: Shape
+    weights: np.ndarray, pyramid: Pyramid, poses: np.ndarray, shape: Shape, read: Reading
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The poses after one round, and the cells (n, d) that it saw."""
-    cells = patches.flat(patches.along(pyramid, poses, shape).cells())
-    steps = np.clip(predict(weights, cells), -_LONGEST_STEP, _LONGEST_STEP)
-    return stepped(with_aspect(poses, shape.aspect), steps), cells
+    """The poses after one round, and what `read` makes of the cells (n, d) that it saw."""
+    parts = [(predict(weights, cells), read(cells)) for cells in patches.cells_along(pyramid, poses, shape)]
+    steps, readings = map(np.concatenate, zip(*parts, strict=True))
+    return stepped(with_aspect(poses, shape.aspect), np.clip(steps, -_LONGEST_STEP, _LONGEST_STEP)), readings

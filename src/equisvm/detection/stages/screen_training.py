@@ -45,10 +45,7 @@ def train_screen(lesson: Lesson, scanning: ScanTraining, scanner: Scanner, pose:
 
     def propose(scene: int) -> Candidates:
         pyramid, windows = lesson.pyramids[scene], scanning.candidates(scanner, scene)
-        estimates = pose.estimates(pyramid, windows, lesson.shape, lesson.symmetry)
-        poses, seen = map(
-            np.vstack, zip(*((poses, ties.fold(seen)) for poses, seen in estimates), strict=True)
-        )
+        poses, seen = pose.estimates(pyramid, windows, lesson.shape, lesson.symmetry, ties.fold)
         found = Candidates(np.full(len(poses), scene), poses, windows.scores, with_bias(seen))
         return found[is_visible(pyramid, poses, lesson.shape)]
 
