@@ -74,12 +74,15 @@ def average_precision(detect, test):
     return Metrics(trials, threshold=0).ap
 
 
-def seconds_a_megapixel(detect, test):
-    detect(test[0][0])
-    started = time.process_time()
+def seconds_a_megapixel(detectors, test):
+    """They take turns on each image, so that a slow spell of the machine meets all alike."""
+    seconds = np.zeros(len(detectors))
     for image, _, _ in test:
-        detect(image)
-    return (time.process_time() - started) / sum(image[..., 0].size / 1e6 for image, _, _ in test)
+        for index, detect in enumerate(detectors):
+            started = time.process_time()
+            detect(image)
+            seconds[index] += time.process_time() - started
+    return seconds / sum(image[..., 0].size / 1e6 for image, _, _ in test)
 
 
 def print_row(work, ours, theirs, our_ap, their_ap):
@@ -105,8 +108,7 @@ def compare(contest, model, test_images):
     if contest.name in DETECTION_TASKS:
         turned = dlib_peer.Turned(contest.training)
         their_ap = average_precision(lambda image: turned.detect(image, EVERY_DLIB_CANDIDATE), test)
-        ours = seconds_a_megapixel(detector.detect, test)
-        theirs = seconds_a_megapixel(lambda image: turned.detect(image, 0.0), test)
+        ours, theirs = seconds_a_megapixel([detector.detect, lambda image: turned.detect(image, 0.0)], test)
         print_row(f"detection of a megapixel, {contest.name}", ours, theirs, our_ap, their_ap)
 
 

@@ -34,7 +34,7 @@ def cell_histograms(planes: np.ndarray, cell: int, bins: int, signed: bool = Fal
 def neighbourhood_energy(histograms: np.ndarray) -> np.ndarray:
     """The root mean square norm of the 3 × 3 cells around each cell: (n, rows, columns, 1)."""
     energy = np.empty(histograms.shape[:3], np.float32)
-    _pool_squares(np.einsum("nijk,nijk->nij", histograms, histograms), energy)
+    _pool_squares(histograms, energy)
     return energy[..., None]
 
 
@@ -160,14 +160,20 @@ def _spread(lanes: np.ndarray, shares: np.ndarray, bins: int, row: np.ndarray) -
 
 
 @compiled
-def _pool_squares(squares: np.ndarray, energy: np.ndarray) -> None:
-    count, rows, columns = squares.shape
-    tall = np.empty(columns + 2, np.float32)
+def _pool_squares(histograms: np.ndarray, energy: np.ndarray) -> None:
+    count, rows, columns, bins = histograms.shape
+    squares, tall = np.empty((rows, columns), np.float32), np.empty(columns + 2, np.float32)
     for n in range(count):
+        for row in range(rows):
+            for x in range(columns):
+                total = _ZERO
+                for k in range(bins):
+                    total += histograms[n, row, x, k] * histograms[n, row, x, k]
+                squares[row, x] = total
         for row in range(rows):
             above, below = max(row - 1, 0), min(row + 1, rows - 1)
             for x in range(columns):
-                tall[x + 1] = squares[n, above, x] + squares[n, below, x] + squares[n, row, x]
+                tall[x + 1] = squares[above, x] + squares[below, x] + squares[row, x]
             tall[0], tall[columns + 1] = tall[1], tall[columns]
             for x in range(columns):
                 energy[n, row, x] = np.sqrt((tall[x] + tall[x + 2] + tall[x + 1]) / np.float32(9))

@@ -16,7 +16,7 @@ from equisvm.detection.stages.shape import Shape
 from equisvm.detection.stages.symmetry import Symmetry
 from equisvm.detection.stages.verifier import Verifier
 
-WORTH_REFINING, WORTH_VERIFYING = -1.1, -0.8
+WORTH_REFINING, WORTH_VERIFYING = -0.9, -0.8
 SCAN_SHARE = 0.1
 _POSES_AT_ONCE = 1024
 

@@ -5,6 +5,7 @@ kernel, and then with that of the backbone if there is one. Each errs in its own
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from equisvm.detection.stages.pyramid import Pyramid
 from equisvm.detection.stages.ridge import predict
 from equisvm.detection.stages.shape import Shape
 
-WORTH_KERNEL, WORTH_BACKBONE = -1.2, -0.9
+WORTH_KERNEL, WORTH_BACKBONE = -1.0, -0.9
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,12 @@ class Kernel:
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         """exp(−γ‖x − z‖²) between each row and each landmark."""
-        ours, theirs = (np.einsum("nk,nk->n", rows, rows) for rows in (features, self.landmarks))
-        return np.exp((2 * (features @ self.landmarks.T) - ours[:, None] - theirs) * np.float32(self.gamma))
+        squares = np.vecdot(features, features)[:, None] + self._squared_norms
+        return np.exp((2 * (features @ self.landmarks.T) - squares) * np.float32(self.gamma))
+
+    @cached_property
+    def _squared_norms(self) -> np.ndarray:
+        return np.vecdot(self.landmarks, self.landmarks)
 
 
 @dataclass(frozen=True)
