@@ -86,7 +86,8 @@ def threads(bench):
         (f"{count} photographs", flight),
         (f"one image of {megapixels:.0f} megapixels", mosaic),
     ):
-        one, two = (bench.detect(images, "--jobs", jobs).seconds for jobs in (1, 2))
+        rounds = [[bench.detect(images, "--jobs", jobs).seconds for jobs in (1, 2)] for _ in range(3)]
+        one, two = np.mean(rounds, axis=0)
         row(f"two threads against one, {name}", f"{one / two:.2f}× ({one:.1f} s, {two:.1f} s)")
 
 
