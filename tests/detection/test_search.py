@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from equisvm import EquisvmError, boxes
 from equisvm.detection import tiles
-from equisvm.detection.model import Model, Summary
+from equisvm.detection.model import Model
 from equisvm.detection.options import Options
 from equisvm.detection.search.job import Job
 from equisvm.detection.search.journal import Journal
@@ -18,6 +18,7 @@ from equisvm.detection.search.plan import Request
 from equisvm.detection.search.workers import Threads
 from equisvm.detection.sizes import ObjectSize
 from equisvm.detection.stages.found import Found
+from equisvm.detection.stages.report import Summary
 from equisvm.io.images.raster import open_raster
 from equisvm.io.images.values import ValueMapping
 from equisvm.io.regions import Regions

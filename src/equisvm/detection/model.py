@@ -4,19 +4,8 @@ from dataclasses import dataclass
 
 from equisvm.detection.options import Options
 from equisvm.detection.stages.model import ClassModel
+from equisvm.detection.stages.report import Summary
 from equisvm.io.images.values import ValueMapping
-
-
-@dataclass(frozen=True)
-class Summary:
-    """The figures of one class's training."""
-
-    objects: int
-    copies: int
-    selected: int
-    gap: float
-    precision: float | None
-    recall: float | None
 
 
 @dataclass(frozen=True)

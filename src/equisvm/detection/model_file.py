@@ -11,9 +11,10 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from equisvm.detection.model import Model, Summary
+from equisvm.detection.model import Model
 from equisvm.detection.options import Options
 from equisvm.detection.stages.model import ClassModel
+from equisvm.detection.stages.report import Summary
 from equisvm.errors import EquisvmError
 from equisvm.io.atomic import whole_file
 from equisvm.io.images.values import ValueMapping

@@ -13,7 +13,9 @@ class Suspect:
 
 
 @dataclass(frozen=True)
-class Report:
+class Summary:
+    """The figures of one class's training, which the model keeps."""
+
     objects: int
     copies: int
     selected: int
@@ -23,6 +25,10 @@ class Report:
     precision: float | None
     recall: float | None
     """At a score of 0.5, on held-out objects. None when there are too few labels to tell."""
+
+
+@dataclass(frozen=True)
+class Report(Summary):
     notes: tuple[str, ...] = ()
     """A line for each odd box, with what became of it, and for anything else the user should know."""
     suspects: tuple[Suspect, ...] = ()

@@ -8,10 +8,10 @@ import numpy as np
 from equisvm import boxes
 from equisvm._threads import libraries_on_one_thread, thread_count
 from equisvm.detection.labelled import LabelledSet, Place
-from equisvm.detection.model import Model, Summary
+from equisvm.detection.model import Model
 from equisvm.detection.options import Options
 from equisvm.detection.stages.model import ClassModel
-from equisvm.detection.stages.report import Report
+from equisvm.detection.stages.report import Report, Summary
 from equisvm.detection.stages.training import train_class
 from equisvm.detection.tiles import Frame, centres
 from equisvm.detection.training.classes import choose_classes
