@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 from safetensors import safe_open
+from scipy.special import logit
 
 from equisvm import Detector, EquisvmError
 from equisvm.detection import model_file
@@ -98,3 +99,14 @@ def test_the_manual_names_all_that_the_file_holds(demo):
         arrays = [name.removeprefix("0/") for name in file.keys()]  # noqa: SIM118
     names = [*description, *description["classes"][0]["stages"], *arrays]
     assert [name for name in names if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize("version", range(1, model_file.FORMAT_VERSION + 1))
+def test_a_file_of_each_format_version_finds_what_it_found(version):
+    """Each folder holds a model of drawn bars as its version saved it. They are never made again."""
+    folder = Path(__file__).parent / "released" / str(version)
+    found = Detector.load(folder / "model.safetensors").detect(folder / "scene.png")
+    expected = np.loadtxt(folder / "found.csv", delimiter=",", skiprows=1)
+    order = np.argsort(found.xyxy[:, 0])
+    np.testing.assert_allclose(found.xyxy[order], expected[:, :4], atol=1)
+    np.testing.assert_allclose(logit(found.scores[order]), expected[:, 4], atol=0.5)
