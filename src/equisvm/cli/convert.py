@@ -15,6 +15,7 @@ from equisvm.io.format_names import WRITABLE
 @click.option(
     "-o",
     "--output",
+    "--out",
     required=True,
     type=click.Path(path_type=Path),
     metavar="OUT",
