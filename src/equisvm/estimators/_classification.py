@@ -68,8 +68,9 @@ class Classification(Problem):
             return self._search(members, templates, self.tracks.batches(examples, batch_size))
         n_copies = min(_BATCHES_PER_TASK * batch_size, _MOST_COPIES_PER_TASK)
         batches = self.tracks.batches(examples, n_copies // members.count)
+        n_needed = n_worst - self.spare_copies
         return map_in_threads(
-            lambda rows: self._varied(self._try_all(members, templates, rows), n_worst - self.spare_copies),
+            lambda rows: self._varied(self._try_all(members, templates, rows), n_needed),
             batches,
             self.copies.n_jobs,
         )
