@@ -45,6 +45,7 @@ class Point:
     x: float
     y: float
     ignore: bool = False
+    score: float | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ class LabelledImage:
     height: int
     annotations: tuple[Annotation, ...] = ()
     points: tuple[Point, ...] = ()
+    done: tuple[tuple[float, ...], ...] | None = None
+    """The upright boxes in which every object is labelled. None is the whole image."""
 
 
 @dataclass(frozen=True)
