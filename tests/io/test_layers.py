@@ -7,13 +7,13 @@ import pyogrio.raw
 import pytest
 import shapely
 from label_files import UTM, collection, geotiff, image, ring, rows, write
+from matplotlib.path import Path as Outline
 from rasterio.warp import transform
 
 from equisvm.errors import EquisvmError
 from equisvm.io.images.raster import Window, open_raster
 from equisvm.io.reading import read_dataset
-from equisvm.io.region import Region
-from equisvm.io.regions import Regions
+from equisvm.io.regions import Region, Regions
 
 CAR = [("ortho.tif", "car", 10, 20, 50, 40)]
 
@@ -137,21 +137,31 @@ def test_regions_of_a_plain_image_are_in_pixels(tmp_path):
         Regions(write(tmp_path / "dot.geojson", collection(("Point", [1, 2], {}))))
 
 
-def test_a_region_with_a_hole_agrees_with_shapely():
+def test_a_region_with_a_hole_agrees_with_matplotlib():
     rng = np.random.default_rng(0)
     angles = np.linspace(0, 2 * np.pi, 30, endpoint=False)
     circle = np.column_stack([np.cos(angles), np.sin(angles)])
     outline, hole = 50 + circle * rng.uniform(20, 60, (30, 1)), 50 + circle * 11
-    region, polygon = Region("star", (outline, hole)), shapely.Polygon(outline, [hole])
+    region = Region("star", shapely.Polygon(outline, [hole]))
+
+    def inside(points):
+        return Outline(outline).contains_points(points) & ~Outline(hole).contains_points(points)
+
     points = rng.uniform(-20, 120, (2000, 2))
-    np.testing.assert_array_equal(region.contains(points), shapely.contains_xy(polygon, points))
-    x, y = np.meshgrid(30 + 2 * (np.arange(25) + 0.5), 10 + 2 * (np.arange(30) + 0.5))
-    np.testing.assert_array_equal(
-        region.mask(Window(30, 10, 50, 60), (25, 30)), shapely.contains_xy(polygon, x, y)
-    )
+    np.testing.assert_array_equal(region.contains(points), inside(points))
+    centres = np.dstack(np.meshgrid(30 + 2 * (np.arange(25) + 0.5), 10 + 2 * (np.arange(30) + 0.5)))
+    mask = region.mask(Window(30, 10, 50, 60), (25, 30))
+    np.testing.assert_array_equal(mask, inside(centres.reshape(-1, 2)).reshape(30, 25))
+
+
+def test_a_region_that_crosses_itself_keeps_both_loops(tmp_path):
+    bow = collection(("Polygon", [[[0, 0], [20, 20], [20, 0], [0, 20], [0, 0]]], {}))
+    (region,) = Regions(write(tmp_path / "bow.geojson", bow)).on(open_raster(image(tmp_path / "a.png")))
+    assert region.area == 200
+    assert region.contains([[2, 10], [18, 10], [10, 2]]).tolist() == [True, True, False]
 
 
 def test_a_point_on_a_shared_border_is_counted_once():
-    plots = [Region("", (np.array(ring(x, y, x + 10, y + 10), float),)) for x in (0, 10) for y in (0, 10)]
+    plots = [Region("", shapely.box(x, y, x + 10, y + 10)) for x in (0, 10) for y in (0, 10)]
     counts = sum(plot.contains([[10, 5], [5, 10], [10, 10]]).astype(int) for plot in plots)
     assert counts.tolist() == [1, 1, 1]

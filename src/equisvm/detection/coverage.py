@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from equisvm.detection.tiles import Tile, centres
-from equisvm.io.region import Region
+from equisvm.io.regions import Region
 
 
 def covered(regions: Sequence[Region] | None, points: np.ndarray) -> np.ndarray:

@@ -1,9 +1,14 @@
 """The polygons of a `--region` file, in the pixels of a raster."""
 
+import copy
 import os
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from equisvm.errors import EquisvmError
 from equisvm.io import fields
@@ -12,13 +17,62 @@ from equisvm.io.faults import faults_of
 from equisvm.io.formats import imagej, labelme
 from equisvm.io.formats.features import Feature, Layer, property_text
 from equisvm.io.formats.layer_files import in_pixels, layer_names, read_layer
-from equisvm.io.images.raster import Raster
+from equisvm.io.images.raster import Raster, Window
 from equisvm.io.recognition import recognise
-from equisvm.io.region import Region
 from equisvm.io.sheet import Sheet, Tag
 
 _NAME_FIELDS = ("name", "label", "region", "plot", "zone", "title", "classification")
 _ID_FIELDS = ("id", "plotid", "regionid", "zoneid", "fid")
+# A point is tested a hair to its lower right, at a slope that no drawn edge has.
+_OFF_THE_BORDER = (1e-6, 1e-6 / np.pi)
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """An area of a raster."""
+
+    name: str
+    geometry: Any
+    """A valid shapely Polygon or MultiPolygon, in pixels. It may reach past the raster."""
+
+    @cached_property
+    def bounds(self) -> tuple[float, ...]:
+        return self.geometry.bounds
+
+    @property
+    def area(self) -> float:
+        """In square pixels."""
+        return self.geometry.area
+
+    @cached_property
+    def rings(self) -> tuple[np.ndarray, ...]:
+        """The vertices (k, 2) of every outline and hole."""
+        import shapely
+
+        return tuple(map(shapely.get_coordinates, shapely.get_rings(shapely.get_parts(self.geometry))))
+
+    def contains(self, points: ArrayLike) -> np.ndarray:
+        """A point on the border of two neighbouring regions is in exactly one of them."""
+        return self._holds(*np.reshape(points, (-1, 2)).T)
+
+    def mask(self, window: Window, size: tuple[int, int] | None = None) -> np.ndarray:
+        """Whether the centre of each pixel of a window is inside, at a `size` of (width, height)."""
+        import shapely
+
+        left, top, window_width, window_height = window
+        width, height = size or (window_width, window_height)
+        if self.geometry.covers(shapely.box(left, top, left + window_width, top + window_height)):
+            return np.ones((height, width), bool)
+        x = left + (np.arange(width) + 0.5) * window_width / width
+        y = top + (np.arange(height) + 0.5) * window_height / height
+        return self._holds(x, y[:, None])
+
+    def _holds(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        import shapely
+
+        geometry = copy.copy(self.geometry)  # Threads cannot share a prepared geometry.
+        shapely.prepare(geometry)
+        return shapely.contains_xy(geometry, x + _OFF_THE_BORDER[0], y + _OFF_THE_BORDER[1])
 
 
 class Regions:
@@ -33,8 +87,8 @@ class Regions:
         self._is_in_pixels = format in ("qupath", "labelme", "imagej")
         with faults_of(self.path):
             self._layer = _read(self.path, format)
-            self._features = [feature for feature in self._layer.features if len(feature.polygons)]
-            if not any(len(feature.polygons[0][0]) for feature in self._features):
+            self._features = [feature for feature in self._layer.features if _area_of(feature).area > 0]
+            if not self._features:
                 raise ValueError("it holds no polygon. A region is an area, not a line or a point.")
             self.names = _names(self._features)
 
@@ -44,10 +98,20 @@ class Regions:
             features = (
                 self._features if self._is_in_pixels else in_pixels(self._layer, self._features, raster)
             )
-        return [
-            Region(name, tuple(ring for rings in feature.polygons for ring in rings))
-            for name, feature in zip(self.names, features, strict=True)
-        ]
+        return [Region(name, _area_of(feature)) for name, feature in zip(self.names, features, strict=True)]
+
+
+def _area_of(feature: Feature) -> Any:
+    """A hand-drawn outline may cross itself, and parts may overlap."""
+    import shapely
+
+    polygons = [
+        shapely.Polygon(outline, [hole for hole in holes if len(hole) > 2])
+        for outline, *holes in feature.polygons
+        if len(outline) > 2
+    ]
+    parts = shapely.get_parts(shapely.get_parts(shapely.make_valid(np.array(polygons, object))))
+    return shapely.union_all([shapely.Polygon(), *(part for part in parts if part.area > 0)])
 
 
 def _read(path: Path, format: str | None) -> Layer:

@@ -11,8 +11,7 @@ from equisvm.detection.model import Model
 from equisvm.detection.sizes import ObjectSize, metres_per_pixel, zoom_between
 from equisvm.errors import EquisvmError
 from equisvm.io.images.raster import Raster, open_raster
-from equisvm.io.region import Region
-from equisvm.io.regions import Regions
+from equisvm.io.regions import Region, Regions
 
 _SHORTEST_OBJECT = 4.0
 _WIDEST_ZOOM = 16.0

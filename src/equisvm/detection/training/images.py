@@ -14,8 +14,7 @@ from equisvm.detection.tiles import centres
 from equisvm.errors import EquisvmError
 from equisvm.io.dataset import Annotation, Point
 from equisvm.io.images.raster import open_raster
-from equisvm.io.region import Region
-from equisvm.io.regions import Regions
+from equisvm.io.regions import Region, Regions
 
 _WIDEST_ZOOM = 8.0
 
