@@ -17,21 +17,21 @@ from detection_tasks import TASKS, Task, best_f1, draw_objects, half_labelled, j
 
 from equisvm import boxes
 from equisvm._threads import libraries_on_one_thread
+from equisvm.detection.config import Copies, Objective, Scan
+from equisvm.detection.geometry.similarities import upright
 from equisvm.detection.model_file import load_model
-from equisvm.detection.stages.poses import upright
-from equisvm.detection.stages.recipe import Recipe
 
 DRAWS = 3
 COUNTS = (5, 10, 25, 100)
 TURNS = (15, 30, 45, 60)
 PARTS_OF_THE_METHOD = {
     "the default: the worst half of the copies, 8 slots": {},
-    "no transformations": {"recipe": Recipe(transformed=False)},
-    "augmentation: the mean of all copies": {"recipe": Recipe(worst_fraction=1)},
-    "the supremum: the worst copy": {"recipe": Recipe(worst_fraction=0)},
-    "one slot": {"recipe": Recipe(slots=1)},
+    "no transformations": {"setting": (Copies, "TRANSFORMED", False)},
+    "augmentation: the mean of all copies": {"setting": (Objective, "WORST_FRACTION", 1)},
+    "the supremum: the worst copy": {"setting": (Objective, "WORST_FRACTION", 0)},
+    "one slot": {"setting": (Scan, "SLOTS", 1)},
     "the scan alone": {"scan_only": True},
-    "the scan alone, with one slot": {"scan_only": True, "recipe": Recipe(slots=1)},
+    "the scan alone, with one slot": {"scan_only": True, "setting": (Scan, "SLOTS", 1)},
 }
 
 
@@ -86,7 +86,7 @@ def partly(tasks):
 def angles(tasks):
     print_header("task", *(f"{degrees}°" for degrees in (0, *TURNS)))
     for task in tasks:
-        model, _ = train(task.few)
+        model = train(task.few)
         print_row(task.name, *(judge(Turning(model, degrees), task.test).ap for degrees in (0, *TURNS)))
 
 
@@ -112,7 +112,7 @@ class Turning:
 
 def spread(task, draw, **keywords):
     """The mean AP over draws, each with a seed of its own, and the least and the greatest."""
-    models = (train(draw(np.random.default_rng(seed)), seed=seed, **keywords)[0] for seed in range(DRAWS))
+    models = (train(draw(np.random.default_rng(seed)), seed=seed, **keywords) for seed in range(DRAWS))
     aps = [judge(model, task.test).ap for model in models]
     return f"{np.mean(aps):.3f} ({min(aps):.2f}–{max(aps):.2f})"
 

@@ -1,19 +1,21 @@
 """The detection tasks as scenes in memory, and the training and judging that the experiments share."""
 
 import json
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
+from unittest.mock import patch
 
 import numpy as np
 
 from equisvm import read_dataset
-from equisvm.detection.evaluation.metrics import Metrics, Trial
-from equisvm.detection.labelled import from_dataset
+from equisvm.detection.data.annotated import from_dataset
+from equisvm.detection.data.crops import Crop
+from equisvm.detection.data.examples import examples_of, open_images
+from equisvm.detection.data.training_set import TrainingSet
+from equisvm.detection.evaluation.metrics import Comparison, Metrics
 from equisvm.detection.options import Options
-from equisvm.detection.stages.scene import Scene
-from equisvm.detection.stages.settings import Settings
-from equisvm.detection.stages.training import train_class
-from equisvm.detection.training.images import objects_of, survey
+from equisvm.detection.training.one_class import train_class
 from equisvm.io.images.raster import open_raster
 from equisvm.io.images.values import ValueMapping
 
@@ -46,35 +48,37 @@ class Task:
     @cached_property
     def _values(self):
         images = self._objects("few")
-        rasters = (open_raster(each.image.labelled.source) for each in images)
+        rasters = (open_raster(each.image.annotated.source) for each in images)
         return ValueMapping.fit(rasters, None, [each.xyxy for each in images])
 
     def _objects(self, part):
         data = from_dataset(read_dataset(self.data, only=self.folder / f"{part}.txt"))
-        return objects_of(self.label, survey(data, Options(), None, [])[0], self.ignored)
+        return examples_of(self.label, open_images(data, Options(), None, [])[0], self.ignored)
 
     def _scenes(self, part):
         def scene(objects):
-            image = objects.image.labelled
-            return Scene(
+            image = objects.image.annotated
+            return Crop(
                 image.name, self._values.open(image.source).read()[0], objects.labels, objects.ignored
             )
 
         return [scene(objects) for objects in self._objects(part)]
 
 
-def train(scenes, recipe=None, **settings):
-    """The model and its report."""
-    return train_class(scenes, Settings(**settings), 1, lambda step, share: None, recipe)
+def train(scenes, setting=None, **choices):
+    """The model. `setting` is a group of `config`, the name of one of its settings, and another value."""
+    options = Options(**choices)
+    with patch.object(*setting) if setting else nullcontext():
+        return train_class(TrainingSet.of(scenes, options, 1), options, lambda step, share: None).model
 
 
 def judge(model, scenes):
-    def trial(scene):
+    def comparison(scene):
         found = model.find(scene.pixels, scene.valid, 0)
         objects = np.reshape([label.xyxy for label in scene.labels], (-1, 4))
-        return Trial(found.xyxy, found.scores, objects, scene.ignored)
+        return Comparison(found.xyxy, found.scores, objects, scene.ignored)
 
-    return Metrics([trial(scene) for scene in scenes], threshold=0.5)
+    return Metrics([comparison(scene) for scene in scenes], threshold=0.5)
 
 
 def best_f1(metrics):

@@ -45,7 +45,7 @@ def main():
     print("| split | AP | F1 | best F1 |\n|---|---|---|---|")
     with libraries_on_one_thread():
         for name, few, rest in (split for task in TASKS for split in splits(Task(shared, task))):
-            model, _ = train(half_labelled(few, rng) if settings["partly_labelled"] else few, **settings)
+            model = train(half_labelled(few, rng) if settings["partly_labelled"] else few, **settings)
             metrics = judge(model, rest)
             print(f"| {name} | {metrics.ap:.3f} | {metrics.f1:.3f} | {best_f1(metrics):.3f} |", flush=True)
 

@@ -18,8 +18,8 @@ from detection_tasks import TASKS, Task
 
 from equisvm import Detector, boxes, read_dataset
 from equisvm._threads import libraries_on_one_thread
-from equisvm.detection.evaluation.metrics import Metrics, Trial
-from equisvm.detection.synthetic import LABEL, draw_scene, save_scenes
+from equisvm.demo_scenes import LABEL, draw_scene, save_scenes
+from equisvm.detection.evaluation.metrics import Comparison, Metrics
 from equisvm.io.images.display import for_display
 from equisvm.io.images.raster import open_raster
 
@@ -70,8 +70,8 @@ def oriented(annotations):
 
 
 def average_precision(detect, test):
-    trials = [Trial(*detect(image), objects, ignored) for image, objects, ignored in test]
-    return Metrics(trials, threshold=0).ap
+    comparisons = [Comparison(*detect(image), objects, ignored) for image, objects, ignored in test]
+    return Metrics(comparisons, threshold=0).ap
 
 
 def seconds_a_megapixel(detectors, test):

@@ -12,7 +12,7 @@ import dlib
 import numpy as np
 
 from equisvm import boxes
-from equisvm.detection.stages.suppression import suppress
+from equisvm.detection.geometry.overlaps import suppress
 
 ANGLES = np.arange(12) * 15.0
 _TURNED_C = 100
@@ -79,7 +79,7 @@ class Turned:
     def detect(self, image, threshold):
         found = np.vstack([self._at_angle(image, angle, threshold) for angle in ANGLES])
         found = found[found[:, 2] <= self.longest]
-        found = found[suppress(found[:, :5].copy(), found[:, 5])]
+        found = found[suppress(found[:, :5].copy(), found[:, 5], 0.3)]
         return boxes.enclosing(boxes.corners(found[:, :5])), found[:, 5]
 
     def _at_angle(self, image, angle, threshold):

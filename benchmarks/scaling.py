@@ -22,9 +22,9 @@ from command_cost import equisvm
 from PIL import Image
 
 from equisvm import Detector, boxes
-from equisvm.detection.evaluation.metrics import Metrics, Trial
-from equisvm.detection.stages.suppression import suppress
-from equisvm.detection.synthetic import LABEL, draw_scene, save_scenes
+from equisvm.demo_scenes import LABEL, draw_scene, save_scenes
+from equisvm.detection.evaluation.metrics import Comparison, Metrics
+from equisvm.detection.geometry.overlaps import suppress
 from equisvm.io.images.raster import open_header
 from equisvm.io.spreadsheet import write_rows
 
@@ -102,13 +102,15 @@ def tenfold(bench):
 
     def suppression(count):
         found, scores = scattered_boxes(count, seed=0)
-        return lambda: suppress(found, scores)
+        return lambda: suppress(found, scores, 0.3)
 
     def evaluation(count):
         found, scores = scattered_boxes(count, seed=0)
         xyxy = boxes.enclosing(boxes.corners(found))
-        trial = Trial(xyxy, scores, xyxy + np.random.default_rng(1).normal(0, 4, xyxy.shape), xyxy[::100])
-        return lambda: Metrics([trial], 0.5).ap
+        comparison = Comparison(
+            xyxy, scores, xyxy + np.random.default_rng(1).normal(0, 4, xyxy.shape), xyxy[::100]
+        )
+        return lambda: Metrics([comparison], 0.5).ap
 
     for work, size, unit in (
         (detection, 2, "megapixels"),

@@ -16,8 +16,8 @@ HOT_LOOPS = {
     "features.slots": ("_pool", "_score"),
     "features.codes": ("_pool",),
     "actions.patches": ("_locate", "_blend_bytes", "_blend_floats"),
-    "detection.stages.tone": ("_tone",),
-    "detection.stages.cells": ("_fill",),
+    "detection.geometry.pyramid": ("_tone",),
+    "detection.descriptors.hog": ("_fill",),
     "solver.kernels": ("violation", "add_plane"),
 }
 # AVX on registers of 256 or 512 bits, and NEON on four floats.
@@ -30,7 +30,7 @@ def main():
     with tempfile.TemporaryDirectory() as cache:
         os.environ["NUMBA_CACHE_DIR"] = cache  # Code that is loaded from a cache cannot be inspected.
         from equisvm import Detector
-        from equisvm.detection.synthetic import draw_scene
+        from equisvm.demo_scenes import draw_scene
 
         scene = draw_scene(0)
         Detector().fit([scene.pixels], [scene.oriented]).detect(draw_scene(1).pixels)

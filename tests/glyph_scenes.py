@@ -4,10 +4,12 @@ import cv2
 import numpy as np
 
 from equisvm import boxes
-from equisvm.detection.evaluation.metrics import Metrics, Trial
-from equisvm.detection.stages.scene import Label, Scene
-from equisvm.detection.stages.settings import Settings
-from equisvm.detection.stages.training import train_class
+from equisvm.detection.data.crops import Crop
+from equisvm.detection.data.examples import Label
+from equisvm.detection.data.training_set import TrainingSet
+from equisvm.detection.evaluation.metrics import Comparison, Metrics
+from equisvm.detection.options import Options
+from equisvm.detection.training.one_class import train_class
 
 _HALF_PLANE = [(0.5, 0), (0.38, 0.07), (0.12, 0.07), (-0.12, 0.5), (-0.22, 0.5), (-0.12, 0.07), (-0.5, 0.2)]
 AIRCRAFT = np.array(_HALF_PLANE + [(x, -y) for x, y in _HALF_PLANE[:0:-1]])
@@ -34,19 +36,22 @@ def glyph_scene(seed, glyph, degrees=(0, 360), length=36, others=BLOB, grid=(3, 
             marks.append(Label(boxes.enclosing(outline), polygon=outline if labels == "polygons" else None))
             angles.append(angle)
     pixels = (canvas + rng.normal(0, 5, canvas.shape)).clip(0, 255).astype(np.uint8)
-    return Scene(f"scene {seed}", pixels[..., None], marks), np.array(angles)
+    return Crop(f"scene {seed}", pixels[..., None], marks), np.array(angles)
 
 
 def glyph_scenes(seeds, *arguments, **keywords):
     return [glyph_scene(seed, *arguments, **keywords)[0] for seed in seeds]
 
 
-def train(scenes, recipe=None, **settings):
-    return train_class(scenes, Settings(**settings), 1, lambda step, share: None, recipe)
+def train(scenes, **choices):
+    options = Options(**choices)
+    return train_class(TrainingSet.of(scenes, options, 1), options, lambda step, share: None)
 
 
 def judge(model, scenes):
     found = [model.find(scene.pixels, scene.valid, 0) for scene in scenes]
     objects = [np.reshape([label.xyxy for label in scene.labels], (-1, 4)) for scene in scenes]
-    trials = zip(found, objects, scenes, strict=True)
-    return Metrics([Trial(each.xyxy, each.scores, xyxy, scene.ignored) for each, xyxy, scene in trials], 0.5)
+    comparisons = zip(found, objects, scenes, strict=True)
+    return Metrics(
+        [Comparison(each.xyxy, each.scores, xyxy, scene.ignored) for each, xyxy, scene in comparisons], 0.5
+    )

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from drawn_shapes import letters
 
-from equisvm.detection.synthetic import save_scenes
+from equisvm.demo_scenes import save_scenes
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

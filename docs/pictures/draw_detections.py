@@ -11,7 +11,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from equisvm.detection.synthetic import draw_scene
+from equisvm.demo_scenes import draw_scene
 
 with tempfile.TemporaryDirectory() as folder:
     Image.fromarray(draw_scene(200, width=900, height=340, cars=14).pixels).save(

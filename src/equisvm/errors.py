@@ -8,6 +8,10 @@ class EquisvmError(ValueError):
     """A file, label or option cannot be used. The message is one line: the cause and the way out."""
 
 
+class EquisvmWarning(UserWarning):
+    """Something about the input or the result that the user should know. The command prints it as a line."""
+
+
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

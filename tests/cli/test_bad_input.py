@@ -7,7 +7,7 @@ import pytest
 from commands import refusal
 
 from equisvm.detection.search import workers
-from equisvm.detection.training import fitting
+from equisvm.detection.training import all_classes
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +81,7 @@ def contents(folder):
 )
 def test_refusal(folder, monkeypatch, command, cause):
     monkeypatch.chdir(folder)
-    monkeypatch.setattr(fitting, "train_class", lambda *_: pytest.fail("training began"))
+    monkeypatch.setattr(all_classes, "train_class", lambda *_: pytest.fail("training began"))
     monkeypatch.setattr(workers, "search_tile", lambda *_: pytest.fail("the search began"))
     before = contents(folder)
     assert cause in refusal(*shlex.split(command))

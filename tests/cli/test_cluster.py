@@ -10,9 +10,9 @@ from commands import refusal, run
 from distributed import Client, LocalCluster
 from mosaics import write_geotiff
 
-from equisvm.detection import tiles
+from equisvm.demo_scenes import draw_scene
+from equisvm.detection import config
 from equisvm.detection.search import cluster as our_cluster
-from equisvm.detection.synthetic import draw_scene
 
 
 def local_cluster(n_workers):
@@ -20,7 +20,7 @@ def local_cluster(n_workers):
 
 
 def test_a_killed_worker_changes_no_detection(demo, tmp_path, monkeypatch):
-    monkeypatch.setattr(tiles, "SIDE", 200)
+    monkeypatch.setattr(config, "TILE", 200)
     mosaic = write_geotiff(tmp_path / "site.tif", draw_scene(5, 2000, 1500, cars=60).pixels)
     command = "detect", demo.model_path, mosaic, demo.test, "-o"
     run(*command, tmp_path / "here.csv")
@@ -28,7 +28,8 @@ def test_a_killed_worker_changes_no_detection(demo, tmp_path, monkeypatch):
         victim, process_id = client.run(os.getpid).popitem()
 
         def kill_in_the_middle():
-            while not (tmp_path / ".there.csv.resume").exists():
+            journal = tmp_path / ".there.csv.resume-wal"
+            while not (journal.exists() and b"site.tif" in journal.read_bytes()):
                 assert time.monotonic() < deadline
                 time.sleep(0.01)
             unfinished = len(cluster.scheduler.workers[victim].processing)

@@ -8,8 +8,8 @@ from mosaics import NORTH, WEST, write_fields, write_geotiff
 from PIL import ExifTags, Image
 
 from equisvm import Detector, read_dataset
+from equisvm.demo_scenes import draw_scene
 from equisvm.detection.drawing import overlay
-from equisvm.detection.synthetic import draw_scene
 
 UPRIGHT = ["xmin", "ymin", "xmax", "ymax"]
 

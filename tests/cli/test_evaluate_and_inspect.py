@@ -8,7 +8,8 @@ from PIL import Image
 
 from equisvm.detection.drawing.curves import precision_recall
 from equisvm.detection.drawing.sheets import sheet
-from equisvm.detection.evaluation.metrics import Metrics, Trial
+from equisvm.detection.drawing.templates import pictures_of
+from equisvm.detection.evaluation.metrics import Comparison, Metrics
 from equisvm.detection.model_file import save_model
 
 
@@ -72,7 +73,7 @@ def test_any_name_can_be_drawn():
     page = sheet("caf\udce9", [np.zeros((9, 9, 3), np.uint8)], [["\0" + 40 * "汽车"]])
     assert (page[:30] < 255).any()
     box = np.array([[0.0, 0, 9, 9]])
-    curve = precision_recall({"汽车 $\\frac$": Metrics([Trial(box, np.ones(1), box, box[:0])], 0.5)})
+    curve = precision_recall({"汽车 $\\frac$": Metrics([Comparison(box, np.ones(1), box, box[:0])], 0.5)})
     assert curve.shape == (540, 720, 3)
 
 
@@ -104,4 +105,4 @@ def test_class_names_cannot_lead_pictures_out_of_their_folder(demo, tmp_path):
     save_model(replace(demo.model, classes=classes, summaries=summaries), tmp_path / "model")
     run("inspect", tmp_path / "model", "--draw", tmp_path / "drawn")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["drawn", "model"]
-    assert len(list((tmp_path / "drawn").iterdir())) == 3 * len(demo.model.classes["car"].pictures())
+    assert len(list((tmp_path / "drawn").iterdir())) == 3 * len(pictures_of(demo.model.classes["car"]))

@@ -92,8 +92,8 @@ def test_a_stopped_search_resumes(demo, long_job, stop):
     command, output = long_job
     # A test runner in the background hands down an ignored SIGINT.
     process = start(*command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-    journal = output.with_name(".found.csv.resume")
-    while process.poll() is None and not (journal.exists() and journal.read_text().count("\n") > 2):
+    journal = output.with_name(".found.csv.resume-wal")
+    while process.poll() is None and not (journal.exists() and journal.read_bytes().count(b"flight") > 4):
         time.sleep(0.005)
     process.send_signal(stop)
     said = process.communicate()[1]
@@ -105,7 +105,7 @@ def test_a_stopped_search_resumes(demo, long_job, stop):
 
 def test_a_search_resumes_after_the_disk_was_full(demo, long_job):
     command, output = long_job
-    process = start(*command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)))
+    process = start(*command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (90_000, 90_000)))
     said = process.communicate()[1]
     assert process.returncode == 1
     assert "cannot be written" in said.splitlines()[-1]

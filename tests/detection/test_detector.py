@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
+from commands import rows_of
 from PIL import Image
 
 from equisvm import Detector, EquisvmError, boxes, read_dataset
-from equisvm.detection import tiles
-from equisvm.detection.evaluation.metrics import Metrics, Trial
-from equisvm.detection.synthetic import draw_scene
+from equisvm.demo_scenes import draw_scene
+from equisvm.detection import config
+from equisvm.detection.evaluation.metrics import Comparison, Metrics
 
 
 @pytest.fixture(scope="module")
@@ -14,7 +15,7 @@ def detector(demo):
 
 
 def f1_of(found, xyxy):
-    return Metrics([Trial(found.xyxy, found.scores, xyxy, np.empty((0, 4)))], 0.5).f1
+    return Metrics([Comparison(found.xyxy, found.scores, xyxy, np.empty((0, 4)))], 0.5).f1
 
 
 def test_arrays_on_one_thread_give_the_commands_model(demo, tmp_path):
@@ -42,9 +43,9 @@ def test_a_threshold_only_cuts_the_list_of_candidates(detector):
     np.testing.assert_allclose(every.xyxy[every.scores >= 0.5], sure.xyxy, atol=0.5)
 
 
-@pytest.mark.parametrize("side", [tiles.SIDE, 200])
+@pytest.mark.parametrize("side", [config.TILE, 200])
 def test_a_quarter_turn_of_the_image_turns_the_detections(detector, monkeypatch, side):
-    monkeypatch.setattr(tiles, "SIDE", side)
+    monkeypatch.setattr(config, "TILE", side)
     pixels = draw_scene(9, width=701, height=518, cars=20).pixels
     found, turned = detector.detect(pixels), detector.detect(np.rot90(pixels, -1))
     left, top, right, bottom = found.xyxy.T
@@ -59,7 +60,7 @@ def test_a_quarter_turn_of_the_image_turns_the_detections(detector, monkeypatch,
 def test_tiles_find_what_one_pass_finds(detector, monkeypatch):
     scene = draw_scene(7, width=1300, height=1000, cars=80)
     whole = detector.detect(scene.pixels)
-    monkeypatch.setattr(tiles, "SIDE", 200)
+    monkeypatch.setattr(config, "TILE", 200)
     tiled = detector.detect(scene.pixels)
     assert f1_of(tiled, scene.xyxy) > f1_of(whole, scene.xyxy) - 0.04
     assert (boxes.overlap(tiled.xyxy[:, None], tiled.xyxy) > 0.3).sum() == len(tiled)
@@ -102,3 +103,19 @@ IMAGE = np.zeros((50, 50), np.uint8)
 def test_misuse_is_explained(call, message):
     with pytest.raises(EquisvmError, match=message):
         call()
+
+
+def test_a_program_searches_a_folder_as_the_command_does(demo, detector, tmp_path):
+    told = []
+    results = detector.detect_all(
+        demo.test,
+        tmp_path / "found.csv",
+        counts=tmp_path / "counts.csv",
+        progress=lambda *now: told.append(now),
+    )
+    assert [row["score"] for row in rows_of(tmp_path / "found.csv")] == [
+        row["score"] for row in rows_of(demo.folder / "found.csv")
+    ]
+    counts = [int(row["count"]) for row in rows_of(tmp_path / "counts.csv")]
+    assert counts == list(map(len, results.images.values()))
+    assert (results.counts, results.errors, told[-1]) == ({"car": sum(counts)}, (), ("Detecting", 1))

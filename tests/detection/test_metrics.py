@@ -3,8 +3,8 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from equisvm.detection.evaluation.matching import boxes_for_points
-from equisvm.detection.evaluation.metrics import Metrics, Trial
+from equisvm.detection.evaluation.metrics import Comparison, Metrics
+from equisvm.detection.geometry.matching import boxes_for_points
 
 NO_BOXES = np.empty((0, 4))
 
@@ -20,7 +20,7 @@ def random_trial(random):
     near = np.repeat(objects, random.integers(0, 3, len(objects)), axis=0)
     found = np.vstack([near + random.integers(-4, 5, near.shape), random_boxes(random, 8)])
     scores = np.sort(random.integers(0, 30, len(found)))[::-1] / 30
-    return Trial(random.permutation(found), scores, objects, random_boxes(random, 2, 20, 70))
+    return Comparison(random.permutation(found), scores, objects, random_boxes(random, 2, 20, 70))
 
 
 def coco_of(annotations, n_images):
@@ -35,14 +35,14 @@ def coco_of(annotations, n_images):
     return coco
 
 
-def pycocotools_ap(trials):
+def pycocotools_ap(comparisons):
     truth, found = [], []
-    for index, trial in enumerate(trials):
-        truth += [{"image_id": index, "xyxy": box, "iscrowd": 0} for box in trial.objects]
-        truth += [{"image_id": index, "xyxy": box, "iscrowd": 1} for box in trial.ignored]
-        for box, score in zip(trial.found, trial.scores, strict=True):
+    for index, comparison in enumerate(comparisons):
+        truth += [{"image_id": index, "xyxy": box, "iscrowd": 0} for box in comparison.objects]
+        truth += [{"image_id": index, "xyxy": box, "iscrowd": 1} for box in comparison.ignored]
+        for box, score in zip(comparison.found, comparison.scores, strict=True):
             found.append({"image_id": index, "xyxy": box, "score": score})
-    judge = COCOeval(coco_of(truth, len(trials)), coco_of(found, len(trials)), "bbox")
+    judge = COCOeval(coco_of(truth, len(comparisons)), coco_of(found, len(comparisons)), "bbox")
     judge.params.maxDets = [10_000]
     judge.evaluate()
     judge.accumulate()
@@ -52,8 +52,8 @@ def pycocotools_ap(trials):
 @pytest.mark.parametrize("seed", range(20))
 def test_ap_agrees_with_pycocotools(seed):
     random = np.random.default_rng(seed)
-    trials = [random_trial(random) for _ in range(4)]
-    assert Metrics(trials, 0.5).ap == pytest.approx(pycocotools_ap(trials), abs=1e-9)
+    comparisons = [random_trial(random) for _ in range(4)]
+    assert Metrics(comparisons, 0.5).ap == pytest.approx(pycocotools_ap(comparisons), abs=1e-9)
 
 
 def square(left):
@@ -61,13 +61,13 @@ def square(left):
 
 
 def test_figures_and_mistakes_of_a_worked_example():
-    first = Trial(
+    first = Comparison(
         found=np.array([square(0), square(1), square(100), square(200), square(20)], dtype=float),
         scores=np.array([0.9, 0.8, 0.7, 0.6, 0.2]),
         objects=np.array([square(0), square(20)], dtype=float),
         ignored=np.array([square(100)], dtype=float),
     )
-    second = Trial(NO_BOXES, np.empty(0), np.array([square(40), square(60)], dtype=float), NO_BOXES)
+    second = Comparison(NO_BOXES, np.empty(0), np.array([square(40), square(60)], dtype=float), NO_BOXES)
     metrics = Metrics([first, second], threshold=0.5)
     assert (metrics.precision, metrics.recall, metrics.f1) == pytest.approx((1 / 3, 1 / 4, 2 / 7))
     assert metrics.counted_by_image.tolist() == [3, 0]
@@ -80,9 +80,9 @@ def test_figures_and_mistakes_of_a_worked_example():
 
 
 def test_figures_without_meaning_are_none():
-    nothing_there = Metrics([Trial(np.array([square(0)]), np.ones(1), NO_BOXES, NO_BOXES)], 0.5)
+    nothing_there = Metrics([Comparison(np.array([square(0)]), np.ones(1), NO_BOXES, NO_BOXES)], 0.5)
     assert (nothing_there.ap, nothing_there.recall, nothing_there.precision) == (None, None, 0)
-    nothing_found = Metrics([Trial(NO_BOXES, np.empty(0), np.array([square(0)]), NO_BOXES)], 0.5)
+    nothing_found = Metrics([Comparison(NO_BOXES, np.empty(0), np.array([square(0)]), NO_BOXES)], 0.5)
     assert (nothing_found.ap, nothing_found.recall, nothing_found.precision) == (0, 0, None)
 
 

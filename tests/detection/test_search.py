@@ -1,5 +1,7 @@
 """Tiles, seams, rescaling and regions, with a finder whose right answer is known exactly."""
 
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass, field
 
 import cv2
@@ -9,16 +11,15 @@ from mosaics import write_fields, write_geotiff
 from scipy.spatial import KDTree
 
 from equisvm import EquisvmError, boxes
-from equisvm.detection import tiles
-from equisvm.detection.model import Model
+from equisvm.detection import config
+from equisvm.detection.geometry import similarities
+from equisvm.detection.geometry.sizes import ObjectSize
+from equisvm.detection.model import Found, Model, Summary
 from equisvm.detection.options import Options
 from equisvm.detection.search.job import Job
 from equisvm.detection.search.journal import Journal
 from equisvm.detection.search.plan import Request
 from equisvm.detection.search.workers import Threads
-from equisvm.detection.sizes import ObjectSize
-from equisvm.detection.stages.found import Found
-from equisvm.detection.stages.report import Summary
 from equisvm.io.images.raster import open_raster
 from equisvm.io.images.values import ValueMapping
 from equisvm.io.regions import Regions
@@ -74,14 +75,14 @@ def search(model, source, n_jobs=1, journal=None, **request):
 
 
 def assert_each_found_once(found, centres, tolerance):
-    distance, nearest = KDTree(centres).query(tiles.centres(found.xyxy))
+    distance, nearest = KDTree(centres).query(similarities.centres(found.xyxy))
     assert sorted(nearest) == list(range(len(centres)))
     assert distance.max() <= tolerance
 
 
 @pytest.fixture(autouse=True)
 def small_tiles(monkeypatch):
-    monkeypatch.setattr(tiles, "SIDE", 70)
+    monkeypatch.setattr(config, "TILE", 70)
 
 
 def test_no_object_is_lost_or_doubled_at_a_seam():
@@ -104,7 +105,7 @@ def test_an_object_size_rescales_the_image(side):
     assert len(search(model, pixels)) == 0
     found = search(model, pixels, object_size=ObjectSize(side))
     assert_each_found_once(found, centres, side / SIDE)
-    np.testing.assert_allclose(found.oriented[:, :2], tiles.centres(found.xyxy), atol=1e-6)
+    np.testing.assert_allclose(found.oriented[:, :2], similarities.centres(found.xyxy), atol=1e-6)
     assert np.median(found.oriented[:, 2]) == pytest.approx(side, rel=0.1)
 
 
@@ -153,21 +154,30 @@ def test_one_object_gets_its_likeliest_class():
 class TestJournal:
     @pytest.fixture
     def stopped(self, tmp_path):
-        """A search of 70 tiles whose journal was cut in the middle of the 31st."""
+        """A search of 70 tiles that was stopped after 30."""
         image = write_geotiff(tmp_path / "a.tif", field_of_squares()[0])
-        journal = Journal(tmp_path / "found.csv", {"the model": "1"}, resume=False)
-        whole = search(model_of(square=Squares(jitter=1)), image, journal=journal)
-        lines = journal.path.read_bytes().splitlines(keepends=True)
-        journal.path.write_bytes(b"".join(lines[:31]) + lines[31][:40])
+        with closing(Journal(tmp_path / "found.csv", {"the model": "1"}, resume=False)) as journal:
+            whole = search(model_of(square=Squares(jitter=1)), image, journal=journal)
+        with closing(sqlite3.connect(journal.path)) as file, file:
+            file.execute("DELETE FROM tiles WHERE rowid > 30")
         return image, whole
 
     def tiles_searched(self, image, whole, resume=True, model="1"):
         finder = Squares(jitter=1)
-        journal = Journal(image.with_name("found.csv"), {"the model": model}, resume)
-        np.testing.assert_array_equal(
-            search(model_of(square=finder), image, journal=journal).xyxy, whole.xyxy
-        )
+        with closing(Journal(image.with_name("found.csv"), {"the model": model}, resume)) as journal:
+            found = search(model_of(square=finder), image, journal=journal)
+        np.testing.assert_array_equal(found.xyxy, whole.xyxy)
         return len(finder.calls)
+
+    def test_a_second_search_of_one_output_is_refused(self, stopped):
+        first = Journal(stopped[0].with_name("found.csv"), {"the model": "1"}, resume=True)
+        with closing(first), pytest.raises(EquisvmError, match="another search is writing"):
+            self.tiles_searched(*stopped)
+        assert self.tiles_searched(*stopped) == 40
+
+    def test_a_file_that_is_no_journal_is_begun_anew(self, stopped):
+        stopped[0].with_name(".found.csv.resume").write_text('{"the model": "1"}\n' * 99)
+        assert self.tiles_searched(*stopped) == 70
 
     def test_only_the_rest_is_searched(self, stopped):
         assert self.tiles_searched(*stopped) == 40

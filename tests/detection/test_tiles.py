@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from equisvm.detection.tiles import cut_into_tiles, owners
+from equisvm.detection.geometry.tiles import cut_into_tiles, owners
 
 layouts = given(st.integers(1, 900), st.integers(1, 900), st.integers(60, 400), st.integers(0, 80))
 quickly = settings(derandomize=True, deadline=None, max_examples=60)

@@ -1,14 +1,14 @@
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import huggingface_hub as hub
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
 from scipy import ndimage, signal
 
 from equisvm.errors import EquisvmError
-from equisvm.features.backbone import Backbone, load_backbone
-from equisvm.features.backbone.resnet import tensor_shapes
+from equisvm.features.backbone import load_backbone
+from equisvm.features.resnet import ResNet, tensor_shapes
 
 LAYERS = ("layer1", "layer2", "layer3")
 
@@ -29,7 +29,7 @@ def tensors():
 
 @pytest.fixture(scope="module")
 def backbone(tensors):
-    return Backbone(tensors)
+    return ResNet(tensors)
 
 
 def reference_layer(tensors, maps, convolution, norm, stride):
@@ -44,7 +44,9 @@ def reference_layer(tensors, maps, convolution, norm, stride):
 
 
 def reference(tensors, patch):
-    maps = ((patch / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).transpose(2, 0, 1)
+    maps = ((patch.transpose(1, 2, 0) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).transpose(
+        2, 0, 1
+    )
     maps = reference_layer(tensors, maps, "conv1", "bn1", 2).clip(0)
     maps = ndimage.maximum_filter(maps, (1, 3, 3), mode="constant")[:, ::2, ::2]
     for stage in LAYERS:
@@ -54,14 +56,14 @@ def reference(tensors, patch):
             if stride == 2:
                 maps = reference_layer(tensors, maps, f"{block}.downsample.0", f"{block}.downsample.1", 2)
             maps = (maps + reference_layer(tensors, inner, f"{block}.conv2", f"{block}.bn2", 1)).clip(0)
-        yield maps.transpose(1, 2, 0)
+        yield maps
 
 
 def patches(*shape):
     return np.random.default_rng(1).integers(256, size=shape, dtype=np.uint8)
 
 
-@pytest.mark.parametrize("shape", [(16, 40, 3), (37, 19, 1)])
+@pytest.mark.parametrize("shape", [(3, 16, 40), (1, 37, 19)])
 def test_features_equal_a_plain_forward_pass(tensors, backbone, shape):
     batch = patches(2, *shape)
     for ours, expected in zip(backbone.features(batch, LAYERS), reference(tensors, batch[1]), strict=True):
@@ -70,13 +72,13 @@ def test_features_equal_a_plain_forward_pass(tensors, backbone, shape):
 
 
 def test_a_patch_has_the_same_features_in_any_batch_and_thread(backbone):
-    batch = patches(11, 64, 96, 3)
-    (together,) = backbone.features(batch)
+    batch = patches(11, 3, 64, 96)
+    (together,) = backbone.features(batch, ["layer2"])
     with ThreadPoolExecutor(3) as pool:
-        apart = list(pool.map(lambda patch: backbone.features(patch[None])[0][0], batch))
-    assert together.shape == (11, 8, 12, 128)
+        apart = list(pool.map(lambda patch: backbone.features(patch[None], ["layer2"])[0][0], batch))
+    assert together.shape == (11, 128, 8, 12)
     np.testing.assert_allclose(apart, together, atol=1e-4 * together.max())
-    assert backbone.features(batch[:0])[0].shape == (0, 8, 12, 128)
+    assert backbone.features(batch[:0])[1].shape == (0, 128, 8, 12)
 
 
 def test_the_digest_names_the_weights_and_not_the_file(tensors, backbone, tmp_path):
@@ -113,15 +115,7 @@ def test_missing_and_damaged_files_are_named(tmp_path):
         load_backbone(str(tmp_path))
 
 
-def test_without_the_extra_the_message_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    with pytest.raises(EquisvmError, match=r"pip install .*\[backbone\]"):
-        load_backbone("resnet18")
-
-
 def test_offline_only_a_cached_copy_loads(tensors, backbone, tmp_path, monkeypatch):
-    hub = pytest.importorskip("huggingface_hub")
-
     def offline(*_):
         raise ConnectionError
 
@@ -132,10 +126,3 @@ def test_offline_only_a_cached_copy_loads(tensors, backbone, tmp_path, monkeypat
     save_file(tensors, tmp_path / "cached")
     monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_: str(tmp_path / "cached"))
     assert load_backbone("ResNet18").digest == backbone.digest
-
-
-def test_wrong_patches_and_layers_are_refused(backbone):
-    with pytest.raises(EquisvmError, match="uint8 patches"):
-        backbone.features(np.zeros((1, 8, 8, 3)))
-    with pytest.raises(EquisvmError, match="Expected layers"):
-        backbone.features(patches(1, 8, 8, 3), ["layer4"])

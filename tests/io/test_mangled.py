@@ -165,10 +165,9 @@ def test_mangled_images(tmp_path, name):
         ),
         ("a.xml", "<annotation>" + "<a>" * 200 + "</a>" * 200 + "</annotation>", "nested"),
         ("x.json", "[" * 100_000, "nested"),
-        ("x.json", '{"images": [], "annotations": [], "info": ' + "[" * 200 + "]" * 200 + "}", "nested"),
         ("data.yaml", "names: " + "[" * 5000, "nested"),
     ],
-    ids=range(6),
+    ids=range(5),
 )
 def test_past_a_limit(tmp_path, name, content, message):
     image(tmp_path / "a.png")

@@ -30,7 +30,7 @@ def demo(out: Path, jobs: int | None) -> None:
 
     It trains on three scenes, detects in eight others and measures the result. Nothing is downloaded.
     """
-    from equisvm.detection.synthetic import save_scenes
+    from equisvm.demo_scenes import save_scenes
 
     labelled, unseen, model = out / "labelled", out / "test", out / "cars.safetensors"
     found = out / "found.csv"

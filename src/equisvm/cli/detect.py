@@ -1,10 +1,12 @@
 """equisvm detect"""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
 from equisvm.cli import options
+from equisvm.cli.messages import exit_if_any, plural, relaying_messages
 from equisvm.io.format_names import WRITABLE
 
 
@@ -31,11 +33,24 @@ from equisvm.io.format_names import WRITABLE
 @click.option("--scheduler", metavar="ADDRESS", help="Spread the work over an existing Dask cluster.")
 @click.option("--resume", is_flag=True, help="Go on from where the same command was stopped.")
 @options.jobs
-def detect(**arguments: Any) -> None:
+def detect(model: Path, images: tuple[Path, ...], output: Path, jobs: int | None, **choices: Any) -> None:
     """Find objects in images, folders and mosaics.
 
     Folders are searched with their subfolders.
     """
-    from equisvm.cli.detect_run import DetectRun
+    from equisvm import Detector
+    from equisvm.cli.progress import showing_progress
+    from equisvm.io.atomic import check_apart
 
-    DetectRun(**arguments).run()
+    detector = Detector.load(model, n_jobs=jobs)
+    check_apart({"-o": output, "--counts": choices["counts"]}, {"MODEL": model})
+    with relaying_messages(), showing_progress() as progress:
+        results = detector.detect_all(images, output, **choices, progress=progress)
+    if results.images:
+        objects = plural(sum(results.counts.values()), "object")
+        if len(results.counts) > 1:
+            objects += f" ({', '.join(f'{name} {count:,}' for name, count in results.counts.items())})"
+        line = f"Found {objects} in {plural(len(results.images), 'image')}: {output}"
+        # Standard output may be the file that was just written.
+        click.echo(line, err=not (output.is_file() or output.is_dir()))
+    exit_if_any(results.errors)

@@ -43,14 +43,14 @@ def evaluate(
     Classes that were ignored in training are ignored here too.
     """
     from equisvm.cli.progress import showing_progress
+    from equisvm.detection.data.annotated import from_dataset
     from equisvm.detection.drawing.reports import draw_evaluation
-    from equisvm.detection.evaluation.trials import evaluate_on
-    from equisvm.detection.labelled import from_dataset
+    from equisvm.detection.evaluation.evaluate import evaluate_on
+    from equisvm.detection.geometry.sizes import ObjectSize
     from equisvm.detection.model_file import load_model
     from equisvm.detection.search.job import Job
     from equisvm.detection.search.plan import Request, check_threshold
     from equisvm.detection.search.workers import Threads
-    from equisvm.detection.sizes import ObjectSize
     from equisvm.io.atomic import check_writable
 
     check_threshold(threshold)

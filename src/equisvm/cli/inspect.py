@@ -55,9 +55,9 @@ def _inspect_data(
     path: Path, as_json: bool, draw: Path | None, jobs: int | None, data_options: DataOptions
 ) -> None:
     from equisvm.cli.progress import showing_progress
-    from equisvm.detection.census import describe_dataset
     from equisvm.detection.drawing.files import picture_paths
     from equisvm.detection.drawing.overlay import Overlay
+    from equisvm.io.summary import describe_dataset
 
     dataset = data_options.read(path, warn=False)
     if as_json:

@@ -1,9 +1,14 @@
 """Lines for the user. Results go to standard output, and everything else to standard error."""
 
+import logging
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import click
+
+from equisvm.errors import EquisvmWarning
 
 _WARNINGS_SHOWN = 20
 
@@ -25,6 +30,25 @@ def say_warnings(messages: Sequence[str]) -> None:
         say_aside(f"warning: {message}")
     if len(messages) > _WARNINGS_SHOWN:
         say_aside(f"warning: and {len(messages) - _WARNINGS_SHOWN:,} more.")
+
+
+class _Aside(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say_aside(record.getMessage())
+
+
+@contextmanager
+def relaying_messages() -> Iterator[None]:
+    """Print what the library logs as it comes, and its warnings at the end."""
+    log, handler = logging.getLogger("equisvm"), _Aside()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        with warnings.catch_warnings(record=True, action="always", category=EquisvmWarning) as caught:
+            yield
+    finally:
+        log.removeHandler(handler)
+    say_warnings([str(each.message) for each in caught or ()])
 
 
 def say_aside(message: str) -> None:

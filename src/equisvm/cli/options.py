@@ -1,7 +1,6 @@
 """Options that several commands share."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -51,17 +50,3 @@ def read_regions(path: Path | None) -> "Regions | None":
     from equisvm.io.regions import Regions
 
     return Regions(path)
-
-
-def check_apart(
-    outputs: dict[str, Path | None], inputs: dict[str, Path | None], images: Iterable[Path] = ()
-) -> None:
-    """Refuse an output that would replace an input or another output. The keys name them for the user."""
-    taken = {path.resolve(): "an image" for path in images}
-    taken |= {path.resolve(): name for name, path in inputs.items() if path and path.is_file()}
-    for name, path in outputs.items():
-        if path is None or path.is_char_device():
-            continue
-        other = taken.setdefault(path.resolve(), name)
-        if other != name:
-            raise EquisvmError(f"{path} is given as both {other} and {name}. Choose another name for {name}.")

@@ -12,13 +12,15 @@ if TYPE_CHECKING:
 _IMAGES_SHOWN = 10
 
 
-def say_training(model: "Model") -> None:
-    for name, summary in model.summaries.items():
+def say_training(facts: dict[str, Any]) -> None:
+    for name, own in facts["classes"].items():
+        figures = own["training"]
         click.echo(
-            f"{name}: {plural(summary.objects, 'object')}; {summary.selected:,} of their {summary.copies:,} "
-            f"transformed copies were selected; duality gap {summary.gap:.1%} over the background searched."
+            f"{name}: {plural(figures['objects'], 'object')}; {figures['selected']:,} of their "
+            f"{figures['copies']:,} transformed copies were selected; duality gap {figures['gap']:.1%} over "
+            "the background searched."
         )
-        click.echo(f"  {_estimate(summary.precision, summary.recall)}")
+        click.echo(f"  {_estimate(figures['precision'], figures['recall'])}")
 
 
 def _estimate(precision: float | None, recall: float | None) -> str:
@@ -37,7 +39,7 @@ def say_model(model: "Model", facts: dict[str, Any]) -> None:
     )
     if model.metres_per_pixel:
         click.echo(f"Their ground resolution was {model.metres_per_pixel:.3g} m a pixel.")
-    say_training(model)
+    say_training(facts)
     _say_facts("options", facts["options"])
     for name, own in facts["classes"].items():
         _say_facts(name, {key: value for key, value in own.items() if key != "training"})

@@ -8,10 +8,10 @@ import click
 
 from equisvm.cli import options
 from equisvm.cli.data_options import DataOptions, data_options
-from equisvm.cli.messages import plural, say_warnings
+from equisvm.cli.messages import plural, relaying_messages, say_aside
 
 if TYPE_CHECKING:
-    from equisvm.detection.training.fitting import Training
+    from equisvm import Detector
 
 
 @click.command()
@@ -74,43 +74,34 @@ def train(
     DATA is a folder or an annotation file.
     """
     started = time.perf_counter()
+    from equisvm import Detector
     from equisvm.cli.progress import showing_progress
     from equisvm.cli.summaries import say_training
-    from equisvm.detection.labelled import from_dataset
-    from equisvm.detection.model_file import save_model
-    from equisvm.detection.options import Options
-    from equisvm.detection.training.fitting import Training
-    from equisvm.io.atomic import check_writable
+    from equisvm.io.atomic import check_apart, check_writable
     from equisvm.io.images.bands import parse_bands
 
-    chosen = Options(**choices, mirror=not no_mirror, bands=None if bands is None else parse_bands(bands))
-    options.check_apart({"-o": output}, {"DATA": data, "--region": region, "--only": data_options.only})
+    detector = Detector(
+        **choices, mirror=not no_mirror, bands=None if bands is None else parse_bands(bands), n_jobs=jobs
+    )
+    check_apart({"-o": output}, {"DATA": data, "--region": region, "--only": data_options.only})
     check_writable(output)
     dataset = data_options.read(data, not_labels=(region, output))
-    options.check_apart({"-o": output}, {}, [image.path for image in dataset.images])
-    with showing_progress() as progress:
-        training = Training(chosen, jobs, progress)
-        model = training.run(from_dataset(dataset), options.read_regions(region))
-    save_model(model, output)
-    say_warnings(training.notes)
-    _point_out_forgotten(training, output)
-    say_training(model)
+    check_apart({"-o": output}, {}, [image.path for image in dataset.images])
+    with relaying_messages(), showing_progress() as progress:
+        detector.fit(dataset, region=region, progress=progress).save(output)
+    _draw_forgotten(detector, output)
+    facts = detector.describe()
+    say_training(facts)
     click.echo(
-        f"Trained on {plural(model.images, 'image')} in {time.perf_counter() - started:.1f} s: {output}"
+        f"Trained on {plural(facts['images'], 'image')} in {time.perf_counter() - started:.1f} s: {output}"
     )
 
 
-def _point_out_forgotten(training: "Training", model_path: Path) -> None:
-    from equisvm.detection.drawing.files import is_our_picture, save_picture
-    from equisvm.detection.drawing.places import sheet_of_places
+def _draw_forgotten(detector: "Detector", model_path: Path) -> None:
+    from equisvm.detection.drawing.files import is_our_picture
 
     path = model_path.with_name(f"{model_path.stem}-forgotten.png")
     if is_our_picture(path):
         path.unlink()
-    if not training.forgotten:
-        return
-    note = training.forgotten_note()
-    if model_path.is_file() and not path.exists():
-        save_picture(path, sheet_of_places("Forgotten labels?", training.forgotten, training.options.bands))
-        note += f" They are drawn in {path}."
-    say_warnings([note])
+    if model_path.is_file() and not path.exists() and detector.draw_forgotten(path):
+        say_aside(f"The places that look like forgotten labels are drawn in {path}.")

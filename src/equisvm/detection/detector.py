@@ -2,20 +2,25 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any, Self
 
-from equisvm.detection import labelled, model_file
+from equisvm.detection import model_file
+from equisvm.detection.data import annotated
 from equisvm.detection.detections import Detections
+from equisvm.detection.drawing.close_ups import sheet_of_close_ups
+from equisvm.detection.drawing.files import save_picture
+from equisvm.detection.geometry.sizes import ObjectSize
 from equisvm.detection.model import Model
 from equisvm.detection.options import Options
 from equisvm.detection.search.job import Job
 from equisvm.detection.search.plan import Request
+from equisvm.detection.search.run import Results, Run
 from equisvm.detection.search.workers import Threads
-from equisvm.detection.sizes import ObjectSize
-from equisvm.errors import EquisvmError
-from equisvm.io.dataset import Dataset
+from equisvm.errors import EquisvmError, EquisvmWarning
+from equisvm.io.dataset import Dataset, some_of
 from equisvm.io.regions import Regions
 
 
@@ -87,6 +92,7 @@ class Detector:
         )
         self._n_jobs = n_jobs
         self._model: Model | None = None
+        self._forgotten: list[annotated.Sighting] = []
 
     @property
     def classes_(self) -> tuple[str, ...]:
@@ -100,6 +106,7 @@ class Detector:
         labels: Sequence[Sequence[str]] | None = None,
         *,
         region: str | os.PathLike[str] | None = None,
+        progress: Callable[[str, float], None] | None = None,
     ) -> Self:
         """Learn from a data set, or from images and their boxes.
 
@@ -117,14 +124,29 @@ class Detector:
             For each image, the class of each object. By default all are ``"object"``.
         region : path, optional
             A file of polygons that says which part of the images was labelled.
+        progress : callable, optional
+            Is called with the name of each step, and the share of the work that is done.
         """
         # Training needs scikit-learn, which takes longer to import than a small image does to search.
-        from equisvm.detection.training.fitting import Training
+        from equisvm.detection.training.all_classes import Training
 
-        training = Training(self._options, self._n_jobs)
-        self._model = training.run(_labelled_set(images, boxes, labels), _regions(region))
-        _warn(training.notes + ([training.forgotten_note()] if training.forgotten else []))
+        training = Training(self._options, self._n_jobs, progress or _silent)
+        self._model = training.run(_annotated_set(images, boxes, labels), _regions(region))
+        self._forgotten = training.forgotten
+        if places := [f"{place.image.name} at {place.position}" for place in self._forgotten]:
+            training.notes.append(
+                f"places that look like forgotten labels ({len(places)}): {some_of(places)}. "
+                "If they are objects, label them or train with --partly-labelled."
+            )
+        _warn(training.notes)
         return self
+
+    def draw_forgotten(self, path: str | os.PathLike[str]) -> bool:
+        """Draw the places that looked like forgotten labels to the last `fit`, and say if there were any."""
+        if self._forgotten:
+            sheet = sheet_of_close_ups("Forgotten labels?", self._forgotten, self._options.bands)
+            save_picture(Path(path), sheet)
+        return bool(self._forgotten)
 
     def detect(
         self,
@@ -150,11 +172,64 @@ class Detector:
         """
         request = Request(threshold, ObjectSize.parse(object_size), _regions(region))
         job = Job(self._trained(), request, Threads(self._n_jobs))
-        searched = job.run([labelled.as_source(image)])
+        searched = job.run([annotated.as_source(image)])
         if job.faults:
             raise job.faults[0]
         _warn(job.notes)
         return searched[0].found
+
+    def detect_all(
+        self,
+        images: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+        output: str | os.PathLike[str] | None = None,
+        *,
+        threshold: float = 0.5,
+        object_size: float | str | None = None,
+        region: str | os.PathLike[str] | None = None,
+        to: str | None = None,
+        counts: str | os.PathLike[str] | None = None,
+        draw: str | os.PathLike[str] | None = None,
+        scheduler: str | None = None,
+        resume: bool = False,
+        progress: Callable[[str, float], None] | None = None,
+    ) -> Results:
+        """Search images and folders, as ``equisvm detect`` does. The keywords are its options.
+
+        Parameters
+        ----------
+        images : path, or sequence of paths
+            Images and folders. Folders are searched with their subfolders.
+        output : path, optional
+            The file or folder that the detections are written to.
+        progress : callable, optional
+            Is called with the name of each step, and the share of it that is done. An exception that it
+            raises stops the search, which `resume` can then take up.
+
+        Returns
+        -------
+        results
+            ``results.images`` maps the path of each image to its `Detections`, and ``results.counts`` each
+            class to its total. An image that cannot be searched is in neither: ``results.errors`` has an
+            `EquisvmError` for each.
+        """
+        request = Request(threshold, ObjectSize.parse(object_size), _regions(region))
+        paths = [Path(images)] if isinstance(images, str | os.PathLike) else list(map(Path, images))
+        files = {"output": output, "counts": counts, "draw": draw, "region": region}
+        run = Run(
+            self._trained(),
+            request,
+            paths,
+            to=to,
+            scheduler=scheduler,
+            resume=resume,
+            n_jobs=self._n_jobs,
+            progress=progress or _silent,
+            **{name: None if path is None else Path(path) for name, path in files.items()},
+        )
+        notes: list[str] = []
+        results = run.run(notes)
+        _warn(notes)
+        return results
 
     def describe(self) -> dict[str, Any]:
         """The classes, and how they were trained: what ``equisvm inspect MODEL --json`` prints."""
@@ -178,12 +253,12 @@ class Detector:
         return self._model
 
 
-def _labelled_set(images: Any, boxes: Any, labels: Any) -> labelled.LabelledSet:
+def _annotated_set(images: Any, boxes: Any, labels: Any) -> annotated.AnnotatedSet:
     if isinstance(images, Dataset) and boxes is None and labels is None:
-        return labelled.from_dataset(images)
+        return annotated.from_dataset(images)
     if isinstance(images, Dataset | str | os.PathLike) or boxes is None:
         raise EquisvmError("write fit(read_dataset(path)), or fit(images, boxes) with a list of each.")
-    return labelled.from_arrays(images, boxes, labels)
+    return annotated.from_arrays(images, boxes, labels)
 
 
 def _names(names: Iterable[str] | None) -> tuple[str, ...]:
@@ -200,6 +275,10 @@ def _regions(path: str | os.PathLike[str] | None) -> Regions | None:
     return None if path is None else Regions(path)
 
 
+def _silent(step: str, share: float) -> None:
+    pass
+
+
 def _warn(notes: list[str]) -> None:
     for note in notes:
-        warnings.warn(note, stacklevel=3)
+        warnings.warn(note, EquisvmWarning, stacklevel=3)

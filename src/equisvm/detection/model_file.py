@@ -11,10 +11,9 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from equisvm.detection.model import Model
+from equisvm.detection import stored_state
+from equisvm.detection.model import Model, Summary
 from equisvm.detection.options import Options
-from equisvm.detection.stages.model import ClassModel
-from equisvm.detection.stages.report import Summary
 from equisvm.errors import EquisvmError
 from equisvm.io.atomic import whole_file
 from equisvm.io.images.values import ValueMapping
@@ -74,7 +73,7 @@ def to_bytes(model: Model) -> bytes:
     classes = []
     arrays: dict[str, np.ndarray] = {}
     for index, (name, class_model) in enumerate(model.classes.items()):
-        stages, own_arrays = class_model.to_state()
+        stages, own_arrays = stored_state.flatten(class_model)
         classes.append({"name": name, "stages": stages, "training": asdict(model.summaries[name])})
         arrays |= {f"{index}/{key}": np.asarray(array, order="C") for key, array in own_arrays.items()}
     text = _as_json({"classes": classes, **_common_facts(model)})
@@ -123,7 +122,7 @@ def _model(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
     for index, entry in enumerate(description["classes"]):
         prefix = f"{index}/"
         own = {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}
-        classes[entry["name"]] = ClassModel.from_state(entry["stages"], own)
+        classes[entry["name"]] = stored_state.restore(entry["stages"], own)
         summaries[entry["name"]] = Summary(**entry["training"])
     options = Options(**{name: _as_tuple(value) for name, value in description["options"].items()})
     values = ValueMapping.from_dict(description["values"])

@@ -1,10 +1,9 @@
 """What a user may choose for training. A model remembers it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from numbers import Integral
 
-from equisvm.detection.sizes import ObjectSize
-from equisvm.detection.stages.settings import Settings
+from equisvm.detection.geometry.sizes import ObjectSize
 from equisvm.errors import EquisvmError
 
 _WIDEST_SCALING = 8.0
@@ -45,11 +44,6 @@ class Options:
             )
         if not isinstance(self.seed, Integral) or not 0 <= int(self.seed) < 2**32:
             raise EquisvmError(f"--seed is a whole number from 0 to {2**32 - 1}, not {self.seed}.")
-
-    @property
-    def settings(self) -> Settings:
-        """The part that the stages need."""
-        return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
 
 
 def _is_scale_range(factors: tuple[float, float]) -> bool:

@@ -8,8 +8,6 @@ the similarities, against weights that have been pulled back through it.
 from abc import ABC, abstractmethod
 
 import numpy as np
-import scipy.linalg
-from sklearn.utils.extmath import randomized_svd
 
 from equisvm.errors import EquisvmError
 
@@ -37,9 +35,15 @@ class Landmarks(ABC):
     def keep(self, chosen: np.ndarray) -> None:
         self.points = self.points[chosen]
 
-    def prune(self) -> np.ndarray:
-        """Drop the landmarks that others span. Returns M, for which similarities @ M are the features."""
+    def prune(self, ridge: float = 0.0) -> np.ndarray:
+        """Drop the landmarks that others span. Returns M, for which similarities @ M are the features.
+
+        A `ridge` on the landmarks' Gram matrix damps the directions in which they hardly differ.
+        """
+        import scipy.linalg  # Detection needs the similarities alone, and starts sooner without it.
+
         gram, dtype = self.gram(), self.points.dtype
+        gram[np.diag_indices_from(gram)] += ridge
         if not np.isfinite(gram).all() or gram.max() > np.finfo(dtype).max:
             raise EquisvmError("The kernel's values overflow. Scale the features, or lower gamma or degree.")
         # A landmark with less than this left of it would have M amplify the rounding of the similarities.
@@ -78,6 +82,8 @@ class GaussianLandmarks(Landmarks):
 
     def __init__(self, points: np.ndarray, gamma: float, flatten: bool) -> None:
         self.gamma = float(gamma)
+        self.order = np.arange(len(points))
+        """Which of the given points the landmarks are."""
         self.centre = points.mean(axis=0)
         self.points = points - self.centre
         self.basis = _principal_subspace(self.points) if flatten else None
@@ -98,6 +104,7 @@ class GaussianLandmarks(Landmarks):
 
     def keep(self, chosen: np.ndarray) -> None:
         super().keep(chosen)
+        self.order = self.order[chosen]
         self.factors = self._factors(self.points)
 
     def _factors(self, points: np.ndarray) -> np.ndarray:
@@ -119,6 +126,8 @@ def _gaussian(summaries: np.ndarray, factors: np.ndarray) -> np.ndarray:
 def _principal_subspace(centred: np.ndarray) -> np.ndarray | None:
     if min(centred.shape) < 2 * _SUBSPACE_RANK:
         return None
+    from sklearn.utils.extmath import randomized_svd
+
     _, lengths, directions = randomized_svd(centred, _SUBSPACE_RANK, n_iter=2, random_state=0)
     holds_enough = np.square(lengths).sum() >= _SUBSPACE_VARIANCE * np.square(centred).sum()
     return np.ascontiguousarray(directions.T) if holds_enough else None

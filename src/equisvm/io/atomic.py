@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,6 +22,20 @@ def check_writable(path: str | os.PathLike[str], *, folder: bool = False) -> Non
         if not _is_stream(path):
             with _staging_folder(path.resolve()):
                 pass
+
+
+def check_apart(
+    outputs: dict[str, Path | None], inputs: dict[str, Path | None], images: Iterable[Path] = ()
+) -> None:
+    """Refuse an output that would replace an input or another output. The keys name them for the user."""
+    taken = {path.resolve(): "an image" for path in images}
+    taken |= {path.resolve(): name for name, path in inputs.items() if path and path.is_file()}
+    for name, path in outputs.items():
+        if path is None or path.is_char_device():
+            continue
+        other = taken.setdefault(path.resolve(), name)
+        if other != name:
+            raise EquisvmError(f"{path} is given as both {other} and {name}. Choose another name for {name}.")
 
 
 @contextmanager

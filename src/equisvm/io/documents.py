@@ -1,13 +1,11 @@
 """Text, JSON and YAML files, within our limits. No code is run."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import webencodings
 import yaml
 
@@ -16,7 +14,6 @@ from equisvm.io import limits
 from equisvm.io.faults import shown_path
 
 _START_BYTES = 1 << 16
-_NOT_JSON_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
 
 def check_size(path: Path, size: int, limit: int | None = None) -> None:
@@ -61,10 +58,10 @@ def read_start(path: Path) -> str:
 
 def read_json(path: Path) -> Any:
     text = read_text(path)
-    if _json_depth(text) > limits.NESTING:
-        raise too_deep(path)
     try:
         return json.loads(text)
+    except RecursionError as error:
+        raise too_deep(path) from error
     except ValueError as error:
         raise EquisvmError(f"{shown_path(path)} is not valid JSON, or is cut off: {error}.") from error
 
@@ -96,15 +93,5 @@ def write_json(path: Path, document: Any, indent: int | None = None) -> None:
     write_text(path, json.dumps(document, indent=indent) + "\n")
 
 
-def _json_depth(text: str) -> int:
-    """The deepest level of the brackets outside strings, found without the parser, which recurses."""
-    without_escapes = re.sub(rb"\\.", b"", text.encode(errors="replace"))
-    marks = np.frombuffer(without_escapes.translate(None, _NOT_JSON_STRUCTURE), np.uint8)
-    is_quote = marks == ord('"')
-    brackets = marks[~(np.logical_xor.accumulate(is_quote) | is_quote)]
-    opens = (brackets == ord("[")) | (brackets == ord("{"))
-    return int(np.cumsum(opens.astype(np.int8) * 2 - 1, dtype=np.int32).max(initial=0))
-
-
 def too_deep(path: Path) -> EquisvmError:
-    return EquisvmError(f"{shown_path(path)} is nested too deeply: the limit is {limits.NESTING} levels.")
+    return EquisvmError(f"{shown_path(path)} is nested too deeply to be a file of labels.")

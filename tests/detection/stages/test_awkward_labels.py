@@ -6,7 +6,8 @@ import pytest
 from glyph_scenes import AIRCRAFT, BAR, glyph_scenes, judge, train
 
 from equisvm import EquisvmError, boxes
-from equisvm.detection.stages.scene import Label, Scene
+from equisvm.detection.data.crops import Crop
+from equisvm.detection.data.examples import Label
 
 TEST = glyph_scenes(range(10, 13), AIRCRAFT)
 
@@ -18,11 +19,11 @@ def labels(*xyxy):
 def test_odd_boxes_are_named_and_do_no_harm():
     first, second = glyph_scenes(range(2), AIRCRAFT)
     odd = labels((100, 70, 102, 72), (60, 70, 110, 71), (900, 900, 930, 930), (5, 5, 280, 210))
-    model, report = train([replace(first, labels=first.labels + odd), second])
-    assert report.objects == 12
+    trained = train([replace(first, labels=first.labels + odd), second])
+    assert trained.summary.objects == 12
     for reason in ("tiny", "very thin", "outside the image", "longer or shorter"):
-        assert sum(reason in note and "scene 0" in note for note in report.notes) == 1
-    assert judge(model, TEST).f1 > 0.9
+        assert sum(reason in note and "scene 0" in note for note in trained.notes) == 1
+    assert judge(trained.model, TEST).f1 > 0.9
 
 
 def test_only_odd_boxes_are_an_error():
@@ -31,22 +32,22 @@ def test_only_odd_boxes_are_an_error():
 
 
 def test_one_object_is_enough_but_gives_no_estimate():
-    model, report = train(glyph_scenes([0], AIRCRAFT, grid=(1, 2)))
-    assert (report.precision, report.recall) == (None, None)
-    assert judge(model, TEST).ap > 0.9
+    trained = train(glyph_scenes([0], AIRCRAFT, grid=(1, 2)))
+    assert (trained.summary.precision, trained.summary.recall) == (None, None)
+    assert judge(trained.model, TEST).ap > 0.9
 
 
 def test_crops_that_are_smaller_than_the_window_can_be_learned_from():
     def crop(scene, label):
         left, top, right, bottom = label.xyxy.round().astype(int)
-        return Scene("crop", scene.pixels[top:bottom, left:right], labels((0, 0, right - left, bottom - top)))
+        return Crop("crop", scene.pixels[top:bottom, left:right], labels((0, 0, right - left, bottom - top)))
 
     crops = [crop(scene, label) for scene in glyph_scenes(range(2), AIRCRAFT) for label in scene.labels]
-    assert judge(train(crops)[0], TEST).ap > 0.8
+    assert judge(train(crops).model, TEST).ap > 0.8
 
 
 def test_objects_that_the_border_cuts_are_found():
-    model, _ = train(glyph_scenes(range(2), BAR))
+    model = train(glyph_scenes(range(2), BAR)).model
     cut = []
     for scene in glyph_scenes(range(10, 14), BAR):
         marks = [Label(np.maximum(label.xyxy - [0, 30, 0, 30], 0)) for label in scene.labels]
@@ -64,34 +65,33 @@ def test_objects_in_a_tight_slanting_row_are_found_one_by_one():
             corners = np.rint((boxes.corners(pose) - 0.5) * 16).astype(np.int32)
             cv2.fillPoly(canvas, [corners], int(rng.uniform(170, 230)), cv2.LINE_AA, 4)
         pixels = (canvas + rng.normal(0, 5, canvas.shape)).clip(0, 255).astype(np.uint8)[..., None]
-        return Scene("row", pixels, [Label(boxes.enclosing(boxes.corners(pose)), pose) for pose in poses])
+        return Crop("row", pixels, [Label(boxes.enclosing(boxes.corners(pose)), pose) for pose in poses])
 
-    model, _ = train([*glyph_scenes([0], BAR), row(0, 10)])
+    model = train([*glyph_scenes([0], BAR), row(0, 10)]).model
     assert judge(model, [row(1, 45), row(2, 120)]).f1 == 1
 
 
 def test_an_estimate_needs_objects_that_are_not_copies_of_each_other():
     scene = glyph_scenes([0], AIRCRAFT, grid=(1, 2))[0]
-    _, report = train([scene] * 12)
-    assert report.objects == 12
-    assert report.recall is None
+    summary = train([scene] * 12).summary
+    assert (summary.objects, summary.recall) == (12, None)
 
 
 def test_a_forgotten_label_is_pointed_out_and_nothing_else_is():
     scenes = glyph_scenes(range(3), AIRCRAFT)
     forgotten, *rest = scenes[1].labels
-    assert train(scenes)[1].suspects == ()
-    (suspect,) = train([scenes[0], replace(scenes[1], labels=rest), scenes[2]])[1].suspects
-    assert suspect.scene == 1
-    assert boxes.overlap(np.array(suspect.xyxy), forgotten.xyxy) > 0.6
+    assert len(train(scenes).suspects) == 0
+    suspects = train([scenes[0], replace(scenes[1], labels=rest), scenes[2]]).suspects
+    assert suspects.crop.tolist() == [1]
+    assert boxes.overlap(suspects.xyxy[0], forgotten.xyxy) > 0.6
 
 
 def test_unlabelled_objects_are_not_background_when_the_labels_are_partial():
     scenes = [
         replace(scene, labels=scene.labels[:2]) for scene in glyph_scenes(range(3), AIRCRAFT, grid=(5, 6))
     ]
-    assert judge(train(scenes, partly_labelled=True)[0], TEST).f1 > 0.9
-    assert judge(train(scenes)[0], TEST).f1 < 0.7
+    assert judge(train(scenes, partly_labelled=True).model, TEST).f1 > 0.9
+    assert judge(train(scenes).model, TEST).f1 < 0.7
 
 
 def test_labels_on_bare_ground_get_a_warning():
@@ -99,7 +99,7 @@ def test_labels_on_bare_ground_get_a_warning():
     corners = rng.uniform(10, 250, (3, 8, 2))
     noise = rng.integers(256, size=(3, 300, 300, 1), dtype=np.uint8)
     scenes = [
-        Scene("noise", pixels, labels(*np.hstack([own, own + 30])))
+        Crop("noise", pixels, labels(*np.hstack([own, own + 30])))
         for pixels, own in zip(noise, corners, strict=True)
     ]
-    assert "cannot tell" in train(scenes)[1].notes[0]
+    assert "cannot tell" in train(scenes).notes[0]

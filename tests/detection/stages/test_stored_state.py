@@ -6,8 +6,8 @@ from glyph_scenes import AIRCRAFT, glyph_scenes, judge, train
 from safetensors.numpy import save_file
 
 from equisvm import EquisvmError
-from equisvm.detection.stages.model import ClassModel
-from equisvm.features.backbone.resnet import tensor_shapes
+from equisvm.detection.stored_state import flatten, restore
+from equisvm.features.resnet import tensor_shapes
 
 TRAINING, TEST = glyph_scenes([0], AIRCRAFT), glyph_scenes([10, 11], AIRCRAFT)
 
@@ -27,12 +27,12 @@ def model(tmp_path_factory):
     """With a backbone, so that it has every part."""
     folder = tmp_path_factory.mktemp("backbone")
     save_random_backbone(folder, seed=0)
-    return train(TRAINING, backbone=str(folder))[0]
+    return train(TRAINING, backbone=str(folder)).model
 
 
 def test_a_restored_model_finds_the_same(model):
-    facts, arrays = model.to_state()
-    restored = ClassModel.from_state(json.loads(json.dumps(facts)), arrays)
+    facts, arrays = flatten(model)
+    restored = restore(json.loads(json.dumps(facts)), arrays)
     own, again = (each.find(TEST[0].pixels, None, 0) for each in (model, restored))
     np.testing.assert_allclose(again.scores, own.scores, atol=1e-5)
     np.testing.assert_allclose(again.oriented, own.oriented, atol=1e-3)
@@ -44,15 +44,15 @@ def test_an_image_without_candidates_does_not_trouble_the_backbone(model):
 
 
 def test_an_array_of_the_wrong_size_is_refused(model):
-    facts, arrays = model.to_state()
+    facts, arrays = flatten(model)
     for name in (name for name in arrays if not name.startswith("selected")):
         with pytest.raises(ValueError, match="does not fit"):
-            ClassModel.from_state(facts, arrays | {name: arrays[name][..., :-1]})
+            restore(facts, arrays | {name: arrays[name][..., :-1]})
 
 
 def test_other_weights_than_those_of_training_are_refused(model, tmp_path):
     save_random_backbone(tmp_path, seed=1)
-    facts, arrays = model.to_state()
+    facts, arrays = flatten(model)
     facts["backbone"]["source"] = str(tmp_path)
     with pytest.raises(EquisvmError, match="now holds other weights"):
-        ClassModel.from_state(facts, arrays).prepare()
+        restore(facts, arrays).prepare()

@@ -3,7 +3,7 @@ import pytest
 from shapely import Polygon
 
 from equisvm import boxes
-from equisvm.detection.stages.suppression import rotated_overlaps, suppress
+from equisvm.detection.geometry.overlaps import rotated_overlaps, suppress
 
 
 def random_boxes(seed, count):
@@ -23,6 +23,9 @@ def test_overlaps_and_suppression_agree_with_brute_force(seed):
     for index in np.argsort(-scores):
         if (overlaps[index, kept] <= 0.2).all():
             kept.append(index)
-    np.testing.assert_allclose(rotated_overlaps(oriented, oriented), overlaps, atol=1e-6)
+    first, second = np.indices(overlaps.shape).reshape(2, -1)
+    np.testing.assert_allclose(
+        rotated_overlaps(oriented[first], oriented[second]), overlaps.ravel(), atol=1e-6
+    )
     assert suppress(oriented, scores, 0.2).tolist() == kept
     assert len(kept) < 60

@@ -9,10 +9,10 @@ import numpy as np
 
 from equisvm import boxes
 from equisvm._threads import map_in_threads, thread_count
+from equisvm.detection.data.annotated import Source
 from equisvm.detection.drawing import marks
 from equisvm.detection.drawing.files import save_picture
-from equisvm.detection.labelled import Source
-from equisvm.detection.tiles import Frame
+from equisvm.detection.geometry.tiles import Frame
 from equisvm.errors import EquisvmError
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage
 from equisvm.io.images.display import for_display

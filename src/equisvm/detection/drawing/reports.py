@@ -2,17 +2,18 @@
 
 from pathlib import Path
 
+from equisvm.detection.drawing.close_ups import sheet_of_close_ups
 from equisvm.detection.drawing.files import file_name, save_picture
-from equisvm.detection.drawing.places import sheet_of_places
 from equisvm.detection.drawing.sheets import sheet
-from equisvm.detection.evaluation.trials import Evaluation
+from equisvm.detection.drawing.templates import pictures_of
+from equisvm.detection.evaluation.evaluate import Evaluation
 from equisvm.detection.model import Model
 
 
 def draw_model(model: Model, folder: Path) -> None:
     """A sheet for each class and each kind of picture that it has."""
     for name, stem in _file_stems(model).items():
-        for title, pictures in model.classes[name].pictures().items():
+        for title, pictures in pictures_of(model.classes[name]).items():
             save_picture(folder / f"{stem}-{file_name(title)}.png", sheet(f"{name}: {title}", pictures))
 
 
@@ -26,7 +27,7 @@ def draw_evaluation(evaluation: Evaluation, model: Model, folder: Path) -> None:
             ("false detections", metrics.false_detections()),
             ("misses", metrics.misses()),
         ):
-            picture = sheet_of_places(
+            picture = sheet_of_close_ups(
                 f"{name}: {title}", evaluation.places(name, mistakes), model.values.bands
             )
             save_picture(folder / f"{stems[name]}-{file_name(title)}.png", picture)

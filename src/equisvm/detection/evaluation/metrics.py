@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equisvm.detection.evaluation.matching import match
+from equisvm.detection.geometry.matching import match
 
 _RECALL_LEVELS = np.linspace(0, 1, 101)
 
 
 @dataclass(frozen=True)
-class Trial:
+class Comparison:
     """What was found in one image, best first, and what is there. All boxes are upright."""
 
     found: np.ndarray
@@ -31,23 +31,27 @@ class Mistakes:
 class Metrics:
     """A figure is None where it has no meaning, such as recall without objects."""
 
-    def __init__(self, trials: list[Trial], threshold: float) -> None:
+    def __init__(self, comparisons: list[Comparison], threshold: float) -> None:
         self.threshold = threshold
-        self.labelled_by_image = np.array([len(trial.objects) for trial in trials])
-        self._objects = np.concatenate([trial.objects for trial in trials])
-        matchings = [match(trial.found, trial.objects, trial.ignored) for trial in trials]
+        self.labelled_by_image = np.array([len(comparison.objects) for comparison in comparisons])
+        self._objects = np.concatenate([comparison.objects for comparison in comparisons])
+        matchings = [
+            match(comparison.found, comparison.objects, comparison.ignored) for comparison in comparisons
+        ]
         first_objects = np.cumsum(self.labelled_by_image) - self.labelled_by_image
         targets = [
             np.where(matching.target < 0, -1, matching.target + first)
             for matching, first in zip(matchings, first_objects, strict=True)
         ]
-        scores = np.concatenate([trial.scores for trial in trials])
+        scores = np.concatenate([comparison.scores for comparison in comparisons])
         ranking = np.argsort(-scores, kind="stable")
         ranking = ranking[~np.concatenate([matching.excused for matching in matchings])[ranking]]
         self._scores = scores[ranking]
         self._target = np.concatenate(targets)[ranking]
-        self._found = np.concatenate([trial.found for trial in trials])[ranking]
-        self._image = np.repeat(np.arange(len(trials)), [len(trial.scores) for trial in trials])[ranking]
+        self._found = np.concatenate([comparison.found for comparison in comparisons])[ranking]
+        self._image = np.repeat(
+            np.arange(len(comparisons)), [len(comparison.scores) for comparison in comparisons]
+        )[ranking]
 
     @property
     def labelled(self) -> int:

@@ -12,9 +12,9 @@ from typing import Any
 
 from equisvm._threads import libraries_on_one_thread
 from equisvm.detection import model_file
+from equisvm.detection.geometry.tiles import Tile
 from equisvm.detection.model import Model
 from equisvm.detection.search.workers import Outcome, SharedImage, Work
-from equisvm.detection.tiles import Tile
 from equisvm.errors import EquisvmError, import_extra
 
 _CONNECT_SECONDS = 10

@@ -5,15 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
+from equisvm.detection.data.annotated import Source
 from equisvm.detection.detections import Detections
-from equisvm.detection.labelled import Source
+from equisvm.detection.geometry.tiles import Tile
 from equisvm.detection.model import Model
 from equisvm.detection.search.journal import Journal
-from equisvm.detection.search.merging import merge
 from equisvm.detection.search.plan import Plan, Request, plan_search
-from equisvm.detection.search.tile import TileResult
+from equisvm.detection.search.seams import TileResult, merge
 from equisvm.detection.search.workers import Outcome, Threads, Workers
-from equisvm.detection.tiles import Tile
 from equisvm.errors import EquisvmError
 from equisvm.io.dataset import some_of
 

@@ -1,98 +1,116 @@
-"""The finished tiles of a search, on disk, so that it can go on after it was stopped.
+"""The finished tiles of a search, in an SQLite file, so that it can go on after it was stopped."""
 
-The file is lines of JSON: first the terms of the search, then a line for each tile. A line is whole
-only with its newline, so a kill or a full disk costs at most the last one.
-"""
-
-import base64
 import json
 import os
+import sqlite3
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from equisvm.detection.geometry.tiles import Tile
 from equisvm.detection.search.plan import Plan
-from equisvm.detection.search.tile import CANDIDATE, TileResult
-from equisvm.detection.tiles import Tile
+from equisvm.detection.search.seams import CANDIDATE, TileResult
 from equisvm.errors import EquisvmError
+
+# The exclusive lock lasts until the file is closed, and keeps a second search of the same output away.
+_OPEN = """
+PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+BEGIN EXCLUSIVE;
+CREATE TABLE IF NOT EXISTS terms (terms TEXT);
+CREATE TABLE IF NOT EXISTS tiles (key TEXT PRIMARY KEY, candidates BLOB, note TEXT);
+COMMIT;
+"""
 
 
 class Journal:
-    """`terms` names everything that the results depend on, but for the images."""
+    """`terms` names everything that the results depend on, but for the images.
+
+    Tiles of the same terms stay in the file even without `resume`, which is easily forgotten.
+    """
 
     def __init__(self, output: Path, terms: dict[str, str], resume: bool) -> None:
         output = output.resolve()
         home = output if output.is_dir() and not os.access(output.parent, os.W_OK) else output.parent
-        self.path = home / f".{output.name}.resume"
-        self._terms = terms
-        self._finished: dict[str, TileResult] = {}
-        self._length = 0
-        if self.path.is_file():
-            self._read(resume)
-
-    @property
-    def taken_over(self) -> int:
+        home.mkdir(parents=True, exist_ok=True)
+        self.path, self._output, self._terms, self._resume = (
+            home / f".{output.name}.resume",
+            output,
+            terms,
+            resume,
+        )
+        with self._explained():
+            try:
+                self._open()
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorcode not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+                    raise
+                self.path.unlink()
+                self._open()
+            (earlier,) = self._file.execute("SELECT max(terms) FROM terms").fetchone()
+            (self._kept,) = self._file.execute("SELECT count(*) FROM tiles").fetchone()
+        self._changed = [name for name in terms if json.loads(earlier or "{}").get(name) != terms[name]]
+        if self._changed and resume and self._kept:
+            self.close()
+            raise EquisvmError(
+                f"cannot resume: {' and '.join(self._changed)} changed since the search that was stopped. "
+                "Run it as it was, or leave out --resume to start again."
+            )
+        self.taken_over = self._kept if resume else 0
         """The number of tiles that an earlier run finished."""
-        return len(self._finished)
 
     @property
     def holds_work(self) -> bool:
-        return self._length > 0
+        return self._kept > 0 and not self._changed
 
     def find(self, plan: Plan, tile: Tile) -> TileResult | None:
-        return self._finished.get(_key(plan, tile))
+        if not self.taken_over:
+            return None
+        with self._explained():
+            row = self._file.execute(
+                "SELECT candidates, note FROM tiles WHERE key = ?", [_key(plan, tile)]
+            ).fetchone()
+        return row and TileResult(np.frombuffer(row[0], CANDIDATE), row[1])
 
     def record(self, plan: Plan, tile: Tile, result: TileResult) -> None:
-        candidates = base64.b64encode(result.candidates.tobytes()).decode()
-        lines = json.dumps([_key(plan, tile), candidates, result.note]) + "\n"
-        if not self.holds_work:
-            lines = json.dumps(self._terms) + "\n" + lines
+        with self._explained(), self._file:
+            if self._changed:
+                self._file.execute("DELETE FROM tiles")
+                self._file.execute(
+                    "REPLACE INTO terms (rowid, terms) VALUES (1, ?)", [json.dumps(self._terms)]
+                )
+            row = _key(plan, tile), result.candidates.tobytes(), result.note
+            self._file.execute("REPLACE INTO tiles VALUES (?, ?, ?)", row)
+        self._kept, self._changed = self._kept + 1, []
+
+    def close(self, discard: bool = False) -> None:
+        """A file without tiles is removed in any case."""
+        self._file.close()
+        if discard or not self._kept:
+            for path in (self.path, self.path.with_name(f"{self.path.name}-wal")):
+                path.unlink(missing_ok=True)
+
+    def _open(self) -> None:
+        self._file = sqlite3.connect(self.path, timeout=0)
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with self.path.open("ab") as file:
-                file.truncate(self._length)
-                file.write(lines.encode())
-        except OSError as error:
-            raise EquisvmError(f"{self.path} cannot be written: {error.strerror}.") from error
-        self._length += len(lines)
+            self._file.executescript(_OPEN)
+        except sqlite3.Error:
+            self._file.close()
+            raise
 
-    def discard(self) -> None:
-        self.path.unlink(missing_ok=True)
-        self._length = 0
-
-    def _read(self, resume: bool) -> None:
-        """Tiles of the same terms stay in the file even without `resume`, which is easily forgotten."""
-        lines = _whole_lines(self.path)
-        earlier, length = next(lines, (None, 0))
-        if not isinstance(earlier, dict):
-            return
-        changed = [name for name, value in self._terms.items() if earlier.get(name) != value]
-        if changed and resume:
-            raise EquisvmError(
-                f"cannot resume: {' and '.join(changed)} changed since the search that was stopped. "
-                "Run it as it was, or leave out --resume to start again."
-            )
-        if changed:
-            return
-        self._length = length
-        with suppress(ValueError, TypeError):
-            for (key, candidates, note), length in lines:
-                result = TileResult(np.frombuffer(base64.b64decode(candidates), CANDIDATE), note)
-                if resume:
-                    self._finished[key] = result
-                self._length += length
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                raise EquisvmError(
+                    f"another search is writing {self._output}. Wait for it, or choose another output."
+                ) from error
+            raise EquisvmError(f"{self.path} cannot be written: {error}.") from error
 
 
 def _key(plan: Plan, tile: Tile) -> str:
-    return f"{plan.identity} {tuple(tile.window)}"
-
-
-def _whole_lines(path: Path) -> Iterator[tuple[Any, int]]:
-    """The value and the length of each line, up to the first that is cut off or damaged."""
-    with path.open("rb") as file, suppress(ValueError):
-        for line in file:
-            if line.endswith(b"\n"):
-                yield json.loads(line), len(line)
+    """In ASCII, since a file's name need not be valid text."""
+    return json.dumps([plan.identity, tile.window])

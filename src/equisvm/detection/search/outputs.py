@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from equisvm.detection import coverage
 from equisvm.detection.detections import as_annotations
+from equisvm.detection.geometry import coverage
+from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.model import Model
 from equisvm.detection.search.job import Searched
-from equisvm.detection.tiles import centres
 from equisvm.io.dataset import Dataset, LabelledImage
 from equisvm.io.images.raster import open_header
 from equisvm.io.spreadsheet import write_table
@@ -19,7 +19,7 @@ from equisvm.io.spreadsheet import write_table
 def as_dataset(model: Model, searched: Sequence[Searched]) -> Dataset:
     images = []
     for image in searched:
-        path = _path(image)
+        path = path_of(image)
         size = image.plan.width, image.plan.height
         images.append(LabelledImage(path.as_posix(), path, *size, as_annotations(image.found)))
     return Dataset(tuple(images), tuple(model.classes))
@@ -33,12 +33,12 @@ def write_counts(path: Path, model: Model, searched: Sequence[Searched]) -> None
 
 
 def _rows(model: Model, image: Searched) -> Iterator[list[object]]:
-    gps = open_header(_path(image)).gps
+    gps = open_header(path_of(image)).gps
     position = [round(gps.latitude, 7), round(gps.longitude, 7)] if gps else [None, None]
     for region, labels in _labels_by_region(image):
         counts = Counter(labels.tolist())
         for name in model.classes:
-            yield [_path(image).as_posix(), *region, name, counts[name], *position]
+            yield [path_of(image).as_posix(), *region, name, counts[name], *position]
 
 
 def _labels_by_region(image: Searched) -> Iterator[tuple[list[str], np.ndarray]]:
@@ -61,6 +61,6 @@ def regions_off_the_images(searched: Sequence[Searched]) -> list[str]:
     return [name for index, name in names.items() if index not in seen]
 
 
-def _path(image: Searched) -> Path:
+def path_of(image: Searched) -> Path:
     assert isinstance(image.plan.source, Path)
     return image.plan.source

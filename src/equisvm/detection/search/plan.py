@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 
-from equisvm.detection import coverage, tiles
-from equisvm.detection.labelled import Source
+from equisvm.detection import config
+from equisvm.detection.data.annotated import Source
+from equisvm.detection.geometry import coverage, tiles
+from equisvm.detection.geometry.sizes import ObjectSize, metres_per_pixel, zoom_between
 from equisvm.detection.model import Model
-from equisvm.detection.sizes import ObjectSize, metres_per_pixel, zoom_between
 from equisvm.errors import EquisvmError
 from equisvm.io.images.raster import Raster, open_raster
 from equisvm.io.regions import Region, Regions
@@ -52,7 +53,7 @@ def plan_search(model: Model, source: Source, request: Request) -> Plan:
     raster = open_raster(source, bands=(1,))
     zoom = _zoom(model, raster, request.object_size)
     margin = max(each.reach + seam_slack(each.typical_length) for each in model.classes.values())
-    side = max(tiles.SIDE, 4 * margin)
+    side = max(config.TILE, 4 * margin)
     layout = tiles.cut_into_tiles(
         raster.width, raster.height, math.ceil(side / zoom), math.ceil(margin / zoom)
     )

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from equisvm._threads import libraries_on_one_thread, map_in_threads
-from equisvm.detection.labelled import Source
+from equisvm.detection.data.annotated import Source
+from equisvm.detection.geometry.tiles import Tile
 from equisvm.detection.model import Model
 from equisvm.detection.search.plan import Plan
-from equisvm.detection.search.tile import TileResult, search_tile
-from equisvm.detection.tiles import Tile
+from equisvm.detection.search.seams import TileResult, search_tile
 from equisvm.errors import EquisvmError
 from equisvm.io.images.values import View
 

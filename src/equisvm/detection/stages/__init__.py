@@ -1,1 +1,1 @@
-"""The detector of one class, on arrays in memory. It knows nothing of files, tiles or maps."""
+"""The stages of detection, each with its fitting."""

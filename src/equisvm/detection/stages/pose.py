@@ -1,54 +1,131 @@
-"""From a window to the pose of its object: an angle first, then steps that refine the whole pose."""
+"""From a window to the pose of its object: an angle first, then steps that refine the whole pose.
+
+Each is a ridge regression, learned from copies whose poses are known.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from equisvm.detection.stages import patches
-from equisvm.detection.stages.poses import stepped, with_aspect
-from equisvm.detection.stages.pyramid import Pyramid
-from equisvm.detection.stages.ridge import predict
+from equisvm.detection.config import Pose
+from equisvm.detection.data.training_set import TrainingSet
+from equisvm.detection.descriptors import EquivariantDescriptor, posed_patches
+from equisvm.detection.geometry.pyramid import Pyramid
+from equisvm.detection.geometry.shape import Shape
+from equisvm.detection.geometry.similarities import stepped, steps_between, with_aspect
+from equisvm.detection.geometry.symmetry import Symmetry, direction_sources
 from equisvm.detection.stages.scan import Windows
-from equisvm.detection.stages.shape import Shape
-from equisvm.detection.stages.symmetry import Symmetry
-
-Reading = Callable[[np.ndarray], np.ndarray]
-
-_LONGEST_STEP = np.array([0.4, 0.4, 0.35, 0.35, 0.5])
-_PEAK_DEGREES = 12.0
+from equisvm.detection.table import flat
+from equisvm.detection.training.copies import Copies
+from equisvm.detection.training.objective import predict
 
 
 @dataclass(frozen=True)
 class PoseEstimator:
+    descriptor: EquivariantDescriptor
+    shape: Shape
+    symmetry: Symmetry
     angles: np.ndarray
     """Weights from a window to a score for each of the symmetry's angles."""
     steps: np.ndarray
     """(rounds, d + 1, 5): weights from the cells of a patch to the step that its pose should take."""
 
-    def estimates(
-        self, pyramid: Pyramid, windows: Windows, shape: Shape, symmetry: Symmetry, read: Reading
+    def estimate(
+        self,
+        pyramid: Pyramid,
+        windows: Windows,
+        read: Callable[[np.ndarray], np.ndarray],
+        goes_on: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The poses after every round, and what `read` makes of the cells of the last."""
-        poses = self.first(windows, shape, symmetry)
-        for weights in self.steps[:-1]:
-            poses, _ = step(weights, pyramid, poses, shape, lambda cells: np.empty(0))
-        return step(self.steps[-1], pyramid, poses, shape, read)
+        """The poses, and what `read` makes of the cells (n, d) that the last step of each was taken from.
 
-    def first(self, windows: Windows, shape: Shape, symmetry: Symmetry) -> np.ndarray:
-        scores = predict(self.angles, patches.flat(windows.cells))
-        best = symmetry.angles[scores.argmax(axis=1)]
-        offsets = symmetry.turn_between(best[:, None], symmetry.angles)
-        mass = np.maximum(scores, 1e-6) * (np.abs(offsets) < _PEAK_DEGREES)
+        `goes_on` tells from such readings which poses deserve another step. By default all do.
+        """
+        poses, readings = self._step(self.steps[0], pyramid, self._first(windows), read)
+        for weights in self.steps[1:]:
+            rows = goes_on(readings) if goes_on else slice(None)
+            poses[rows], readings[rows] = self._step(weights, pyramid, poses[rows], read)
+        return poses, readings
+
+    def _first(self, windows: Windows) -> np.ndarray:
+        scores = predict(self.angles, flat(windows.cells))
+        best = self.symmetry.angles[scores.argmax(axis=1)]
+        offsets = self.symmetry.turn_between(best[:, None], self.symmetry.angles)
+        mass = np.maximum(scores, 1e-6) * (np.abs(offsets) < Pose.PEAK_DEGREES)
         degrees = best + (mass * offsets).sum(axis=1) / mass.sum(axis=1)
-        centres, sides = windows.squares[:, :2], windows.squares[:, 2:4] / shape.elongation
-        return with_aspect(np.column_stack([centres, sides, degrees]), shape.aspect)
+        centres, sides = windows.squares[:, :2], windows.squares[:, 2:4] / self.shape.elongation
+        return with_aspect(np.column_stack([centres, sides, degrees]), self.shape.aspect)
+
+    def _step(
+        self,
+        weights: np.ndarray,
+        pyramid: Pyramid,
+        poses: np.ndarray,
+        read: Callable[[np.ndarray], np.ndarray],
+    ) -> tuple[np.ndarray, np.ndarray]:
+        seen = (flat(self.descriptor.dense(each)) for each in posed_patches(self.descriptor, pyramid, poses))
+        steps, readings = map(
+            np.concatenate, zip(*[(predict(weights, x), read(x)) for x in seen], strict=True)
+        )
+        longest = np.array(Pose.LONGEST_STEP)
+        return stepped(with_aspect(poses, self.shape.aspect), steps.clip(-longest, longest)), readings
 
 
-def step(
-    weights: np.ndarray, pyramid: Pyramid, poses: np.ndarray, shape: Shape, read: Reading
-) -> tuple[np.ndarray, np.ndarray]:
-    """The poses after one round, and what `read` makes of the cells (n, d) that it saw."""
-    parts = [(predict(weights, cells), read(cells)) for cells in patches.cells_along(pyramid, poses, shape)]
-    steps, readings = map(np.concatenate, zip(*parts, strict=True))
-    return stepped(with_aspect(poses, shape.aspect), np.clip(steps, -_LONGEST_STEP, _LONGEST_STEP)), readings
+def fit_pose(
+    data: TrainingSet,
+    descriptor: EquivariantDescriptor,
+    windows: np.ndarray,
+    degrees: np.ndarray,
+    rounds: list[tuple[Copies, np.ndarray]],
+) -> PoseEstimator:
+    """From the cells of windows whose objects lie at `degrees`, and each round's copies with their cells."""
+    symmetry = data.symmetry
+
+    def ridge(
+        cells: np.ndarray, targets: np.ndarray, elements: np.ndarray, responses: np.ndarray
+    ) -> np.ndarray:
+        in_crops = (cells == descriptor.blank).all(axis=-1).mean() > Pose.HIDDEN_IN_CROPS
+        permutations = np.array([descriptor.permutation(g, cells.shape[1:3]) for g in elements])
+        penalty = Pose.PENALTY_IN_CROPS if in_crops else Pose.PENALTY
+        return equivariant_ridge(flat(cells), targets, permutations, responses, penalty)
+
+    bumps = np.exp(-0.5 * (symmetry.turn_between(degrees[:, None], symmetry.angles) / Pose.BUMP_DEGREES) ** 2)
+    # The mirror keeps an upright object's top up, so it is the direction across the axis that it moves.
+    across, signed = symmetry.angles + 90, not symmetry.turns_freely
+    sources = [direction_sources(g, across, signed) for g in symmetry.of_window()]
+    angles = ridge(windows, bumps, symmetry.of_window(), np.eye(len(across))[sources])
+
+    signs = np.array([np.diag([g[0, 0], g[1, 1], 1, 1, g[0, 0] * g[1, 1]]) for g in symmetry.of_patch()])
+    steps = [
+        ridge(
+            cells, steps_between(copies.poses, data.objects.poses[copies.owner]), symmetry.of_patch(), signs
+        )
+        for copies, cells in rounds
+    ]
+    return PoseEstimator(descriptor, data.shape, symmetry, angles, np.array(steps))
+
+
+def equivariant_ridge(
+    features: np.ndarray, targets: np.ndarray, permutations: np.ndarray, responses: np.ndarray, penalty: float
+) -> np.ndarray:
+    """Weights (d + 1, k), the intercept last, fitted as if on every copy under a finite group.
+
+    Element g permutes the features by `permutations[g]` and multiplies the targets by `responses[g]`.
+    The penalty is relative to the mean variance of a feature, summed over the copies.
+    """
+    from scipy.linalg import solve
+
+    feature_mean = features.mean(axis=0)[permutations].mean(axis=0)
+    target_mean = (responses @ targets.mean(axis=0)).mean(axis=0)
+    centred = features - feature_mean
+    own_gram = centred.T @ centred
+    own_moments = centred.T @ (targets - target_mean).astype(np.float32)
+    gram = sum(own_gram.take(order, axis=0).take(order, axis=1) for order in permutations)
+    moments = sum(
+        own_moments[order] @ response.T for order, response in zip(permutations, responses, strict=True)
+    )
+    gram = np.asarray(gram, dtype=float)
+    gram[np.diag_indices_from(gram)] += penalty * np.trace(gram) / len(gram) + 1e-6
+    weights = solve(gram, moments, assume_a="pos", check_finite=False)
+    return np.vstack([weights, target_mean - feature_mean @ weights]).astype(np.float32)

@@ -1,1 +1,1 @@
-"""From labelled images of any size and kind to a model."""
+"""The order of fitting, and what the fitting of every stage shares."""

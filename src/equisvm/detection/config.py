@@ -1,0 +1,167 @@
+"""The settings of the method, each with its reason. docs/method/detector.md explains the stages.
+
+They were chosen on splits of training images, with benchmarks/detection_validation.py. The arrays of a saved
+model depend on `Hog`, `Patch` and the geometry of `Scan`: a change there needs a new format version.
+"""
+
+from typing import NamedTuple
+
+CELL = 4
+"""Pixels along a cell of any descriptor's map."""
+CHUNK = 64
+"""Patches that are described together: few enough to stay in the processor's cache."""
+TILE = 1536
+"""Long enough that margins add little work, and short enough that every thread can hold a tile."""
+
+
+class Cost(NamedTuple):
+    """The two-class objective of a stage."""
+
+    C: float
+    object_weight: float
+    """How many times a piece of background an object counts, when there are thirty objects."""
+
+
+class Jitter(NamedTuple):
+    """Copies that are turned, scaled and shifted up to so much either way. The shift is in object sizes."""
+
+    name: str
+    """Names the random stream."""
+    degrees: float
+    scale: float
+    shift: float
+    total: int = 2400
+    most_each: int = 96
+
+
+class Objective:
+    WORST_FRACTION = 0.5  # Of an object's copies: 0 is the supremum, and 1 is augmentation.
+    TOLERANCE = 0.02  # A smaller duality gap changes no detection.
+    BIAS = 3.0  # The constant feature. A large one leaves the intercept nearly unpenalised.
+    WRONG, RIGHT = 0.4, 0.6  # An overlap between these is too near the usual bar of a half to teach anything.
+    IGNORED_SHARE = 0.3  # A box that shares this much with an ignored one is not background.
+    FOLDS = 4  # Each costs a refit, and fewer would train on too little.
+    NEAR_COPY = 0.97  # The correlation above which two patches show one object twice, as video frames do.
+
+
+class Copies:
+    TRANSFORMED = True  # Off, with the tied weights, only to measure what the symmetry earns.
+    FEWEST_EACH = 4  # So that the worse half is more than one copy.
+    CUT_SHARE, LEAST_SHOWN = 0.2, 0.25  # Borders cut many real objects, and few of the labelled ones.
+    PASTED_SHARE = 0.25  # A few objects show little of what may lie around one.
+    CONTRASTS = (0.5, 1.3)  # A faint object is missed sooner than a strong one, so more are made faint.
+
+
+class Crops:
+    MEMORY = 750_000_000  # The bytes that the stages may need for the crops of one class.
+    IMAGES_A_MEMORY, MOST_MEMORIES = 7.5, 4  # Many images hold more kinds of background, so they get more.
+    BYTES_A_SQUARE = 55_000  # What the stages hold for each square of background as long as an object.
+    SHARE_WITH_OBJECTS = 0.85  # The rest is kept for ground that lies far from any object.
+    CONTEXT, LEAST_MARGIN = 1.25, 24.0  # Around a crop, in lengths and in pixels: all that a window sees.
+
+
+class Labels:
+    SHORTEST, THINNEST = 6.0, 2.0  # In pixels. A smaller box is a slip of the mouse.
+    ODD_FACTOR = 4.0  # So is one this many times thinner than most, or longer or shorter than the median.
+    SCALE_RANGE = (0.85, 1.18)  # New objects are a little smaller or larger than any labelled one.
+    SIZE_ERROR = 1.06  # Even objects of one size are found at a little more or less.
+    LONG = 1.4  # The aspect from which the long side of a box is surely the object's axis.
+
+
+class LatentAngles:
+    ASPECTS = (1.0, 1.25, 1.6, 2.0, 2.5, 3.2, 4.5, 7.0)  # From a cell to a ship.
+    STARTS, ROUNDS = 8, 5  # The alternation has local optima, and settles quickly.
+    SHARPNESS = 15.0  # Log-likelihood gained per unit of correlation with the other objects.
+    BOX_NOISE = 0.13  # How far the log aspect of a drawn box strays from the one that the pose implies.
+    LENGTHWISE = 0.14  # The excess of edges along the axis of a long object: cars have 0.2, and cells 0.09.
+    AT_ONCE, ANCHORS = 400, 40  # More objects are aligned in batches, each beside some that are settled.
+
+
+class Hog:
+    BINS, SIGNED_BINS = 12, 16  # A quarter turn is a whole number of bins, so it permutes them exactly.
+    NOISE = 1.5  # The gradient below which a cell is not amplified to full contrast.
+    CLIP = 0.7  # One strong edge must not outweigh the rest of an object.
+    MEAN, SIGNED_MEAN, CODE_MEAN = 0.2, 0.14, 0.6  # Taken off, so that a hidden cell is an average one.
+    CONTRAST_WEIGHT, CODE_WEIGHT, HIDDEN = 0.2, 0.4, 0.5  # These bring the other channels to HOG's scale.
+    BRIGHTNESS_CUT = 0.5  # Brightness varies more than hue in a class, so this share leaves the colour.
+    WORDS = 64  # Their responses are most of the verifier's work.
+    WORD_COPIES = Jitter("words", 6.0, 1.08, 0.06, total=200, most_each=8)  # k-means samples few patches.
+
+
+class Patch:
+    LENGTH, MARGIN = 32, 5  # Pixels along an object, and around it: a cell of its surroundings.
+    NETWORK_ZOOM, NETWORK_MARGIN = 2, 12  # The network's last cells are 16 pixels wide, so it needs more.
+
+
+class Scan:
+    WINDOW, LENGTH = 9, 28  # Cells along the window, and pixels along its object: a cell to spare all round.
+    SCALE_STEP = 1.26  # A template bears half of this either way.
+    SLOTS = 8  # Each template sees its object within 23°.
+    FLOOR, DENSITY = -2.0, 1.3  # The least score of a peak, and the peaks for each square of object length.
+    FOR_EACH_SURE, CROWDED = 4, 8.0  # Objects may fill an image, so each sure peak makes room for more.
+    SAME = 0.6  # The overlap above which two windows hold one object. Cars side by side overlap by a third.
+    SHARE = 0.1  # Of its score in the final margin: it alone sees the corners of the window.
+    COST = Cost(C=0.05, object_weight=40.0)  # It must miss nothing, so objects weigh much.
+    ROUNDS, BACKGROUND_A_ROUND = 3, 1500  # Of mining. A further round finds little.
+    HELD_CELLS = 3_000_000  # The background is searched in each round, so this much is kept described.
+    MOST_CANDIDATES, MOST_ALONE = 60_000, 12_000  # In training, with and without later stages: for memory.
+
+
+class Pose:
+    ERRORS = (Jitter("coarse", 18.0, 1.25, 0.22), Jitter("fine", 8.0, 1.12, 0.1))  # What each step undoes.
+    LONGEST_STEP = (0.4, 0.4, 0.35, 0.35, 0.5)  # Past its training a regression only guesses.
+    BUMP_DEGREES, PEAK_DEGREES = 10.0, 12.0  # Neighbouring angles share examples, and vote together.
+    PENALTY, PENALTY_IN_CROPS = 4.0, 10.0  # In a tight crop the border gives the pose away to a close fit.
+    HIDDEN_IN_CROPS = 0.3  # The share of hidden cells that marks such crops.
+
+
+class Screen:
+    COST = Cost(C=0.02, object_weight=20.0)
+    WORTH_REFINING, WORTH_VERIFYING = -0.9, -0.8  # Hardly an object scores below these.
+    DOUBT = 0.4  # On new background it passes about what lies this far below its bar on the training's.
+    BACKGROUND, BACKGROUND_EACH = 5000, 6  # What the verifier is shown: so much, and more for each object.
+
+
+class Verifier:
+    ERRORS = Jitter("verified", 6.0, 1.08, 0.06, total=1600, most_each=64)  # What the pose leaves.
+    MISSES = Jitter("missed", 90.0, 1.7, 0.9, total=1600, most_each=256)  # Parts of objects are background.
+    LINEAR, KERNEL, SECOND = Cost(0.01, 6.0), Cost(3.0, 20.0), Cost(0.05, 6.0)
+    WORTH_KERNEL, WORTH_SECOND = -1.0, -0.9  # Below these, a further opinion rescues nothing.
+    NEAR = -1.4  # Background below this margin cannot come to matter to the kernel.
+    LANDMARKS = (650, 2, 2000)  # So many, more for each object, and at most: each costs time in detection.
+    RIDGE = 1e-2  # Copies of one object are nearly the same landmark.
+    SECOND_SAMPLES = (500, 3, 3000)  # As for the landmarks. A second descriptor is slow.
+    SECOND_ENERGY = 50.0  # The mean squared norm that its rows are scaled to, which is about HOG's.
+
+
+class Context:
+    WITNESSES = 1000  # The best candidates speak for the image, which keeps the work linear.
+    PULL = 0.3  # A margin moves up to this share of the way to those of its likes.
+    SHARPNESS, OWN_LIKENESS = 15.0, 0.46  # It moves half as far if they are as like it as this cosine.
+    SIZE_WEIGHT, SIZE_SPREAD = 0.35, 0.2  # The objects of one image differ in size by about a fifth.
+    USUAL_AGREEMENT, USUAL_COUNT = 0.7, 0.5  # The prior, so that one sure detection moves little.
+
+
+class Suppression:
+    OVERLAP, INSIDE = 0.35, 0.75  # Neighbours overlap by less. A part of an object lies inside it.
+    VOTING_OVERLAP, VOTING_DEGREES = 0.3, 30.0  # Past these, a candidate saw something else.
+    VOTING_SHARPNESS = 2.0  # A vote weighs e times less for each half of a margin that it lacks.
+    AT_LIMIT, PAST_LIMIT = 0.5, 2.0  # The margin lost at the ends of the sizes, and per log size past them.
+    LONGEST_RAMP = 0.45  # In a wide range, log sizes lose nothing until they are this near to an end.
+    LEAST_SHOWN = 0.15  # Nobody labels less of an object than this.
+    AT_SEAMS, BETWEEN_CLASSES = 0.3, 0.6  # More is one object seen twice. Less may be one on another.
+
+
+class Calibration:
+    THRESHOLD, SLOPE = 0.0, 6.0  # The prior, which matters only while the held-out objects are few.
+    THRESHOLD_SPREAD, LOG_SLOPE_SPREAD = 0.15, 0.3
+    FEWEST_TO_ESTIMATE = 10  # With fewer objects, each is over a tenth of the recall.
+    LEAST_FOUND = 0.15  # The share of the objects that should be among as many of the best detections.
+
+
+class Forgotten:
+    MOST_SHOWN = 24  # What a user will look through.
+    PERCENTILES, LEAST_MARGIN = (35, 70), -0.3  # A suspect scores as the middling labelled objects do.
+    PASSES = 3  # With partial labels, each pass frees the next of more unlabelled objects.
+    EXCUSED_PERCENTILE, EXCUSED_BELOW, ALWAYS_EXCUSED = 25, 0.3, -0.2  # Doubt is enough to be left out.
+    MOST_EXCUSED_EACH = 20  # For each label, so that some hard background always stays.

@@ -1,0 +1,147 @@
+"""The training images at a common resolution, the classes to learn, and the examples of each."""
+
+import statistics
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from equisvm.detection.data.annotated import AnnotatedImage, AnnotatedSet
+from equisvm.detection.geometry import coverage
+from equisvm.detection.geometry.similarities import centres
+from equisvm.detection.geometry.sizes import ObjectSize, metres_per_pixel, zoom_between
+from equisvm.detection.options import Options
+from equisvm.errors import EquisvmError
+from equisvm.io.dataset import Annotation, Point
+from equisvm.io.images.raster import open_raster
+from equisvm.io.regions import Region, Regions
+
+_WIDEST_ZOOM = 8.0
+
+
+@dataclass(frozen=True)
+class Label:
+    """One labelled object."""
+
+    xyxy: np.ndarray
+    oriented: np.ndarray | None = None
+    polygon: np.ndarray | None = None
+    from_point: bool = False
+    """The box is a square of the object size around a point, so it says nothing of the shape."""
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingImage:
+    annotated: AnnotatedImage
+    width: int
+    height: int
+    regions: list[Region] | None
+    """Where somebody labelled. None is everywhere."""
+    point_side: float | None
+    """The stated object size, in this image's pixels."""
+    metres_per_pixel: float | None
+    zoom: float = 1.0
+    """What brings the image to the model's resolution."""
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """The examples of one class in one image, and what is not background either, in its own pixels."""
+
+    image: TrainingImage
+    labels: list[Label]
+    xyxy: np.ndarray
+    ignored: np.ndarray
+
+
+def choose_classes(data: AnnotatedSet, options: Options, notes: list[str]) -> list[str]:
+    """Those that were asked for, or else all that have examples and are not ignored."""
+    data.check_known(options.classes + options.ignore)
+    shapes = Counter(mark.label for image in data.images for mark in image.annotations if not mark.ignore)
+    points = Counter(mark.label for image in data.images for mark in image.points if not mark.ignore)
+    wanted = list(dict.fromkeys(options.classes)) or [c for c in data.classes if c not in options.ignore]
+    has_size = options.object_size is not None
+    chosen = [name for name in wanted if shapes[name] or (has_size and points[name])]
+    if lacking := [name for name in wanted if name not in chosen and (options.classes or not chosen)]:
+        for name in filter(points.__getitem__, lacking):
+            raise EquisvmError(
+                f"'{name}' is labelled with points only. Say how long one object is with --object-size."
+            )
+        listed = ", ".join(f"'{name}'" for name in lacking)
+        raise EquisvmError(f"there is nothing to learn: no training image has a labelled object of {listed}.")
+    if not chosen:
+        raise EquisvmError("there is nothing to learn: the data has no labelled object that is not ignored.")
+    n_points = sum(points[name] for name in wanted)
+    if n_points and not has_size:
+        notes.append(f"skipped points ({n_points}). Give --object-size to learn from them.")
+    if has_size and not n_points:
+        notes.append("--object-size is not used: it sizes point labels, and there are none.")
+    return chosen
+
+
+def open_images(
+    data: AnnotatedSet, options: Options, regions: Regions | None, notes: list[str]
+) -> tuple[list[TrainingImage], float | None]:
+    """The images, read from their headers, and the ground resolution that they are brought to."""
+    images = [_opened(annotated, options, regions, notes) for annotated in data.images]
+    known = [image.metres_per_pixel for image in images if image.metres_per_pixel]
+    common = statistics.median_high(known) if known else None
+    images = [replace(image, zoom=zoom_between(image.metres_per_pixel, common)) for image in images]
+    for image in images:
+        if image.zoom > _WIDEST_ZOOM:
+            raise EquisvmError(
+                f"{image.annotated.name} has pixels of {image.metres_per_pixel:.3g} m, too coarse to train "
+                f"on beside pixels of {common:.3g} m. Leave it out with --only."
+            )
+    return images, common
+
+
+def _opened(
+    annotated: AnnotatedImage, options: Options, regions: Regions | None, notes: list[str]
+) -> TrainingImage:
+    raster = open_raster(annotated.source, options.bands)
+    size = ObjectSize.parse(options.object_size)
+    try:
+        resolution = metres_per_pixel(raster)
+    except EquisvmError as error:
+        resolution = None
+        notes.append(f"the model will not know its ground resolution: {error}")
+    side = size.pixels_on(raster) if size and annotated.points else None
+    labelled = regions.on(raster) if regions else None
+    return TrainingImage(annotated, raster.width, raster.height, labelled, side, resolution)
+
+
+def examples_of(name: str, images: list[TrainingImage], ignore: tuple[str, ...]) -> list[Examples]:
+    sides = [
+        np.ptp(np.reshape(annotation.xyxy, (2, 2)), axis=0).max() * image.zoom
+        for image in images
+        for annotation in image.annotated.annotations
+        if annotation.label == name
+    ]
+    usual_side = statistics.median(sides) if sides else 0.0
+    return [_examples_in(image, name, ignore, usual_side / image.zoom) for image in images]
+
+
+def _examples_in(image: TrainingImage, name: str, ignore: tuple[str, ...], usual_side: float) -> Examples:
+    """A point with no stated size is no example. It hides a square of `usual_side` from the background."""
+    examples, ignored = [], []
+    for mark in image.annotated.annotations + image.annotated.points:
+        if mark.label == name or mark.label in ignore:
+            label = _label(mark, image.point_side or usual_side)
+            is_sized = image.point_side is not None or not label.from_point
+            if mark.label == name and is_sized and not mark.ignore:
+                examples.append(label)
+            else:
+                ignored.append(label.xyxy)
+    xyxy = np.reshape([label.xyxy for label in examples], (-1, 4))
+    inside = coverage.covered(image.regions, centres(xyxy))
+    kept = [examples[index] for index in np.flatnonzero(inside)]
+    return Examples(image, kept, xyxy[inside], np.vstack([np.reshape(ignored, (-1, 4)), xyxy[~inside]]))
+
+
+def _label(mark: Annotation | Point, side: float) -> Label:
+    if isinstance(mark, Point):
+        centre = np.array([mark.x, mark.y])
+        return Label(np.concatenate([centre - side / 2, centre + side / 2]), from_point=True)
+    oriented = None if mark.oriented is None else np.array(mark.oriented, dtype=float)
+    return Label(np.array(mark.xyxy, dtype=float), oriented, mark.polygon)

@@ -1,0 +1,155 @@
+"""The crops and objects that every stage learns from, and what each region of them is."""
+
+import zlib
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from equisvm import boxes
+from equisvm._threads import map_in_threads
+from equisvm.detection.config import Objective
+from equisvm.detection.data.crops import Crop
+from equisvm.detection.data.objects import Objects, give_poses, shape_of, sort_labels
+from equisvm.detection.geometry.matching import greatest, meeting
+from equisvm.detection.geometry.overlaps import rotated_overlaps
+from equisvm.detection.geometry.pyramid import Patches, Pyramid
+from equisvm.detection.geometry.shape import Shape
+from equisvm.detection.geometry.similarities import centres, frames, upright
+from equisvm.detection.geometry.symmetry import Symmetry
+from equisvm.detection.options import Options
+from equisvm.detection.table import Table, chunks
+
+BACKGROUND, UNUSED = -1, -2
+
+
+@dataclass(frozen=True)
+class Rois(Table):
+    """Regions of interest: poses in the crops."""
+
+    crop: np.ndarray
+    poses: np.ndarray
+    owner: np.ndarray
+    """The object that each is a copy of, or BACKGROUND, or UNUSED."""
+
+    @property
+    def rois(self) -> "Rois":
+        """Without the columns that a subclass adds."""
+        return Rois(self.crop, self.poses, self.owner)
+
+
+SomeRois = TypeVar("SomeRois", bound=Rois)
+Kept = TypeVar("Kept")
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    pyramids: list[Pyramid]
+    objects: Objects
+    ignored: list[np.ndarray]
+    """For each crop, the upright boxes that are neither examples nor background."""
+    done: list[np.ndarray | None]
+    """For each crop, the upright boxes outside which nothing is background."""
+    notes: list[str]
+    shape: Shape
+    symmetry: Symmetry
+    seed: int
+    n_jobs: int | None
+    kept: dict[Hashable, Any] | None = None
+    """If it is given, the descriptors and the rows of copies are kept here for the next training."""
+
+    @classmethod
+    def of(cls, crops: list[Crop], options: Options, n_jobs: int | None) -> Self:
+        pyramids = [Pyramid(crop.pixels, crop.valid) for crop in crops]
+        symmetry = Symmetry(options.max_rotation, options.mirror)
+        objects, labels, ignored, notes = sort_labels(crops, pyramids)
+        roundness = give_poses(objects, labels, pyramids, symmetry, np.zeros(len(objects), bool), None)
+        shape = shape_of(objects.poses[objects.whole], roundness, options.scale_range)
+        done = [crop.done for crop in crops]
+        return cls(pyramids, objects, ignored, done, notes, shape, symmetry, options.seed, n_jobs)
+
+    def continued(self, crops: list[Crop]) -> Self:
+        """The same crops, perhaps followed by new ones, with their labels as they are now.
+
+        The shape of the class stays, and so does the pose of each object that stays. Its copies and their
+        rows are then the same as before.
+        """
+        pyramids = self.pyramids + [Pyramid(crop.pixels, crop.valid) for crop in crops[len(self.pyramids) :]]
+        objects, labels, ignored, notes = sort_labels(crops, pyramids)
+        before = self.objects[self.objects.whole]
+        poses = dict(zip(before.keys.tolist(), before.poses, strict=True))
+        settled = np.isin(objects.keys, before.keys)
+        objects.poses[settled] = np.reshape([poses[key] for key in objects.keys[settled].tolist()], (-1, 5))
+        give_poses(objects, labels, pyramids, self.symmetry, settled, self.shape.aspect)
+        done = [crop.done for crop in crops]
+        return replace(self, pyramids=pyramids, objects=objects, ignored=ignored, done=done, notes=notes)
+
+    def ignoring(self, crop: np.ndarray, xyxy: np.ndarray) -> Self:
+        return replace(
+            self, ignored=[np.vstack([own, xyxy[crop == i]]) for i, own in enumerate(self.ignored)]
+        )
+
+    @property
+    def channels(self) -> int:
+        return self.pyramids[0].channels
+
+    def once(self, name: str, make: Callable[[], Kept]) -> Kept:
+        """What an earlier training has kept under the name, or else what `make` gives."""
+        kept = {} if self.kept is None else self.kept
+        if name not in kept:
+            kept[name] = make()
+        return kept[name]
+
+    def random(self, purpose: str, key: int = 0) -> np.random.Generator:
+        """A stream that depends on the seed, its purpose and the key, and on no other draw."""
+        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode()), key])
+
+    def describe(self, rois: SomeRois, function: Callable[[Pyramid, SomeRois], np.ndarray]) -> np.ndarray:
+        """Call the function on chunks of each crop's rows, and give its results in the order of the rows."""
+        groups = [np.flatnonzero(rois.crop == index) for index in np.unique(rois.crop)]
+        jobs = [rows[chunk] for rows in groups for chunk in chunks(len(rows))]
+        empty = function(self.pyramids[0], rois[:0])
+        results = np.empty((len(rois), *empty.shape[1:]), empty.dtype)
+        parts = map_in_threads(lambda r: function(self.pyramids[rois.crop[r[0]]], rois[r]), jobs, self.n_jobs)
+        for rows, part in zip(jobs, parts, strict=True):
+            results[rows] = part
+        return results
+
+    def look(self, rois: Rois, function: Callable[[Patches], np.ndarray]) -> np.ndarray:
+        """What the function makes of the patch that lies along each pose."""
+        size, grid = self.shape.size_in_patch, self.shape.patch_cells
+        return self.describe(
+            rois, lambda image, part: function(image.patches(frames(part.poses, size), grid))
+        )
+
+    def assign(self, crop: np.ndarray, poses: np.ndarray) -> Rois:
+        """Which object each pose has found, if any."""
+        owner = np.full(len(crop), BACKGROUND)
+        for index in np.unique(crop):
+            rows, known = np.flatnonzero(crop == index), np.flatnonzero(self.objects.crop == index)
+            xyxy = self.boxes(index, poses[rows])
+            ours, theirs = meeting(xyxy, self.objects.xyxy[known])
+            met = self.objects[known[theirs]]
+            overlaps = boxes.overlap(xyxy[ours], met.xyxy)
+            if self.shape.is_long:
+                # The upright boxes of neighbours in a slanting row overlap, though they do not.
+                overlaps[met.whole] = rotated_overlaps(poses[rows[ours[met.whole]]], met.poses[met.whole])
+            best = greatest(len(rows), ours, overlaps)
+            owner[rows[(best >= Objective.WRONG) | self.is_ignored(index, xyxy)]] = UNUSED
+            found = (overlaps == best[ours]) & (overlaps >= Objective.RIGHT)
+            owner[rows[ours[found]]] = known[theirs[found]]
+        return Rois(crop, poses, owner)
+
+    def boxes(self, crop: int, poses: np.ndarray) -> np.ndarray:
+        return self.pyramids[crop].clipped(upright(poses, self.shape.roundness))
+
+    def is_ignored(self, crop: int, xyxy: np.ndarray) -> np.ndarray:
+        """Whether each upright box lies where nothing is known to be background."""
+        ours, theirs = meeting(xyxy, self.ignored[crop])
+        first, second = xyxy[ours], self.ignored[crop][theirs]
+        smaller = np.minimum(boxes.area(first), boxes.area(second))
+        ignored = ours[boxes.shared_area(first, second) > Objective.IGNORED_SHARE * smaller]
+        everyone, done = np.arange(len(xyxy)), self.done[crop]
+        labelled = everyone if done is None else meeting(np.tile(centres(xyxy), 2), done)[0]
+        return np.isin(everyone, ignored) | ~np.isin(everyone, labelled)

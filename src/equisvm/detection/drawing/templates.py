@@ -1,0 +1,41 @@
+"""Pictures of what was learned, and of what it was learned from."""
+
+import cv2
+import numpy as np
+
+from equisvm.detection.config import Hog
+from equisvm.detection.descriptors.hog import HogDescriptor
+from equisvm.detection.geometry.similarities import PLANE
+from equisvm.detection.geometry.symmetry import cell_centres
+from equisvm.detection.model import ClassModel
+
+_GLYPH = 16
+
+
+def pictures_of(model: ClassModel) -> dict[str, list[np.ndarray]]:
+    templates, hog = list(model.cascade.scanner.templates), model.cascade.descriptor
+    if model.cascade.later and isinstance(hog, HogDescriptor):
+        grid = (*hog.grid, len(hog.blank))
+        templates.append(
+            hog.ties.unfold(model.cascade.later.verifier.linear)[0, : np.prod(grid)].reshape(grid)
+        )
+    return {
+        "templates": list(map(_edges, templates)),
+        "selected copies": list(map(_as_rgb, model.selected_copies)),
+        "selected background": list(map(_as_rgb, model.selected_background)),
+    }
+
+
+def _as_rgb(crop: np.ndarray) -> np.ndarray:
+    return crop if crop.shape[2] == 3 else np.repeat(crop[..., :1], 3, axis=2)
+
+
+def _edges(weights: np.ndarray) -> np.ndarray:
+    """The edges that weights on cells (rows, columns, depth) ask for, brighter where they count for more."""
+    across = PLANE.element(degrees=np.arange(Hog.BINS) * 180 / Hog.BINS)[:, :2, 0]
+    points = cell_centres(_GLYPH, _GLYPH)
+    in_disc = np.linalg.norm(points, axis=2, keepdims=True) < _GLYPH / 2
+    strokes = np.clip(1.2 - np.abs(points @ across.T), 0, 1) * in_disc
+    wanted = np.maximum(weights[:, None, :, None, : Hog.BINS], 0)
+    picture = (wanted * strokes[None, :, None]).max(axis=-1).reshape(len(weights) * _GLYPH, -1)
+    return cv2.cvtColor((255 * picture / max(picture.max(), 1e-9)).astype(np.uint8), cv2.COLOR_GRAY2RGB)

@@ -1,0 +1,1 @@
+"""Poses, symmetries, scales and tiles. Nothing here is learned."""

@@ -1,0 +1,115 @@
+"""An image at every scale, and patches of it.
+
+Patches are toned: their values are on a logarithmic scale, on which an object in shadow looks as in the sun.
+"""
+
+import threading
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from equisvm._compiled import compiled
+from equisvm.actions.patches import PatchSource
+from equisvm.detection.config import CELL
+from equisvm.detection.geometry.symmetry import cell_centres
+from equisvm.detection.table import Table
+
+# Linear interpolation does not alias while it shrinks by less than this.
+_STEP = 2**0.5
+_FLOOR, _GAIN, _MIDDLE = 12.0, 100.0, 470.0
+_PIVOT = 57.0
+"""The geometric middle of the values above their floor."""
+
+
+@dataclass(frozen=True)
+class Patches(Table):
+    planes: np.ndarray
+    """(n, channels, h, w), toned."""
+    shown: np.ndarray
+    """(n, rows, columns): whether each cell lies on data."""
+
+    def grey(self) -> np.ndarray:
+        return self.planes.mean(axis=1)
+
+
+class Pyramid:
+    def __init__(self, pixels: np.ndarray, valid: np.ndarray | None = None) -> None:
+        self.height, self.width, self.channels = pixels.shape
+        self.has_holes = valid is not None and not valid.all()
+        self._valid = valid if self.has_holes else None
+        self._levels = [PatchSource(pixels)]
+        self._growing = threading.Lock()
+
+    def patches(self, frames: np.ndarray, grid: tuple[int, int]) -> Patches:
+        """Patches of (rows, columns) cells, as seen through maps from each patch to the image."""
+        return Patches(self.planes(frames, grid), self.shown(frames, grid))
+
+    def planes(self, frames: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
+        """The maps may turn, mirror and scale, and stretch a little."""
+        shape = grid[0] * CELL, grid[1] * CELL
+        depths = _depth(
+            np.sqrt(np.abs(frames[:, 0, 0] * frames[:, 1, 1] - frames[:, 0, 1] * frames[:, 1, 0]))
+        )
+        levels = np.unique(depths)
+        if len(levels) == 1:
+            return self._patches_at(levels[0], frames, shape)
+        patches = np.empty((len(frames), self.channels, *shape), np.float32)
+        for depth in levels:
+            patches[depths == depth] = self._patches_at(depth, frames[depths == depth], shape)
+        return patches
+
+    def shown(self, frames: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
+        centres = cell_centres(*grid).reshape(-1, 2) * CELL
+        x, y = (frames[:, axis, :2] @ centres.T + frames[:, axis, 2:] for axis in (0, 1))
+        return self.shows(x, y).reshape(-1, *grid)
+
+    def shows(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Whether there is data at each point."""
+        shown = (x >= 0) & (x < self.width) & (y >= 0) & (y < self.height)
+        if self._valid is not None:
+            shown[shown] = self._valid[y[shown].astype(int), x[shown].astype(int)]
+        return shown
+
+    def clipped(self, xyxy: np.ndarray) -> np.ndarray:
+        return np.clip(xyxy, 0, [self.width, self.height] * 2)
+
+    def _patches_at(self, depth: int, frames: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+        level = self._level(depth)
+        shrink = np.array([level.width / self.width, level.height / self.height, 1])
+        planes = level.patches(shrink[:, None] * frames, shape)
+        _tone(planes.reshape(-1))
+        return planes
+
+    def _level(self, depth: int) -> PatchSource:
+        with self._growing:
+            while len(self._levels) <= depth:
+                shrink = _STEP ** len(self._levels)
+                width, height = max(1, round(self.width / shrink)), max(1, round(self.height / shrink))
+                # The exact variant rounds once, so it commutes with quarter turns.
+                pixels = cv2.resize(
+                    self._levels[-1].pixels, (width, height), None, 0, 0, cv2.INTER_LINEAR_EXACT
+                )
+                self._levels.append(PatchSource(pixels.reshape(height, width, -1)))
+        return self._levels[depth]
+
+
+def _depth(shrink: np.ndarray) -> np.ndarray:
+    return np.maximum(np.log(shrink) / np.log(_STEP), 0).astype(int)
+
+
+def untoned(planes: np.ndarray) -> np.ndarray:
+    """The whole values 0..255 that toned planes stand for."""
+    return np.clip(np.rint(np.exp((planes + _MIDDLE) / _GAIN) - _FLOOR), 0, 255)
+
+
+@compiled
+def _tone(values: np.ndarray) -> None:
+    """log(x / p) = 2 artanh((x − p) / (x + p)), whose series vectorises. It is within 0.003."""
+    offset = np.float32(_GAIN * np.log(_PIVOT) - _MIDDLE)
+    for k in range(len(values)):
+        z = (values[k] + np.float32(_FLOOR - _PIVOT)) / (values[k] + np.float32(_FLOOR + _PIVOT))
+        series = np.float32(0)
+        for power in (9, 7, 5, 3, 1):
+            series = series * z * z + np.float32(2 * _GAIN / power)
+        values[k] = offset + series * z

@@ -1,0 +1,85 @@
+"""Cutting an image into tiles that overlap by a margin."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise, product
+
+import numpy as np
+
+from equisvm.io.images.raster import Window
+
+
+@dataclass(frozen=True)
+class Tile:
+    window: Window
+    """The pixels that are read."""
+    core: tuple[float, float, float, float]
+    """The part that this tile answers for. Cores partition the plane: the outer ones have no end."""
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """The window as an upright box."""
+        left, top, width, height = self.window
+        return np.array([left, top, left + width, top + height], dtype=float)
+
+    def depth(self, points: np.ndarray) -> np.ndarray:
+        """How far each point (n, 2) lies from the nearest seam: positive inside the core."""
+        return np.minimum(points - self.core[:2], self.core[2:] - points).min(axis=1)
+
+
+class Frame:
+    """The coordinates of a window that is read at a zoom, and the ways into them and out to the image's."""
+
+    def __init__(self, window: Window, zoom: float) -> None:
+        self.size = max(1, round(window.width * zoom)), max(1, round(window.height * zoom))
+        self._origin = np.array([window.left, window.top])
+        self._scale = np.divide(self.size, (window.width, window.height))
+        self._oriented_origin = np.array([*self._origin, 0, 0, 0])
+        self._oriented_scale = np.array([*self._scale, zoom, zoom, 1])
+
+    def points_in(self, points: np.ndarray) -> np.ndarray:
+        return (points - self._origin) * self._scale
+
+    def boxes_in(self, upright: np.ndarray) -> np.ndarray:
+        return (upright - np.tile(self._origin, 2)) * np.tile(self._scale, 2)
+
+    def boxes_out(self, upright: np.ndarray) -> np.ndarray:
+        return upright / np.tile(self._scale, 2) + np.tile(self._origin, 2)
+
+    def oriented_in(self, oriented: np.ndarray) -> np.ndarray:
+        return (oriented - self._oriented_origin) * self._oriented_scale
+
+    def oriented_out(self, oriented: np.ndarray) -> np.ndarray:
+        return oriented / self._oriented_scale + self._oriented_origin
+
+
+def cut_into_tiles(width: int, height: int, side: int, margin: int) -> list[Tile]:
+    """Tiles of about equal size, row by row, each at most `side` pixels long before its margins.
+
+    The layout is symmetric about the image's centre, so a quarter turn or a mirror of the image
+    takes each tile to a tile.
+    """
+    return [
+        Tile(Window(left, top, right - left, bottom - top), (x_from, y_from, x_to, y_to))
+        for (top, bottom, y_from, y_to), (left, right, x_from, x_to) in product(
+            _spans(height, side, margin), _spans(width, side, margin)
+        )
+    ]
+
+
+def _spans(length: int, side: int, margin: int) -> list[tuple[int, int, float, float]]:
+    """Along one axis: where each window starts and stops, and where its core does."""
+    inner = length - 2 * margin
+    count = max(1, math.ceil(inner / side))
+    starts = [inner * index // count for index in range(count)]
+    stops = [length - start for start in reversed(starts)]
+    seams = [-math.inf, *(margin + inner * index / count for index in range(1, count)), math.inf]
+    return [(start, stop, *core) for start, stop, core in zip(starts, stops, pairwise(seams), strict=True)]
+
+
+def owners(tiles: list[Tile], points: np.ndarray) -> np.ndarray:
+    """For each point (n, 2), the index of the tile whose core holds it."""
+    lefts, tops = (np.unique([tile.core[axis] for tile in tiles]) for axis in (0, 1))
+    column = np.searchsorted(lefts, points[:, 0], side="right") - 1
+    row = np.searchsorted(tops, points[:, 1], side="right") - 1
+    return row * len(lefts) + column

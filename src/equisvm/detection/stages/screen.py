@@ -1,0 +1,67 @@
+"""The screen: a template on the cells that the pose has already seen, which stops most candidates.
+
+It learns from what the scan and the pose propose in the training crops.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from equisvm._threads import map_in_threads
+from equisvm.detection.config import Screen
+from equisvm.detection.data.training_set import BACKGROUND, Rois, TrainingSet
+from equisvm.detection.geometry.pyramid import Pyramid
+from equisvm.detection.geometry.symmetry import TiedWeights
+from equisvm.detection.stages.pose import PoseEstimator
+from equisvm.detection.stages.scan import Windows
+from equisvm.detection.stages.suppress import is_visible
+from equisvm.detection.table import best_first, flat
+from equisvm.detection.training.copies import Copies
+from equisvm.detection.training.objective import Samples, fit, predict, with_bias
+
+
+@dataclass(frozen=True)
+class Screened(Rois):
+    """Candidates, with the score of their window and the margin of the screen."""
+
+    scan: np.ndarray
+    margins: np.ndarray
+
+
+def screen(
+    weights: np.ndarray, pose: PoseEstimator, pyramid: Pyramid, windows: Windows
+) -> tuple[np.ndarray, np.ndarray]:
+    """The poses and their margins. A hopeless one takes no further step."""
+    return pose.estimate(
+        pyramid, windows, lambda cells: predict(weights, cells), lambda seen: seen > Screen.WORTH_REFINING
+    )
+
+
+def fit_screen(
+    data: TrainingSet, pose: PoseEstimator, scan: Callable[[int], Windows], copies: Copies, cells: np.ndarray
+) -> tuple[np.ndarray, float, Screened]:
+    """The weights, their duality gap, and the likeliest candidates at objects and elsewhere."""
+    ties = TiedWeights(
+        [pose.descriptor.permutation(g, pose.descriptor.grid) for g in data.symmetry.of_patch()]
+    )
+
+    def propose(crop: int) -> tuple[Samples, np.ndarray]:
+        pyramid, windows = data.pyramids[crop], scan(crop)
+        poses, seen = pose.estimate(pyramid, windows, ties.fold)
+        visible = is_visible(pyramid, poses, data.shape)
+        rois = data.assign(np.full(visible.sum(), crop), poses[visible])
+        return Samples.at(rois, with_bias(seen[visible])), windows.scores[visible]
+
+    parts, scores = zip(*map_in_threads(propose, range(len(data.pyramids)), data.n_jobs), strict=True)
+    samples = Samples.joined([*parts, Samples.at(copies, with_bias(ties.fold(flat(cells))), copies.shares)])
+    found = samples[: len(samples) - len(copies)]
+    del parts
+    is_background = found.owner == BACKGROUND
+    solution = fit(data, samples, Screen.COST, np.append(is_background, np.ones(len(copies), bool)))
+    margins = found.rows @ solution.weights
+    wanted, kept = Screen.BACKGROUND + Screen.BACKGROUND_EACH * len(data.objects), np.ones(len(found), bool)
+    for kind in (is_background, ~is_background):
+        kept[np.flatnonzero(kind)[best_first(margins[kind])[wanted:]]] = False
+    screened = Screened(found.crop, found.poses, found.owner, np.concatenate(scores), margins)
+    return solution.affine(ties.unfold(solution.weights[:-1])[0]), solution.gap, screened[kept]

@@ -1,0 +1,80 @@
+"""Scores of candidates from models that did not train on them."""
+
+import numpy as np
+
+from equisvm._threads import map_in_threads
+from equisvm.detection.config import Cost, Objective
+from equisvm.detection.data.training_set import Rois, TrainingSet
+from equisvm.detection.geometry.pyramid import Patches
+from equisvm.detection.geometry.symmetry import cell_sources
+from equisvm.detection.table import best_first, chunks, flat
+from equisvm.detection.training.objective import Samples, fit
+
+
+class Folds:
+    """Whole images are held out where there are several, since objects of one image share its light."""
+
+    def __init__(self, data: TrainingSet) -> None:
+        self._objects = data.objects
+        self._of_object = _assign(data)
+        self._trained = ~_near_copies(data, self._of_object)
+        self.can_hold_out = bool((self._trained & data.objects.whole).any(axis=1).all())
+        """Whether objects remain to train on, whichever fold and its near copies are taken away."""
+
+    def __len__(self) -> int:
+        return len(self._trained)
+
+    def of(self, rois: Rois) -> np.ndarray:
+        """A pose goes with the nearest object of its crop."""
+        from scipy.spatial import KDTree
+
+        folds = rois.crop % len(self)
+        for crop in np.unique(self._objects.crop):
+            rows, known = rois.crop == crop, self._objects.crop == crop
+            _, nearest = KDTree(self._objects.poses[known, :2]).query(rois.poses[rows, :2])
+            folds[rows] = self._of_object[known][nearest]
+        return folds
+
+    def training_rows(self, rois: Rois) -> np.ndarray:
+        """(folds, n): whether the model that holds out each fold may learn from each pose."""
+        others = self.of(rois) != np.arange(len(self))[:, None]
+        return np.where(rois.owner >= 0, self._trained[:, np.maximum(rois.owner, 0)], others)
+
+    def margins(self, data: TrainingSet, samples: Samples, cost: Cost) -> np.ndarray:
+        """For each sample, the margin from a fit to those outside its fold, if anything can be held out."""
+
+        def margins(used: np.ndarray | None) -> np.ndarray:
+            return samples.rows @ fit(data, samples, cost, used).weights
+
+        if not self.can_hold_out:
+            return margins(None)
+        by_fold = np.array(list(map_in_threads(margins, self.training_rows(samples), data.n_jobs)))
+        return by_fold[self.of(samples), np.arange(len(samples))]
+
+
+def _assign(data: TrainingSet) -> np.ndarray:
+    crop = data.objects.crop
+    counts = np.bincount(crop)
+    if counts.max() > 0.8 * len(crop):
+        # One image holds nearly all: cut it into strips.
+        ranks = np.argsort(np.lexsort((data.objects.poses[:, 0], crop)))
+        return ranks * min(Objective.FOLDS, len(crop)) // len(crop)
+    filled, of_crop = np.zeros(Objective.FOLDS, int), np.zeros(len(counts), int)
+    for index in best_first(counts):
+        of_crop[index] = filled.argmin()
+        filled[of_crop[index]] += counts[index]
+    return of_crop[crop]
+
+
+def _near_copies(data: TrainingSet, fold: np.ndarray) -> np.ndarray:
+    """(folds, n): whether an object, with what lies around it, looks all but the same as one in a fold."""
+    grey = data.look(Rois(data.objects.crop, data.objects.poses, np.arange(len(fold))), Patches.grey)
+    looks = flat(grey - grey.mean(axis=(1, 2), keepdims=True))
+    looks /= np.linalg.norm(looks, axis=1, keepdims=True) + np.float32(1e-6)
+    twins = fold == np.arange(fold.max() + 1)[:, None]
+    for element in data.symmetry.of_patch():
+        turned = looks[:, cell_sources(element, *grey.shape[1:])]
+        for chunk in chunks(len(looks), 1024):
+            ours, theirs = np.nonzero(looks[chunk] @ turned.T > Objective.NEAR_COPY)
+            twins[fold[chunk][ours], theirs] = True
+    return twins
