@@ -30,8 +30,10 @@ class Task:
         facts = json.loads((self.folder / "task.json").read_text())
         self.data, self.options = self.folder / facts["data"], facts["options"]
         flags = list(zip(self.options[::2], self.options[1::2], strict=True))
-        self.label = dict(flags)["--class"]
+        self.label = dict(flags).get("--class") or read_dataset(self.data).classes[0]
+        self.has_points = facts.get("points", False)
         self.ignored = tuple(value for flag, value in flags if flag == "--ignore")
+        self._choices = Options(ignore=self.ignored, object_size=dict(flags).get("--object-size"))
 
     @cached_property
     def few(self):
@@ -53,7 +55,7 @@ class Task:
 
     def _objects(self, part):
         data = from_dataset(read_dataset(self.data, only=self.folder / f"{part}.txt"))
-        return examples_of(self.label, open_images(data, Options(), None, [])[0], self.ignored)
+        return examples_of(self.label, open_images(data, self._choices, None, [])[0], self._choices, [])
 
     def _scenes(self, part):
         def scene(objects):

@@ -1,6 +1,22 @@
+import os
+import tempfile
 from types import SimpleNamespace
 
 import pytest
+
+# No test may depend on the network, or on weights that this machine happens to have.
+_NO_WEIGHTS = tempfile.TemporaryDirectory()
+os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": _NO_WEIGHTS.name}
+
+
+@pytest.fixture
+def quick_heatmap(monkeypatch):
+    """Drawn objects need a fraction of the usual training."""
+    from equisvm.detection import config
+
+    monkeypatch.setattr(config.Views, "COUNT", 40)
+    monkeypatch.setattr(config.Head, "STEPS", 200)
+    monkeypatch.setattr(config.Sides, "COPIES", 1000)
 
 
 @pytest.fixture(scope="session")

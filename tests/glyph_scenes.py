@@ -43,8 +43,8 @@ def glyph_scenes(seeds, *arguments, **keywords):
     return [glyph_scene(seed, *arguments, **keywords)[0] for seed in seeds]
 
 
-def train(scenes, **choices):
-    options = Options(**choices)
+def train(scenes, method="template", **choices):
+    options = Options(method=method, **choices)
     return train_class(TrainingSet.of(scenes, options, 1), options, lambda step, share: None)
 
 

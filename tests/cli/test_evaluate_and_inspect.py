@@ -92,10 +92,11 @@ def test_inspect_data(demo, tmp_path):
 
 def test_inspect_a_model(demo):
     facts = json.loads(run("inspect", demo.model_path, "--json").stdout)
-    assert (facts["format_version"], facts["images"], facts["options"]["oriented"]) == (1, 3, True)
+    assert (facts["format_version"], facts["images"], facts["options"]["oriented"]) == (2, 3, True)
     assert facts["classes"]["car"]["training"]["objects"] == 30
+    assert facts["estimates"] == {"car": {"f1": pytest.approx(0.9, abs=0.1), "usable": True}}
     printed = run("inspect", demo.model_path).stdout
-    assert all(word in printed for word in ("format version 1", "window", "max rotation: 180"))
+    assert all(word in printed for word in ("format version 2", "window", "max rotation: 180"))
 
 
 def test_class_names_cannot_lead_pictures_out_of_their_folder(demo, tmp_path):

@@ -14,7 +14,7 @@ from equisvm.detection.stages.calibrate import HeldOut
 from equisvm.detection.training import all_classes
 from equisvm.detection.training.one_class import TrainedClass
 
-SUSPECT = HeldOut(np.array([1]), np.array([[0.0, 0, 20, 10]]), *np.ones((3, 1)))
+SUSPECT = HeldOut(np.array([1]), np.array([[0.0, 0, 20, 10]]), *np.ones((4, 1)))
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_notes_and_forgotten_labels_are_pointed_out(demo, stages, tmp_path):
     ("precision", "recall", "words"),
     [
         (0.9, 0.8, "precision about 0.90, recall about 0.80."),
-        (0.0, 0.0, "precision about 0.00, recall about 0.00."),
+        (0.0, 0.0, "precision about 0.00, recall about 0.00. That is poor"),
         (None, 0.8, "recall about 0.80. Precision cannot be estimated"),
         (None, None, "too few labels"),
     ],

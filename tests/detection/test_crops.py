@@ -31,7 +31,7 @@ def train(monkeypatch):
     def train(data, regions=None, suspects=lambda crops: (), **options):
         def train_class(crops, options, progress):
             crop, xyxy = ([place[column] for place in suspects(crops)] for column in (0, 1))
-            found = HeldOut(np.array(crop, int), np.array(xyxy), *np.ones((3, len(crop))))
+            found = HeldOut(np.array(crop, int), np.array(xyxy), *np.ones((4, len(crop))))
             return TrainedClass(Shown(crops), Summary(1, 1, 1, 0.0, None, None), [], found)
 
         monkeypatch.setattr(all_classes.TrainingSet, "of", lambda crops, *_: crops)
@@ -143,21 +143,23 @@ def test_classes_that_cannot_be_learned_are_refused(train, traffic, options, mes
         train(traffic, **options)
 
 
-def test_points_need_a_size(train, tmp_path):
+def test_points_take_the_size_that_is_stated_or_else_that_which_is_seen(train, tmp_path):
     path = write_geotiff(tmp_path / "colony.tif", painted(200, 100, [(40, 40)])[0])
     data = from_arrays([path], [[(50, 50)]], None)
-    with pytest.raises(EquisvmError, match="--object-size"):
-        train(data)
+    model, training = train(data)
+    side = np.ptp(model.classes["object"][0].labels[0].xyxy[::2])
+    assert 20 <= side <= 35
+    assert f"taken to be {side:.0f} pixels long" in training.notes[0]
     for size in (20, "2m"):
         (label,) = train(data, object_size=size)[0].classes["object"][0].labels
         assert label.from_point
         np.testing.assert_allclose(label.xyxy, (40, 40, 60, 60), atol=0.01)
 
 
-def test_points_without_a_size_beside_boxes_are_not_background(train):
-    model, training = train(from_arrays([np.zeros((99, 99), np.uint8)], [[(0, 0, 20, 10), (50, 50)]], None))
-    assert model.classes["object"][0].ignored.tolist() == [[40, 40, 60, 60]]
-    assert "skipped points (1)" in training.notes[0]
+def test_points_beside_boxes_take_their_size(train):
+    model, training = train(from_arrays([np.zeros((99, 99), np.uint8)], [[(0, 0, 40, 10), (50, 50)]], None))
+    assert labels_in_image(model.classes["object"]) == [(0, 0, 40, 10), (40, 40, 60, 60)]
+    assert training.notes == []
 
 
 def test_only_the_region_is_examples_or_background(train, tmp_path):

@@ -27,19 +27,19 @@ def test_a_model_is_saved_again_to_the_same_bytes(demo, tmp_path):
 
 def test_the_safetensors_library_reads_and_rewrites_it(demo, tmp_path):
     with safe_open(demo.model_path, "numpy") as file:
-        assert file.metadata()["format_version"] == "1"
-        assert json.loads(file.metadata()["model"])["classes"][0]["name"] == "car"
+        assert file.metadata()["format_version"] == "2"
+        assert json.loads(file.get_tensor("model").tobytes())["classes"][0]["name"] == "car"
     assert Detector.load(rewritten(demo.model_path, tmp_path / "copy")).classes_ == ("car",)
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": "2"}, "from a newer equisvm"),
+        ({"format_version": "3"}, "from a newer equisvm"),
         ({"format_version": "0"}, "before the first release of equisvm. Train again"),
         ({"format_version": "one"}, "damaged"),
         ({"program": "another"}, "not an equisvm model"),
-        ({"model": "{}"}, "damaged"),
+        ({"format_version": "1"}, "damaged"),
     ],
 )
 def test_other_metadata_is_refused(demo, tmp_path, changes, message):
@@ -95,17 +95,18 @@ def test_an_array_with_a_changed_name_is_refused(demo, tmp_path):
 def test_the_manual_names_all_that_the_file_holds(demo):
     page = (Path(__file__).parents[2] / "docs/model-file.md").read_text(encoding="utf-8")
     with safe_open(demo.model_path, "numpy") as file:
-        description = json.loads(file.metadata()["model"])
+        description = json.loads(file.get_tensor("model").tobytes())
         arrays = [name.removeprefix("0/") for name in file.keys()]  # noqa: SIM118
     names = [*description, *description["classes"][0]["stages"], *arrays]
     assert [name for name in names if f"`{name}`" not in page] == []
 
 
 @pytest.mark.parametrize("version", range(1, model_file.FORMAT_VERSION + 1))
-def test_a_file_of_each_format_version_finds_what_it_found(version):
+def test_a_file_of_each_format_version_finds_what_it_found(version, tmp_path):
     """Each folder holds a model of drawn bars as its version saved it. They are never made again."""
     folder = Path(__file__).parent / "released" / str(version)
-    found = Detector.load(folder / "model.safetensors").detect(folder / "scene.png")
+    Detector.load(folder / "model.safetensors").save(tmp_path / "again")
+    found = Detector.load(tmp_path / "again").detect(folder / "scene.png")
     expected = np.loadtxt(folder / "found.csv", delimiter=",", skiprows=1)
     order = np.argsort(found.xyxy[:, 0])
     np.testing.assert_allclose(found.xyxy[order], expected[:, :4], atol=1)

@@ -36,6 +36,7 @@ class Squares:
     calls: list = field(default_factory=list)
     typical_length = SIDE
     reach = SIDE
+    from_points = False
 
     def prepare(self):
         pass

@@ -25,7 +25,10 @@ class PatchSource:
 
     @property
     def pixels(self) -> np.ndarray:
-        groups = [np.atleast_3d(padded[:-1, :-_WORD]) for padded in self._padded]
+        return self.window(slice(None), slice(None))
+
+    def window(self, rows: slice, columns: slice) -> np.ndarray:
+        groups = [np.atleast_3d(padded[:-1, :-_WORD][rows, columns]) for padded in self._padded]
         return groups[0] if len(groups) == 1 else np.dstack(groups)
 
     def patches(self, poses: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

@@ -26,6 +26,7 @@ from equisvm.io.format_names import WRITABLE
     metavar="SCORE",
     help="The least score, from 0 to 1. At 0 every candidate is written.",
 )
+@click.option("--points", is_flag=True, help="Write the centre of each object, and no box.")
 @click.option("--draw", type=options.PATH, metavar="DIR", help="Draw the detections on the images.")
 @click.option("--counts", type=options.OUTPUT_FILE, metavar="FILE", help="Write a CSV table of counts.")
 @options.size_in_images

@@ -15,21 +15,33 @@ _IMAGES_SHOWN = 10
 def say_training(facts: dict[str, Any]) -> None:
     for name, own in facts["classes"].items():
         figures = own["training"]
-        click.echo(
-            f"{name}: {plural(figures['objects'], 'object')}; {figures['selected']:,} of their "
-            f"{figures['copies']:,} transformed copies were selected; duality gap {figures['gap']:.1%} over "
-            "the background searched."
-        )
-        click.echo(f"  {_estimate(figures['precision'], figures['recall'])}")
+        click.echo(f"{name}: {plural(figures['objects'], 'object')}{_selection(figures)}.")
+        if figures["reason"]:
+            click.echo(f"  The heatmap was added to the templates, since {figures['reason']}.")
+        click.echo(f"  {_estimate(figures, facts['estimates'][name])}")
 
 
-def _estimate(precision: float | None, recall: float | None) -> str:
+def _selection(figures: dict[str, Any]) -> str:
+    if not figures["copies"]:
+        return ""
+    return (
+        f"; {figures['selected']:,} of their {figures['copies']:,} transformed copies were selected; "
+        f"duality gap {figures['gap']:.1%} over the background searched"
+    )
+
+
+def _estimate(figures: dict[str, Any], estimate: dict[str, Any]) -> str:
+    precision, recall = figures["precision"], figures["recall"]
+    verdict = " That is poor: do not trust its counts." if estimate["usable"] is False else ""
     if recall is None:
-        return "There are too few labels to estimate precision and recall."
+        lack = "is too little background" if figures["lacks_background"] else "are too few labels"
+        return f"There {lack} to estimate precision and recall."
     start = "On held-out objects, at a score of 0.5:"
     if precision is None:
-        return f"{start} recall about {recall:.2f}. Precision cannot be estimated from partial labels."
-    return f"{start} precision about {precision:.2f}, recall about {recall:.2f}."
+        return (
+            f"{start} recall about {recall:.2f}. Precision cannot be estimated from partial labels.{verdict}"
+        )
+    return f"{start} precision about {precision:.2f}, recall about {recall:.2f}.{verdict}"
 
 
 def say_model(model: "Model", facts: dict[str, Any]) -> None:

@@ -27,12 +27,18 @@ if TYPE_CHECKING:
     help="A class to find; the others are background. Repeatable.  [default: all]",
 )
 @options.ignore
+@click.option(
+    "--method",
+    default="auto",
+    metavar="NAME",
+    help="template for rigid objects, heatmap for living ones, or auto, which chooses.  [default: auto]",
+)
 @click.option("--oriented", is_flag=True, help="Give rotated boxes, even from upright labels.")
 @click.option("--partly-labelled", is_flag=True, help="Only some of the objects in an image are labelled.")
 @click.option(
     "--object-size",
     metavar="SIZE",
-    help="How long an object with a point label is: pixels (45) or metres (4.5m).",
+    help="How long an object with a point label is: pixels (45) or metres (4.5m).  [default: estimated]",
 )
 @options.labelled_region
 @click.option(

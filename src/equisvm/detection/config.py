@@ -1,7 +1,8 @@
 """The settings of the method, each with its reason. docs/method/detector.md explains the stages.
 
 They were chosen on splits of training images, with benchmarks/detection_validation.py. The arrays of a saved
-model depend on `Hog`, `Patch` and the geometry of `Scan`: a change there needs a new format version.
+model depend on `Hog`, `Patch`, `Stack` and the geometry of `Scan`, `Head` and `Sides`:
+ a change there needs a new format version.
 """
 
 from typing import NamedTuple
@@ -46,6 +47,7 @@ class Objective:
 
 class Copies:
     TRANSFORMED = True  # Off, with the tied weights, only to measure what the symmetry earns.
+    MOST_OBJECTS = 800  # Of more, a sample has copies. The others still teach once a candidate finds them.
     FEWEST_EACH = 4  # So that the worse half is more than one copy.
     CUT_SHARE, LEAST_SHOWN = 0.2, 0.25  # Borders cut many real objects, and few of the labelled ones.
     PASTED_SHARE = 0.25  # A few objects show little of what may lie around one.
@@ -58,11 +60,16 @@ class Crops:
     BYTES_A_SQUARE = 55_000  # What the stages hold for each square of background as long as an object.
     SHARE_WITH_OBJECTS = 0.85  # The rest is kept for ground that lies far from any object.
     CONTEXT, LEAST_MARGIN = 1.25, 24.0  # Around a crop, in lengths and in pixels: all that a window sees.
+    WIDEST_CONTEXT = 8.0  # In usual lengths. Its margins still hold an object of twelve.
 
 
 class Labels:
-    SHORTEST, THINNEST = 6.0, 2.0  # In pixels. A smaller box is a slip of the mouse.
-    ODD_FACTOR = 4.0  # So is one this many times thinner than most, or longer or shorter than the median.
+    SHORTEST, THINNEST = 4.0, 2.0  # In pixels. A smaller box is a slip of the mouse.
+    ODD_FACTOR, LONGEST_ASPECT = 12.0, 15.0  # So is one this many times the median size, or this thin.
+    GROUP_FACTOR, GROUP = 3.0, 3  # One this large that holds so many others is drawn around a group.
+    DOUBLED = 0.75  # The overlap from which two labels mark one object.
+    BLANK = 2  # The range of the values in and around a box that shows nothing.
+    HULL = 24  # The vertices that stand for an outline, wherever it must be turned.
     SCALE_RANGE = (0.85, 1.18)  # New objects are a little smaller or larger than any labelled one.
     SIZE_ERROR = 1.06  # Even objects of one size are found at a little more or less.
     LONG = 1.4  # The aspect from which the long side of a box is surely the object's axis.
@@ -119,7 +126,7 @@ class Screen:
     COST = Cost(C=0.02, object_weight=20.0)
     WORTH_REFINING, WORTH_VERIFYING = -0.9, -0.8  # Hardly an object scores below these.
     DOUBT = 0.4  # On new background it passes about what lies this far below its bar on the training's.
-    BACKGROUND, BACKGROUND_EACH = 5000, 6  # What the verifier is shown: so much, and more for each object.
+    SHOWN = (5000, 6, 12_000)  # The background for the verifier: so much, more for each object, and at most.
 
 
 class Verifier:
@@ -155,13 +162,97 @@ class Suppression:
 class Calibration:
     THRESHOLD, SLOPE = 0.0, 6.0  # The prior, which matters only while the held-out objects are few.
     THRESHOLD_SPREAD, LOG_SLOPE_SPREAD = 0.15, 0.3
-    FEWEST_TO_ESTIMATE = 10  # With fewer objects, each is over a tenth of the recall.
-    LEAST_FOUND = 0.15  # The share of the objects that should be among as many of the best detections.
+    SMOOTHING = 0.06  # New objects' margins scatter about the held-out ones by a few times this.
+    NEW_LOSS = 0.15  # New images lose about this share of what held-out objects lose, on top of it.
+    STIFFNESS = (4.0, 0.3)  # So many miscounted objects, and this share of all, move it by a whole margin.
+
+
+class Verdict:
+    FEWEST_TO_ESTIMATE, FEWEST_TO_DOUBT = 10, 3  # With fewer than ten, each is over a tenth of the recall.
+    GOOD, GOOD_FOR_POINTS = 0.75, 0.95  # The F1 from which templates suffice. A centre is easier than a box.
+    WIDEST_SIZES = 2.5  # Past this the templates' estimate is hopeful, since their scan is not held out.
+    USABLE = 0.5  # Below this F1, most detections are wrong or most objects missed.
+    FILLED = 0.8  # The share of the images under one or two boxes that leaves no background.
+
+
+class Stack:
+    DEPTH = 92  # The principal components that are kept. With three bands, a cell fills whole vectors.
+    GREY, SPREAD, LEAST_SPREAD = 114.0, 50.0, 0.05  # The network sees any images as it saw photographs.
+    BAND_WEIGHT, HIDDEN = 2.5, 2.0  # These few channels must not be lost among the components.
+
+
+class Views:
+    COUNT, CELLS = 280, 40  # Seven megapixels, which is a third of the time of training.
+    ANYWHERE, AT_DECOYS, DECOYS = 0.25, 0.1, 60  # Shares of the views, and the templates' worst mistakes.
+    SCALING, POINT_SCALING = 1.5, 1.45  # A level finds objects this much larger or smaller than its own.
+    AT_LEVELS, TURNED = 0.2, 0.5  # The shares that take a level's scale, and a turn by any angle.
+    GAMMA, CONTRAST, GAIN, TINT = 1.28, 1.4, 1.8, 1.09  # As between the tiles of a mosaic, or two plates.
+
+
+class Head:
+    MAPS, UNITS, RINGS = 24, 64, (1.2, 2, 4)  # The widest ring, in cells, lies on an object's edge.
+    STEPS, BATCH, RATE = 800, 256, 6e-3  # Longer training only learns the few objects by heart.
+    DROPOUT, POINT_DROPOUT = 0.15, 0.35  # Less, and it learns them by heart. More, and boxes blur.
+    DECAY, HUBER = 0.4, 0.1  # The weights' decay, and the error of a box from which the loss is linear.
+    NEAR_OBJECTS = 0.4  # The share of the cells that is drawn in proportion to their heat.
+    TRIED, AT_ERRORS = 80, 0.33  # After a third of the steps, so many batches show where more should go.
+
+
+class Centres:
+    SIZE = 30.0  # Pixels along an object at its level. Fewer merge neighbours, and more cost their square.
+    LEVEL_STEP, INSET, WIDEST_ZOOM = 1.6, 1.3, 3.0  # Two levels see most objects, and both vote.
+    BUMP, NARROWEST_BUMP, LEVEL_FADE = 0.2, 3.0, 0.18  # The target's spread: in sizes, pixels, log sizes.
+    BLOCK, MARGIN = 1024, 24  # What the network sees at once, and the context around it.
+    WARM, LEAST_HEAT, BLUR = 0.04, 0.04, 0.55  # No object is colder. The blur keeps one peak an object.
+    OVERLAP, POINT_OVERLAP, INSIDE = 0.45, 0.65, 0.85  # Living things touch, and points have made-up boxes.
+    SECOND_SHARE = 0.33  # An object that two levels find is surer than one that either finds alone.
+    USUAL_HEAT, MARGIN_A_HEAT = 0.35, 2.0  # These bring the heat to the scale of the templates' margins.
+    WORTH_REFINING = -0.5  # Below this margin a better box rescues nothing.
+
+
+class Sides:
+    CELLS, LENGTH = 10, 26  # Cells along the patch, and pixels along the box in it.
+    COPIES, ERROR, PENALTY = 4000, 0.12, 4.0  # The heads misplace a side by about an eighth of the box.
+    TONE_WEIGHT = 0.4  # It brings the tones to HOG's scale.
+    STEPS, SHARE = 2, 0.65  # Further steps drift off objects that have no sharp edge.
+
+
+class Trial:
+    PIXELS, PLOT = 7e6, 512  # The network's pixels for the held-out search, and along one sampled plot.
+    WITH_OBJECTS = 0.7  # The least share of them for plots that hold labels.
+    VIEWS_TO_WHITEN = 24  # Some ten thousand cells.
+    ON_OBJECT = 0.02  # From this heat a cell teaches, even where the background is not known.
+
+
+class Pool:
+    SAME, LEAST_MARGIN = 0.4, -1.2  # The overlap of two routes' boxes of one object; what is worth pooling.
+    SHARES, SHARPNESS = (0.1, 0.2, 0.3, 0.45, 0.7), 6.0  # Those tried for the templates, and how AP votes.
+    POSE_PULL = 0.2  # The templates' angles are the better ones, unless they hardly see the object.
+
+
+class PointSize:
+    MOST_POINTS, MOST_IMAGES = 30, 12  # In each image, and of them: enough for a mean.
+    RING = 1.7  # The outer radius of the ring over that of its disc.
+    UNSIGNED, SHARPNESS = 0.5, 12  # The weight of contrast of either sign, and how much the peak leads.
+    LENGTH_A_RADIUS, LEAST = 3.0, 9.0  # The contrast peaks inside an object's edge.
+    RADII_A_GAP, LENGTH_A_GAP = 0.6, 1.35  # Neighbours overlap little, so their distance bounds the size.
+
+
+class Novelty:
+    BLOCK, PIXELS, ACROSS, KEPT = 3.0, 24, 8, 128  # A block's side in objects and pixels; how many there are.
+    LIGHT, COLOUR, TEXTURE, FORM = (
+        70.0,
+        12.0,
+        0.6,
+        0.25,
+    )  # A plain difference: in tones, and in logs of ratios.
+    NOISE = 1.0  # In tones. Less is no texture.
+    FAR = 2.0  # Hardly an image of the same survey lies farther.
 
 
 class Forgotten:
     MOST_SHOWN = 24  # What a user will look through.
     PERCENTILES, LEAST_MARGIN = (35, 70), -0.3  # A suspect scores as the middling labelled objects do.
-    PASSES = 3  # With partial labels, each pass frees the next of more unlabelled objects.
+    PASSES, HEATMAP_PASSES = 3, 2  # With partial labels, each pass frees the next of more unlabelled objects.
     EXCUSED_PERCENTILE, EXCUSED_BELOW, ALWAYS_EXCUSED = 25, 0.3, -0.2  # Doubt is enough to be left out.
     MOST_EXCUSED_EACH = 20  # For each label, so that some hard background always stays.

@@ -44,7 +44,8 @@ class Detector:
     partly_labelled : bool
         Only some of the objects are labelled, so what looks like one is not taken for background.
     object_size : float or str, optional
-        The length of an object that is labelled with a point: pixels, or metres as in ``"4.5m"``.
+        The length of an object that is labelled with a point: pixels, or metres as in ``"4.5m"``. By
+        default it is estimated from the images.
     max_rotation : float
         Objects turn up to this many degrees either way from how they were labelled.
     mirror : bool
@@ -53,6 +54,9 @@ class Detector:
         Objects are from low to high times their labelled sizes. By default, a little either way.
     bands : sequence of int, optional
         The bands or pages of the images to use, counted from 1.
+    method : {"auto", "template", "heatmap"}
+        Templates suit rigid objects, and a map of centres on pretrained features suits living ones. By
+        default the map is added to the templates unless they do well on held-out objects.
     seed : int
         The same seed gives the same model, whatever the number of threads.
     n_jobs : int, optional
@@ -73,6 +77,7 @@ class Detector:
         mirror: bool = True,
         scale_range: tuple[float, float] | None = None,
         bands: Sequence[int] | None = None,
+        method: str = "auto",
         seed: int = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -89,6 +94,7 @@ class Detector:
             scale_range=_factors(scale_range),
             bands=None if bands is None else tuple(bands),
             seed=seed,
+            method=str(method).lower(),
         )
         self._n_jobs = n_jobs
         self._model: Model | None = None
@@ -191,6 +197,7 @@ class Detector:
         draw: str | os.PathLike[str] | None = None,
         scheduler: str | None = None,
         resume: bool = False,
+        points: bool = False,
         progress: Callable[[str, float], None] | None = None,
     ) -> Results:
         """Search images and folders, as ``equisvm detect`` does. The keywords are its options.
@@ -222,6 +229,7 @@ class Detector:
             to=to,
             scheduler=scheduler,
             resume=resume,
+            points=points,
             n_jobs=self._n_jobs,
             progress=progress or _silent,
             **{name: None if path is None else Path(path) for name, path in files.items()},

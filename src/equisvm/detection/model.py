@@ -6,17 +6,22 @@ from typing import Any
 import numpy as np
 
 from equisvm import boxes
-from equisvm.detection.config import CELL, Scan
+from equisvm.detection.config import CELL, Novelty, Scan, Verdict
+from equisvm.detection.data.looks import Looks
 from equisvm.detection.descriptors.network import Backbone, NetworkDescriptor
 from equisvm.detection.geometry.pyramid import Pyramid
 from equisvm.detection.geometry.shape import Shape
-from equisvm.detection.geometry.similarities import upright
 from equisvm.detection.geometry.symmetry import Symmetry
+from equisvm.detection.heatmap.centres import Heatmap
 from equisvm.detection.options import Options
 from equisvm.detection.stages.calibrate import Calibration
 from equisvm.detection.stages.cascade import Cascade
-from equisvm.detection.stages.suppress import suppress
+from equisvm.detection.stages.pool import Pool
+from equisvm.detection.stages.suppress import as_points, suppress
+from equisvm.features.resnet import ResNet
 from equisvm.io.images.values import ValueMapping
+
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -24,20 +29,31 @@ class Found:
     """The detections of one class in one array, best first."""
 
     xyxy: np.ndarray
-    """(n, 4), clipped to the array."""
+    """(n, 4), clipped to the array unless they are squares around points."""
     oriented: np.ndarray
     """(n, 5), of the whole object even where the border cuts it."""
     scores: np.ndarray
+    is_novel: bool = False
+    """Whether the array looks unlike anything in training."""
 
 
 @dataclass(frozen=True)
 class ClassModel:
+    """It has the templates, the heatmap, or both and their pool."""
+
     shape: Shape
     symmetry: Symmetry
-    cascade: Cascade
+    cascade: Cascade | None
     calibration: Calibration
     selected_copies: np.ndarray
     selected_background: np.ndarray
+    heatmap: Heatmap | None = None
+    pool: Pool | None = None
+    looks: Looks | None = None
+    from_points: bool = False
+    """It learned from clicks alone, so it knows where its objects are and not how large."""
+    knows_angles: bool = True
+    """A heatmap learns them only if it is asked to."""
 
     @property
     def typical_length(self) -> float:
@@ -46,12 +62,20 @@ class ClassModel:
     @property
     def reach(self) -> float:
         """How many pixels from an object's centre its features depend on."""
-        return 0.75 * self.shape.largest * self.shape.elongation
+        return max(
+            0.75 * self.shape.largest * self.shape.elongation, self.heatmap.sizes[-1] if self.heatmap else 0
+        )
 
     @property
     def backbone(self) -> Backbone | None:
-        second = self.cascade.later and self.cascade.later.verifier.second
+        second = self.cascade and self.cascade.later and self.cascade.later.verifier.second
         return second[0].backbone if second and isinstance(second[0], NetworkDescriptor) else None
+
+    @property
+    def network(self) -> ResNet | None:
+        """The pretrained weights that go into its file."""
+        own = self.heatmap and self.heatmap.descriptor.network
+        return own or (self.backbone.weights if self.backbone else None)
 
     def prepare(self) -> None:
         """Load what is not in the model's file."""
@@ -61,15 +85,25 @@ class ClassModel:
     def find(self, pixels: np.ndarray, valid: np.ndarray | None, threshold: float) -> Found:
         """The objects in uint8 pixels (height, width, channels). `valid` is false where there is no data."""
         pyramid = Pyramid(pixels, valid)
-        found = suppress(pyramid, self.cascade.candidates(pyramid), self.shape)
+        routes = [suppress(pyramid, self.cascade.candidates(pyramid), self.shape)] if self.cascade else []
+        routes += [self.heatmap.find(pyramid)] if self.heatmap else []
+        routes = [as_points(own, self.shape) for own in routes] if self.from_points else routes
+        found = self.pool.pooled(*routes) if self.pool else routes[0]
         scores = self.calibration.scores(found.margins)
-        poses, scores = found.poses[scores >= threshold], scores[scores >= threshold]
-        return Found(pyramid.clipped(upright(poses, self.shape.roundness)), boxes.normalised(poses), scores)
+        kept = (scores >= threshold) & pyramid.shows_any(found.xyxy)
+        found, scores = found[kept], scores[kept]
+        is_novel = self.looks is not None and self.looks.distance(pyramid, self.shape.typical) > Novelty.FAR
+        oriented = boxes.normalised(found.poses)
+        if self.heatmap and not self.knows_angles:
+            oriented = boxes.as_oriented(found.xyxy)
+        return Found(found.xyxy, oriented, scores, is_novel)
 
     def describe(self) -> dict[str, Any]:
-        shape = self.shape
+        shape, cascade = self.shape, self.cascade
+        stages = [] if cascade is None else ["scan", "pose", "verifier"] if cascade.later else ["scan"]
         return {
-            "stages": "scan" if self.cascade.later is None else "scan, pose, verifier",
+            "stages": ", ".join(stages + ["heatmap"] * bool(self.heatmap)),
+            "labels": "points" if self.from_points else "shapes",
             "window": round(self.typical_length * Scan.WINDOW * CELL / Scan.LENGTH),
             "length": round(self.typical_length, 1),
             "width": round(shape.typical / shape.elongation, 1),
@@ -77,7 +111,7 @@ class ClassModel:
                 round(size * shape.elongation, 1) for size in (shape.smallest, shape.largest)
             ],
             "scales": len(shape.scanned_sizes),
-            "slots": len(self.cascade.scanner.templates),
+            "slots": len(cascade.scanner.templates) if cascade else 0,
         }
 
 
@@ -94,6 +128,37 @@ class Summary:
     precision: float | None
     recall: float | None
     """At a score of 0.5, on held-out objects. None when there are too few labels to tell."""
+    reason: str | None = None
+    """Why the heatmap was added to the templates."""
+    lacks_background: bool = False
+
+    @property
+    def f1(self) -> float | None:
+        if self.precision is None or self.recall is None:
+            return None
+        return 2 * self.precision * self.recall / max(self.precision + self.recall, 1e-9)
+
+    @property
+    def usable(self) -> bool | None:
+        """With partial labels, only a poor recall says anything."""
+        if self.lacks_background or (
+            self.f1 is None and self.recall is not None and self.recall < Verdict.USABLE
+        ):
+            return False
+        return None if self.f1 is None else self.f1 >= Verdict.USABLE
+
+    @property
+    def warning(self) -> str | None:
+        if self.usable is not False:
+            return None
+        if self.recall is None:
+            return "the model learned from no background, so do not trust its counts. Label whole images."
+        return (
+            f"the model is poor: it found {self.recall:.0%} of the held-out objects, so do not trust its "
+            "counts. Check the labels with equisvm inspect --draw, and label more images. If only some "
+            "objects are labelled, train with --partly-labelled. For a sound total even from a poor model, "
+            "use equisvm audit."
+        )
 
 
 @dataclass(frozen=True)
@@ -105,6 +170,8 @@ class Model:
     images: int
     """How many it was trained on."""
     metres_per_pixel: float | None
+    format_version: int = FORMAT_VERSION
+    """Of the file that it was read from."""
 
     @property
     def typical_length(self) -> float:

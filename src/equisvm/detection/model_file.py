@@ -9,23 +9,23 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 
 from equisvm.detection import stored_state
-from equisvm.detection.model import Model, Summary
+from equisvm.detection.model import FORMAT_VERSION, Model, Summary
 from equisvm.detection.options import Options
+from equisvm.detection.stored_state import Arrays
 from equisvm.errors import EquisvmError
+from equisvm.features.resnet import ResNet
 from equisvm.io.atomic import whole_file
 from equisvm.io.images.values import ValueMapping
-
-FORMAT_VERSION = 1
 
 _PROGRAM = "equisvm"
 _LENGTH_BYTES = 8
 _LONGEST_HEADER = 100_000_000
 _FOREIGN = "is not an equisvm model. Make one with: equisvm train"
-_CUT_OFF = "is cut off. Copy it again, or train again."
-_DAMAGED = "is damaged. Copy it again, or train again."
+_DAMAGED = "is cut off or damaged. Copy it again, or train again."
+_MISFITS = (SafetensorError, LookupError, TypeError, ValueError, AttributeError, RecursionError)
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
@@ -40,22 +40,19 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         raise EquisvmError(f"{path} is a folder, not a model. The model is the file that train wrote.")
     try:
         # Another program's file may be huge, so its header is judged before the rest is read.
-        _check_version(_read_metadata(path))
-        return from_bytes(path.read_bytes())
+        read = _from_format_1 if _version(path) == 1 else from_bytes
+        return read(path.read_bytes())
     except OSError as error:
-        raise EquisvmError(f"{path} cannot be read: {error.strerror}.") from error
-    except EquisvmError as error:
+        raise EquisvmError(f"{path} cannot be read: {error.strerror or error}.") from error
+    except _Refusal as error:
         raise EquisvmError(f"{path} {error}") from error
+    except _MISFITS as error:
+        raise EquisvmError(f"{path} {_DAMAGED}") from error
 
 
 def is_model_file(path: Path) -> bool:
     """Whether the file is meant as a model, even if it turns out not to be a good one."""
-    if path.suffix.lower() == ".safetensors":
-        return True
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return _starts_as_safetensors(file.read(_LENGTH_BYTES + 1))
+    return path.suffix.lower() == ".safetensors" or (path.is_file() and _starts_as_safetensors(path))
 
 
 def describe(model: Model) -> dict[str, Any]:
@@ -64,44 +61,50 @@ def describe(model: Model) -> dict[str, Any]:
         name: {**class_model.describe(), "training": asdict(model.summaries[name])}
         for name, class_model in model.classes.items()
     }
-    return json.loads(
-        _as_json({"format_version": FORMAT_VERSION, "classes": classes, **_common_facts(model)})
-    )
+    estimates = {name: {"f1": own.f1, "usable": own.usable} for name, own in model.summaries.items()}
+    facts = {"format_version": model.format_version, "classes": classes, "estimates": estimates}
+    return json.loads(_as_json(facts | _common_facts(model)))
 
 
 def to_bytes(model: Model) -> bytes:
     classes = []
-    arrays: dict[str, np.ndarray] = {}
+    arrays: Arrays = {}
     for index, (name, class_model) in enumerate(model.classes.items()):
         stages, own_arrays = stored_state.flatten(class_model)
         classes.append({"name": name, "stages": stages, "training": asdict(model.summaries[name])})
         arrays |= {f"{index}/{key}": np.asarray(array, order="C") for key, array in own_arrays.items()}
-    text = _as_json({"classes": classes, **_common_facts(model)})
-    header, data = _split(safetensors.numpy.save(arrays))
-    header["__metadata__"] = {
-        "program": _PROGRAM,
-        "format_version": str(FORMAT_VERSION),
-        "model": text,
-        "sha256": _checksum(text, header, data),
-    }
-    encoded = _encoded(header)
-    encoded += b" " * (-len(encoded) % _LENGTH_BYTES)
-    return len(encoded).to_bytes(_LENGTH_BYTES, "little") + encoded + data
+        if class_model.network:
+            arrays |= {f"network/{key}": array for key, array in class_model.network.stored().items()}
+    arrays["model"] = np.frombuffer(_as_json({"classes": classes, **_common_facts(model)}).encode(), np.uint8)
+    arrays["sha256"] = _checksum(arrays)
+    content = safetensors.numpy.save(arrays, {"program": _PROGRAM, "format_version": str(FORMAT_VERSION)})
+    # The library writes these in an order that changes from run to run.
+    program, version = f'"program":"{_PROGRAM}"'.encode(), f'"format_version":"{FORMAT_VERSION}"'.encode()
+    return content.replace(program + b"," + version, version + b"," + program, 1)
 
 
 def from_bytes(content: bytes) -> Model:
-    header, data = _split(content)
-    metadata = header.pop("__metadata__")
-    try:
-        if len(data) < max(entry["data_offsets"][1] for entry in header.values()):
-            fault = _CUT_OFF
-        elif metadata["sha256"] != _checksum(metadata["model"], header, data):
-            fault = _DAMAGED
-        else:
-            return _model(json.loads(metadata["model"]), safetensors.numpy.load(content))
-    except (SafetensorError, LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
-        raise EquisvmError(_DAMAGED) from error
-    raise EquisvmError(fault)
+    arrays = safetensors.numpy.load(content)
+    if not np.array_equal(arrays.pop("sha256"), _checksum(arrays)):
+        raise _Refusal(_DAMAGED)
+    return _model(json.loads(arrays["model"].tobytes()), arrays, FORMAT_VERSION)
+
+
+def _from_format_1(content: bytes) -> Model:
+    """Its description is in the header, and its checksum is over the header's own text."""
+    end = _LENGTH_BYTES + int.from_bytes(content[:_LENGTH_BYTES], "little")
+    entries = json.loads(content[_LENGTH_BYTES:end])
+    metadata = entries.pop("__metadata__")
+    text = metadata["model"] + json.dumps(entries, sort_keys=True, separators=(",", ":"))
+    if metadata["sha256"] != hashlib.sha256(text.encode() + content[end:]).hexdigest():
+        raise _Refusal(_DAMAGED)
+    description = json.loads(metadata["model"])
+    description["options"]["method"] = "template"
+    return _model(description, safetensors.numpy.load(content), 1)
+
+
+class _Refusal(Exception):
+    """What is wrong with a file, to follow its name."""
 
 
 def _common_facts(model: Model) -> dict[str, Any]:
@@ -117,72 +120,50 @@ def _as_json(facts: dict[str, Any]) -> str:
     return json.dumps(facts, default=lambda numpy_value: numpy_value.tolist())
 
 
-def _model(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
+def _model(description: dict[str, Any], arrays: Arrays, version: int) -> Model:
+    def under(prefix: str) -> Arrays:
+        return {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}
+
     classes, summaries = {}, {}
+    network = ResNet(tensors) if (tensors := under("network/")) else None
     for index, entry in enumerate(description["classes"]):
-        prefix = f"{index}/"
-        own = {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}
-        classes[entry["name"]] = stored_state.restore(entry["stages"], own)
+        classes[entry["name"]] = stored_state.restore(entry["stages"], under(f"{index}/"), network)
         summaries[entry["name"]] = Summary(**entry["training"])
-    options = Options(**{name: _as_tuple(value) for name, value in description["options"].items()})
-    values = ValueMapping.from_dict(description["values"])
-    return Model(classes, summaries, values, options, description["images"], description["metres_per_pixel"])
+    stated: dict[str, Any] = {
+        k: tuple(v) if isinstance(v, list) else v for k, v in description["options"].items()
+    }
+    options = Options(**stated)
+    values, resolution = ValueMapping.from_dict(description["values"]), description["metres_per_pixel"]
+    return Model(classes, summaries, values, options, description["images"], resolution, version)
 
 
-def _as_tuple(value: Any) -> Any:
-    return tuple(value) if isinstance(value, list) else value
-
-
-def _read_metadata(path: Path) -> dict[str, str]:
-    with path.open("rb") as file:
-        start = file.read(_LENGTH_BYTES + 1)
-        if not _starts_as_safetensors(start):
-            raise EquisvmError(_CUT_OFF if len(start) <= _LENGTH_BYTES else _FOREIGN)
-        length = _header_length(start)
-        header = start[_LENGTH_BYTES:] + file.read(length - 1)
-    if len(header) < length:
-        raise EquisvmError(_CUT_OFF)
-    try:
-        metadata = json.loads(header).get("__metadata__")
-    except (ValueError, RecursionError) as error:
-        raise EquisvmError(_DAMAGED) from error
-    if not isinstance(metadata, dict) or metadata.get("program") != _PROGRAM:
-        raise EquisvmError(_FOREIGN)
-    return metadata
-
-
-def _check_version(metadata: dict[str, str]) -> None:
-    try:
-        version = int(metadata["format_version"])
-    except (KeyError, TypeError, ValueError) as error:
-        raise EquisvmError(_DAMAGED) from error
+def _version(path: Path) -> int:
+    if not _starts_as_safetensors(path):
+        raise _Refusal(_DAMAGED if path.stat().st_size <= _LENGTH_BYTES else _FOREIGN)
+    with safe_open(path, "numpy") as file:
+        metadata = file.metadata() or {}
+    if metadata.get("program") != _PROGRAM:
+        raise _Refusal(_FOREIGN)
+    version = int(metadata["format_version"])
     if version < 1:
-        raise EquisvmError("is from before the first release of equisvm. Train again.")
+        raise _Refusal("is from before the first release of equisvm. Train again.")
     if version > FORMAT_VERSION:
-        raise EquisvmError(
+        raise _Refusal(
             f"is from a newer equisvm: its format version is {version}, and this one reads "
             f"up to {FORMAT_VERSION}. Upgrade equisvm."
         )
+    return version
 
 
-def _starts_as_safetensors(start: bytes) -> bool:
-    return start[_LENGTH_BYTES:] == b"{" and 0 < _header_length(start) <= _LONGEST_HEADER
+def _starts_as_safetensors(path: Path) -> bool:
+    with path.open("rb") as file:
+        length = int.from_bytes(file.read(_LENGTH_BYTES), "little")
+        return file.read(1) == b"{" and 0 < length <= _LONGEST_HEADER
 
 
-def _header_length(content: bytes) -> int:
-    return int.from_bytes(content[:_LENGTH_BYTES], "little")
-
-
-def _split(content: bytes) -> tuple[dict[str, Any], bytes]:
-    end = _LENGTH_BYTES + _header_length(content)
-    return json.loads(content[_LENGTH_BYTES:end]), content[end:]
-
-
-def _encoded(header: dict[str, Any]) -> bytes:
-    """safetensors would write the metadata in an order that changes from run to run."""
-    return json.dumps(header, sort_keys=True, separators=(",", ":")).encode()
-
-
-def _checksum(text: str, entries: dict[str, Any], data: bytes) -> str:
-    """The entries count too, since a model whose array has lost its name could load without that stage."""
-    return hashlib.sha256(text.encode() + _encoded(entries) + data).hexdigest()
+def _checksum(arrays: Arrays) -> np.ndarray:
+    """The names count too, since a model whose array has lost its name could load without that stage."""
+    digest = hashlib.sha256()
+    for name, array in sorted(arrays.items()):
+        digest.update(json.dumps([name, array.dtype.name, array.shape]).encode() + array.tobytes())
+    return np.frombuffer(digest.digest(), np.uint8)

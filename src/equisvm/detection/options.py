@@ -6,6 +6,7 @@ from numbers import Integral
 from equisvm.detection.geometry.sizes import ObjectSize
 from equisvm.errors import EquisvmError
 
+METHODS = ("auto", "template", "heatmap")
 _WIDEST_SCALING = 8.0
 
 
@@ -25,12 +26,19 @@ class Options:
     scale_range: tuple[float, float] | None = None
     bands: tuple[int, ...] | None = None
     seed: int = 0
+    method: str = "auto"
 
     def __post_init__(self) -> None:
         ObjectSize.parse(self.object_size)
         if self.scan_only and (self.oriented or self.backbone):
             other = "--oriented" if self.oriented else "--backbone"
             raise EquisvmError(f"{other} needs the stage that --scan-only leaves out. Choose one of the two.")
+        if self.method not in METHODS:
+            raise EquisvmError(f"--method is one of {', '.join(METHODS)}, not '{self.method}'.")
+        if self.scan_only and self.method == "heatmap":
+            raise EquisvmError(
+                "--scan-only is a stage of the templates, not of --method heatmap. Choose one."
+            )
         if both := sorted(set(self.classes) & set(self.ignore)):
             raise EquisvmError(f"'{both[0]}' is both a class to find and a class to ignore. Choose one.")
         if not 0 <= self.max_rotation <= 180:

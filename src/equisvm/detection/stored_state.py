@@ -6,27 +6,39 @@ from typing import Any
 import numpy as np
 
 from equisvm.detection.config import Hog
+from equisvm.detection.data.looks import Looks
 from equisvm.detection.descriptors.hog import HogDescriptor
 from equisvm.detection.descriptors.network import Backbone, NetworkDescriptor
+from equisvm.detection.descriptors.stacked import StackedDescriptor
 from equisvm.detection.geometry.shape import Shape
 from equisvm.detection.geometry.symmetry import Symmetry
+from equisvm.detection.heatmap import sides
+from equisvm.detection.heatmap.centres import Heatmap
+from equisvm.detection.heatmap.head import Head
 from equisvm.detection.model import ClassModel
 from equisvm.detection.stages.calibrate import Calibration
 from equisvm.detection.stages.cascade import Cascade, LaterStages
+from equisvm.detection.stages.pool import Pool
 from equisvm.detection.stages.pose import PoseEstimator
 from equisvm.detection.stages.scan import WINDOW, Scanner
 from equisvm.detection.stages.verify import Verifier
 from equisvm.features import codes
+from equisvm.features.resnet import ResNet
 
 Facts = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
 
 def flatten(model: ClassModel) -> tuple[Facts, Arrays]:
+    """All but the pretrained network, which the classes share."""
     facts: Facts = {name: asdict(getattr(model, name)) for name in ("shape", "symmetry", "calibration")}
-    arrays = {f"scan.{name}": array for name, array in vars(model.cascade.scanner).items()}
-    arrays |= {"selected.copies": model.selected_copies, "selected.background": model.selected_background}
-    if later := model.cascade.later:
+    facts |= {"from_points": model.from_points, "knows_angles": model.knows_angles}
+    arrays = {"selected.copies": model.selected_copies, "selected.background": model.selected_background}
+    if model.looks:
+        arrays["looks"] = model.looks.blocks
+    if model.cascade:
+        arrays |= {f"scan.{name}": array for name, array in vars(model.cascade.scanner).items()}
+    if later := model.cascade and model.cascade.later:
         verifier = later.verifier
         assert isinstance(verifier.descriptor, HogDescriptor) and verifier.descriptor.words is not None
         facts["gamma"] = verifier.gamma
@@ -41,22 +53,43 @@ def flatten(model: ClassModel) -> tuple[Facts, Arrays]:
             "verifier.centre": verifier.centre,
         }
         if verifier.second and model.backbone:
-            facts["backbone"] = {**asdict(model.backbone), "half_turns": model.symmetry.turns_freely}
+            facts["backbone"] = {"source": model.backbone.source, "digest": model.backbone.digest}
             arrays["backbone.weights"] = verifier.second[1]
+    if heatmap := model.heatmap:
+        facts["heatmap"] = {"sizes": heatmap.sizes.tolist(), "pretrained": bool(heatmap.descriptor.network)}
+        arrays |= {
+            f"heatmap.{name}": getattr(heatmap.descriptor, name) for name in ("levels", "projection", "bands")
+        }
+        arrays["heatmap.heads"] = np.array([head.weights for head in heatmap.heads])
+        if heatmap.sides is not None:
+            arrays["heatmap.sides"] = heatmap.sides
+    if model.pool:
+        facts["pool"] = asdict(model.pool)
     return facts, arrays
 
 
-def restore(facts: Facts, arrays: Arrays) -> ClassModel:
+def restore(facts: Facts, arrays: Arrays, network: ResNet | None) -> ClassModel:
     """The inverse of `flatten`. Compiled loops trust their inputs, so a misfit is a ValueError."""
     shape, symmetry = Shape(**facts["shape"]), Symmetry(**facts["symmetry"])
     if not (0.1 < shape.smallest < shape.largest < 1e6 and 1e-3 < shape.aspect < 1e3):
         raise ValueError("impossible sizes")
     selected = arrays["selected.copies"], arrays["selected.background"]
-    cascade = _cascade(facts, arrays, shape, symmetry, selected[0].shape[3])
-    return ClassModel(shape, symmetry, cascade, Calibration(**facts["calibration"]), *selected)
+    channels, pool, looks = selected[0].shape[3], None, None
+    heatmap = _heatmap(facts["heatmap"], arrays, symmetry, channels, network) if "heatmap" in facts else None
+    if "pool" in facts:
+        routes = (Calibration(**facts["pool"][name]) for name in ("templates", "heatmap"))
+        pool = Pool(next(routes), next(routes), float(facts["pool"]["share"]))
+    cascade = _cascade(facts, arrays, shape, symmetry, channels, network) if pool or not heatmap else None
+    if "looks" in arrays:
+        looks = Looks(_taken(arrays, "looks", len(arrays["looks"]), channels + Looks.BESIDE_COLOURS))
+    calibration = Calibration(**facts["calibration"])
+    kinds = facts.get("from_points", False), facts.get("knows_angles", True)
+    return ClassModel(shape, symmetry, cascade, calibration, *selected, heatmap, pool, looks, *kinds)
 
 
-def _cascade(facts: Facts, arrays: Arrays, shape: Shape, symmetry: Symmetry, channels: int) -> Cascade:
+def _cascade(
+    facts: Facts, arrays: Arrays, shape: Shape, symmetry: Symmetry, channels: int, network: ResNet | None
+) -> Cascade:
     scan_only, slots = "pose.angles" not in arrays, len(arrays["scan.biases"])
     words = None if scan_only else _taken(arrays, "verifier.filters", codes.SIDE**2, Hog.WORDS)
     hog = HogDescriptor(shape, symmetry, channels, words)
@@ -72,10 +105,9 @@ def _cascade(facts: Facts, arrays: Arrays, shape: Shape, symmetry: Symmetry, cha
     steps = _taken(arrays, "pose.steps", len(arrays["pose.steps"]), in_patch, 5)
     second, features, landmarks = None, hog.ties.count, len(arrays["verifier.landmarks"])
     if "backbone" in facts:
-        network = NetworkDescriptor(
-            shape, symmetry, Backbone(facts["backbone"]["source"], facts["backbone"]["digest"])
-        )
-        second = network, _taken(arrays, "backbone.weights", network.row_length + 1)
+        backbone = Backbone(facts["backbone"]["source"], facts["backbone"]["digest"], network)
+        descriptor = NetworkDescriptor(shape, symmetry, backbone)
+        second = descriptor, _taken(arrays, "backbone.weights", descriptor.row_length + 1)
     verifier = Verifier(
         hog,
         _taken(arrays, "verifier.linear", features + 1),
@@ -86,9 +118,30 @@ def _cascade(facts: Facts, arrays: Arrays, shape: Shape, symmetry: Symmetry, cha
         second,
     )
     pose = PoseEstimator(hog, shape, symmetry, angles, steps)
-    return Cascade(
-        hog, shape, scanner, LaterStages(pose, _taken(arrays, "screen.weights", in_patch), verifier)
+    later = LaterStages(pose, _taken(arrays, "screen.weights", in_patch), verifier)
+    return Cascade(hog, shape, scanner, later)
+
+
+def _heatmap(
+    facts: Facts, arrays: Arrays, symmetry: Symmetry, channels: int, network: ResNet | None
+) -> Heatmap:
+    network, sizes = network if facts["pretrained"] else None, np.array(facts["sizes"], float)
+    if not 1 < sizes.min() <= sizes.max() < 1e6:
+        raise ValueError("impossible sizes")
+    depth = sum(StackedDescriptor.stage_depths(network, channels))
+    descriptor = StackedDescriptor(
+        network,
+        _taken(arrays, "heatmap.levels", channels + 1),
+        _taken(arrays, "heatmap.projection", depth + 1, arrays["heatmap.projection"].shape[1]),
+        _taken(arrays, "heatmap.bands", channels, channels),
     )
+    heads = _taken(arrays, "heatmap.heads", len(arrays["heatmap.heads"]), Head.size(descriptor.depth))
+    steps = (
+        _taken(arrays, "heatmap.sides", sides.row_length(channels) + 1, 4)
+        if "heatmap.sides" in arrays
+        else None
+    )
+    return Heatmap(descriptor, symmetry, sizes, [Head(weights, descriptor.depth) for weights in heads], steps)
 
 
 def _taken(arrays: Arrays, name: str, *shape: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Tables whose columns are arrays, and arrays in chunks."""
 
 from collections.abc import Iterable
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ class Table:
     def __len__(self) -> int:
         return len(next(iter(vars(self).values())))
 
-    def __getitem__(self, which: np.ndarray | slice) -> Self:
+    def __getitem__(self, which: Any) -> Self:
         return type(self)(*(column[which] for column in vars(self).values()))
 
     @classmethod

@@ -31,6 +31,15 @@ class ResNet:
         """The SHA-256 of the tensors that are used, whatever file held them."""
         return hashlib.sha256(b"".join(tensor.tobytes() for tensor in self.tensors.values())).hexdigest()
 
+    @cached_property
+    def compact(self) -> "ResNet":
+        """The network that `stored` gives back."""
+        return ResNet(self.stored())
+
+    def stored(self) -> dict[str, np.ndarray]:
+        """The tensors with their kernels in half precision, which halves a model's file."""
+        return {name: each.astype("<f2" if each.ndim == 4 else "<f4") for name, each in self.tensors.items()}
+
     def features(self, images: np.ndarray, stages: Sequence[str] = tuple(STAGES)) -> list[np.ndarray]:
         """For RGB or grey images (n, 3 or 1, h, w) of values 0..255, the output of each named stage.
 

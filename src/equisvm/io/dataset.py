@@ -28,6 +28,10 @@ class Annotation:
     def is_plain_box(self) -> bool:
         return self.oriented is None and self.polygon is None
 
+    def as_point(self) -> "Point":
+        left, top, right, bottom = self.xyxy
+        return Point(self.label, (left + right) / 2, (top + bottom) / 2, self.ignore, self.score)
+
     def outline(self) -> np.ndarray:
         """The vertices (k, 2) of the most exact shape that is known."""
         if self.polygon is not None:

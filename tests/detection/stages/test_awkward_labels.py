@@ -21,7 +21,7 @@ def test_odd_boxes_are_named_and_do_no_harm():
     odd = labels((100, 70, 102, 72), (60, 70, 110, 71), (900, 900, 930, 930), (5, 5, 280, 210))
     trained = train([replace(first, labels=first.labels + odd), second])
     assert trained.summary.objects == 12
-    for reason in ("tiny", "very thin", "outside the image", "longer or shorter"):
+    for reason in ("tiny", "very thin", "outside the image", "around many other objects"):
         assert sum(reason in note and "scene 0" in note for note in trained.notes) == 1
     assert judge(trained.model, TEST).f1 > 0.9
 
@@ -102,4 +102,26 @@ def test_labels_on_bare_ground_get_a_warning():
         Crop("noise", pixels, labels(*np.hstack([own, own + 30])))
         for pixels, own in zip(noise, corners, strict=True)
     ]
-    assert "cannot tell" in train(scenes).notes[0]
+    trained = train(scenes)
+    assert trained.summary.usable is False
+    assert "is poor" in trained.notes[0]
+
+
+def test_one_box_around_the_whole_image_is_not_called_precise():
+    scenes = [replace(scene, labels=labels((0, 0, 288, 216))) for scene in glyph_scenes(range(10), BAR)]
+    trained = train(scenes, scan_only=True)
+    assert (trained.summary.precision, trained.summary.usable) == (None, False)
+    assert "no background" in trained.notes[0]
+
+
+def test_doubled_labels_count_once():
+    scenes = glyph_scenes(range(2), AIRCRAFT)
+    doubled = [replace(s, labels=s.labels + labels(*(label.xyxy + 1 for label in s.labels))) for s in scenes]
+    trained = train(doubled)
+    assert (trained.summary.objects, trained.summary.recall) == (12, 1)
+    assert "the double of another label (12)" in trained.notes[0]
+
+
+def test_boxes_on_a_blank_image_are_refused():
+    with pytest.raises(EquisvmError, match="blank ground"):
+        train([Crop("blank", np.full((99, 99, 1), 77, np.uint8), labels((9, 9, 40, 40), (50, 50, 80, 80)))])

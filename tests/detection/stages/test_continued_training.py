@@ -12,6 +12,7 @@ from equisvm.detection.options import Options
 from equisvm.detection.training import copies
 from equisvm.detection.training.one_class import train_class
 
+TEMPLATES = Options(method="template")
 CROPS = glyph_scenes(range(2), AIRCRAFT)
 ALL_BUT_THE_FIRST = [replace(CROPS[0], labels=CROPS[0].labels[1:]), CROPS[1]]
 
@@ -39,11 +40,11 @@ def test_the_order_of_the_labels_changes_no_row():
 
 def test_a_continued_training_describes_only_the_new_objects_copies(monkeypatch):
     data = replace(TrainingSet.of(ALL_BUT_THE_FIRST, Options(), 1), kept={})
-    train_class(data, Options(), lambda *_: None)
+    train_class(data, TEMPLATES, lambda *_: None)
     owners, seen = set(), copies.Copies.seen
     monkeypatch.setattr(
         copies.Copies, "seen", lambda part, *rest: owners.update(part.owner) or seen(part, *rest)
     )
-    model = train_class(data.continued(CROPS), Options(), lambda *_: None).model
+    model = train_class(data.continued(CROPS), TEMPLATES, lambda *_: None).model
     assert owners == {0}
     assert judge(model, glyph_scenes([10, 11], AIRCRAFT)).f1 > 0.9

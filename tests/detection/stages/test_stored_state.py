@@ -1,11 +1,13 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
 from glyph_scenes import AIRCRAFT, glyph_scenes, judge, train
 from safetensors.numpy import save_file
 
-from equisvm import EquisvmError
+from equisvm import Detector, EquisvmError
+from equisvm.detection import config
 from equisvm.detection.stored_state import flatten, restore
 from equisvm.features.resnet import tensor_shapes
 
@@ -24,15 +26,18 @@ def save_random_backbone(folder, seed):
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    """With a backbone, so that it has every part."""
+    """With a backbone and too few labels to judge, so that it has every part."""
     folder = tmp_path_factory.mktemp("backbone")
     save_random_backbone(folder, seed=0)
-    return train(TRAINING, backbone=str(folder)).model
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(config.Views, "COUNT", 20)
+        patch.setattr(config.Head, "STEPS", 100)
+        return train(TRAINING, "auto", backbone=str(folder), oriented=True).model
 
 
 def test_a_restored_model_finds_the_same(model):
     facts, arrays = flatten(model)
-    restored = restore(json.loads(json.dumps(facts)), arrays)
+    restored = restore(json.loads(json.dumps(facts)), arrays, model.network)
     own, again = (each.find(TEST[0].pixels, None, 0) for each in (model, restored))
     np.testing.assert_allclose(again.scores, own.scores, atol=1e-5)
     np.testing.assert_allclose(again.oriented, own.oriented, atol=1e-3)
@@ -47,12 +52,27 @@ def test_an_array_of_the_wrong_size_is_refused(model):
     facts, arrays = flatten(model)
     for name in (name for name in arrays if not name.startswith("selected")):
         with pytest.raises(ValueError, match="does not fit"):
-            restore(facts, arrays | {name: arrays[name][..., :-1]})
+            restore(facts, arrays | {name: arrays[name][..., :-1]}, model.network)
 
 
 def test_other_weights_than_those_of_training_are_refused(model, tmp_path):
+    """A file of format 1 names its weights and does not hold them."""
     save_random_backbone(tmp_path, seed=1)
     facts, arrays = flatten(model)
     facts["backbone"]["source"] = str(tmp_path)
+    del facts["heatmap"], facts["pool"]
     with pytest.raises(EquisvmError, match="now holds other weights"):
-        restore(facts, arrays).prepare()
+        restore(facts, arrays, None).prepare()
+
+
+def test_a_saved_model_needs_no_weights_but_its_own(tmp_path, quick_heatmap):
+    (tmp_path / "weights").mkdir()
+    save_random_backbone(tmp_path / "weights", seed=0)
+    xyxy = [label.xyxy for label in TRAINING[0].labels]
+    detector = Detector(backbone=tmp_path / "weights").fit([TRAINING[0].pixels], [xyxy])
+    detector.save(tmp_path / "model")
+    shutil.rmtree(tmp_path / "weights")
+    assert detector.describe()["classes"]["object"]["stages"] == "scan, pose, verifier, heatmap"
+    found, again = (each.detect(TEST[0].pixels) for each in (detector, Detector.load(tmp_path / "model")))
+    assert len(found) == 6
+    np.testing.assert_allclose(again.scores, found.scores, atol=1e-5)

@@ -8,7 +8,7 @@ import numpy as np
 
 from equisvm._threads import map_in_threads
 from equisvm.detection import config
-from equisvm.detection.config import Crops, Labels
+from equisvm.detection.config import Crops
 from equisvm.detection.data.examples import Examples, Label
 from equisvm.detection.geometry import coverage
 from equisvm.detection.geometry.similarities import centres
@@ -63,7 +63,7 @@ def plan_crops(images: list[Examples], channels: int, seed: int) -> list[CropPla
     lengths = sides.max(axis=1).clip(min=1)
     usual = np.median(lengths)
     # One giant box, drawn by mistake, must not make every crop a whole mosaic.
-    margin = max(Crops.LEAST_MARGIN, Crops.CONTEXT * min(lengths.max(), Labels.ODD_FACTOR * usual))
+    margin = max(Crops.LEAST_MARGIN, Crops.CONTEXT * min(lengths.max(), Crops.WIDEST_CONTEXT * usual))
     memory = Crops.MEMORY * np.clip(len(images) / Crops.IMAGES_A_MEMORY, 1, Crops.MOST_MEMORIES)
     # The smaller copies of a crop take as much again as its own pixels.
     budget = memory / (2 * channels + Crops.BYTES_A_SQUARE / usual**2)

@@ -1,12 +1,13 @@
 """The training images at a common resolution, the classes to learn, and the examples of each."""
 
 import statistics
-from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from equisvm import boxes
 from equisvm.detection.data.annotated import AnnotatedImage, AnnotatedSet
+from equisvm.detection.data.point_size import estimate_size
 from equisvm.detection.geometry import coverage
 from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.geometry.sizes import ObjectSize, metres_per_pixel, zoom_between
@@ -57,24 +58,16 @@ class Examples:
 def choose_classes(data: AnnotatedSet, options: Options, notes: list[str]) -> list[str]:
     """Those that were asked for, or else all that have examples and are not ignored."""
     data.check_known(options.classes + options.ignore)
-    shapes = Counter(mark.label for image in data.images for mark in image.annotations if not mark.ignore)
-    points = Counter(mark.label for image in data.images for mark in image.points if not mark.ignore)
+    marks = [mark for image in data.images for mark in image.annotations + image.points if not mark.ignore]
+    labelled = {mark.label for mark in marks}
     wanted = list(dict.fromkeys(options.classes)) or [c for c in data.classes if c not in options.ignore]
-    has_size = options.object_size is not None
-    chosen = [name for name in wanted if shapes[name] or (has_size and points[name])]
+    chosen = [name for name in wanted if name in labelled]
     if lacking := [name for name in wanted if name not in chosen and (options.classes or not chosen)]:
-        for name in filter(points.__getitem__, lacking):
-            raise EquisvmError(
-                f"'{name}' is labelled with points only. Say how long one object is with --object-size."
-            )
         listed = ", ".join(f"'{name}'" for name in lacking)
         raise EquisvmError(f"there is nothing to learn: no training image has a labelled object of {listed}.")
     if not chosen:
         raise EquisvmError("there is nothing to learn: the data has no labelled object that is not ignored.")
-    n_points = sum(points[name] for name in wanted)
-    if n_points and not has_size:
-        notes.append(f"skipped points ({n_points}). Give --object-size to learn from them.")
-    if has_size and not n_points:
+    if options.object_size is not None and not any(isinstance(m, Point) and m.label in wanted for m in marks):
         notes.append("--object-size is not used: it sizes point labels, and there are none.")
     return chosen
 
@@ -111,25 +104,40 @@ def _opened(
     return TrainingImage(annotated, raster.width, raster.height, labelled, side, resolution)
 
 
-def examples_of(name: str, images: list[TrainingImage], ignore: tuple[str, ...]) -> list[Examples]:
-    sides = [
-        np.ptp(np.reshape(annotation.xyxy, (2, 2)), axis=0).max() * image.zoom
+def examples_of(name: str, images: list[TrainingImage], options: Options, notes: list[str]) -> list[Examples]:
+    side = _point_side(name, images, options, notes)
+    return [_examples_in(image, name, options.ignore, side / image.zoom) for image in images]
+
+
+def _point_side(name: str, images: list[TrainingImage], options: Options, notes: list[str]) -> float:
+    """Where no size is stated: that of the class's boxes, or else what the images show around its points."""
+    sizes = [
+        boxes.area(np.array(mark.xyxy)) ** 0.5 * image.zoom
         for image in images
-        for annotation in image.annotated.annotations
-        if annotation.label == name
+        for mark in image.annotated.annotations
+        if mark.label == name
     ]
-    usual_side = statistics.median(sides) if sides else 0.0
-    return [_examples_in(image, name, ignore, usual_side / image.zoom) for image in images]
+    if sizes or options.object_size is not None:
+        return statistics.median(sizes or [0.0])
+    clicks = (
+        (open_raster(image.annotated.source, options.bands), np.array(points), image.zoom)
+        for image in images
+        if (points := [(mark.x, mark.y) for mark in image.annotated.points if mark.label == name])
+    )
+    side = round(estimate_size(clicks))
+    notes.append(
+        f"'{name}' is labelled with points, and its objects are taken to be {side} pixels long. "
+        "If they are not, say how long they are with --object-size."
+    )
+    return side
 
 
 def _examples_in(image: TrainingImage, name: str, ignore: tuple[str, ...], usual_side: float) -> Examples:
-    """A point with no stated size is no example. It hides a square of `usual_side` from the background."""
     examples, ignored = [], []
     for mark in image.annotated.annotations + image.annotated.points:
         if mark.label == name or mark.label in ignore:
             label = _label(mark, image.point_side or usual_side)
-            is_sized = image.point_side is not None or not label.from_point
-            if mark.label == name and is_sized and not mark.ignore:
+            if mark.label == name and not mark.ignore:
                 examples.append(label)
             else:
                 ignored.append(label.xyxy)

@@ -32,7 +32,7 @@ def align(
 ) -> Alignment:
     """A pose for each label. `pyramids` holds the image of each, and `given` its angle or NaN."""
     xyxy = np.array([label.xyxy for label in labels], dtype=float)
-    outlines = _outlines(labels)
+    outlines = outlines_of(labels)
     drawn = np.array([outline is not None for outline in outlines])
     poses = np.array([_least_pose(box, outline) for box, outline in zip(xyxy, outlines, strict=True)])
     if aspect is None and drawn.any():
@@ -59,7 +59,7 @@ def align(
     return Alignment(poses, aspect, roundness)
 
 
-def _outlines(labels: list[Label]) -> list[np.ndarray | None]:
+def outlines_of(labels: list[Label]) -> list[np.ndarray | None]:
     """Many tools store an upright box as four corners. If nearly all are such, they state no angle."""
     outlines = [_outline(label) for label in labels]
     is_box = [outline is not None and _is_upright_box(outline) for outline in outlines]

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from equisvm import boxes
-from equisvm.detection.config import Labels, LatentAngles
+from equisvm.detection.config import Labels, LatentAngles, Verdict
 from equisvm.detection.data.crops import Crop
 from equisvm.detection.data.examples import Label
-from equisvm.detection.data.latent_angles import align
+from equisvm.detection.data.latent_angles import align, outlines_of
+from equisvm.detection.geometry.matching import meeting
 from equisvm.detection.geometry.pyramid import Pyramid
 from equisvm.detection.geometry.shape import Shape
 from equisvm.detection.geometry.similarities import centres, sizes
@@ -20,6 +21,8 @@ from equisvm.errors import EquisvmError
 from equisvm.io.dataset import some_of
 
 _CUT = "boxes that the border cuts, used as parts of objects"
+_GROUP = "drawn around many other objects"
+_DOUBLED = "the double of another label"
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,15 @@ class Objects(Table):
     poses: np.ndarray
     keys: np.ndarray
     """A hash of each label and the pixels under it, which no other label changes."""
+    from_point: np.ndarray
+    outlined: np.ndarray
+    hulls: np.ndarray
+    """(n, k, 2): around the outline, or else the ellipse in the box."""
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """Of the upright boxes."""
+        return np.sqrt(boxes.area(self.xyxy))
 
 
 def sort_labels(
@@ -42,9 +54,13 @@ def sort_labels(
     if not labels:
         raise EquisvmError("there is no labelled object to learn from.")
     crop = np.repeat(np.arange(len(crops)), [len(each.labels) for each in crops])
-    xyxy = np.array([pyramids[index].clipped(label.xyxy) for index, label in zip(crop, labels, strict=True)])
+    from_point = np.array([label.from_point for label in labels])
+    drawn = np.array([label.xyxy for label in labels])
+    xyxy = np.array([pyramids[index].clipped(box) for index, box in zip(crop, drawn, strict=True)])
     cut = np.array([_is_cut(box, pyramids[index]) for index, box in zip(crop, xyxy, strict=True)])
-    faults = _faults(xyxy, cut)
+    # Clipping would move a point.
+    xyxy = np.where((from_point & (boxes.area(xyxy) >= boxes.area(drawn) / 5))[:, None], drawn, xyxy)
+    faults = _faults(xyxy, cut, crop, pyramids)
     usable = np.array([fault is None for fault in faults])
     if not usable.any():
         raise EquisvmError(f"no labelled object can be used: the first is {faults[0]}.")
@@ -52,14 +68,15 @@ def sort_labels(
     whole = usable & ~cut if (usable & ~cut).sum() >= usable.sum() / 5 else usable
 
     places = defaultdict(list)
-    for index in np.flatnonzero(~whole):
+    for index in np.flatnonzero(~whole & ~(usable & from_point)):
         x, y = centres(labels[index].xyxy) + crops[crop[index]].origin
         what = f"skipped boxes that are {faults[index]}" if faults[index] else _CUT
         places[what].append(f"{crops[crop[index]].name} at x {x:.0f}, y {y:.0f}")
     notes = [f"{what} ({len(where)}): {some_of(where)}" for what, where in places.items()]
-    ignored = [np.vstack([each.ignored, xyxy[~usable & (crop == i)]]) for i, each in enumerate(crops)]
+    doubtful = ~usable & ~np.isin(np.array(faults), [_GROUP, _DOUBLED])
+    ignored = [np.vstack([each.ignored, xyxy[doubtful & (crop == i)]]) for i, each in enumerate(crops)]
     keys = np.array([_key(crops[index], label) for index, label in zip(crop, labels, strict=True)])
-    objects = Objects(crop, xyxy, whole, boxes.as_oriented(xyxy), keys)
+    objects = Objects(crop, xyxy, whole, boxes.as_oriented(xyxy), keys, from_point, *_hulls(labels, xyxy))
     return objects[usable], [labels[index] for index in np.flatnonzero(usable)], ignored, notes
 
 
@@ -75,26 +92,53 @@ def _is_cut(xyxy: np.ndarray, pyramid: Pyramid) -> bool:
     return not pyramid.shows(*(centres(xyxy) + half * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])).T).all()
 
 
-def _faults(xyxy: np.ndarray, cut: np.ndarray) -> list[str | None]:
+def _hulls(labels: list[Label], xyxy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    turns = 2 * np.pi * np.arange(Labels.HULL) / Labels.HULL
+    directions = np.column_stack([np.cos(turns), np.sin(turns)])
+    hulls = centres(xyxy)[:, None] + directions * (xyxy[:, None, 2:] - xyxy[:, None, :2]) / 2
+    outlines = outlines_of(labels)
+    for hull, outline, box in zip(hulls, outlines, xyxy, strict=True):
+        if outline is not None:
+            hull[:] = outline[(outline @ directions.T).argmax(axis=0)].clip(box[:2], box[2:])
+    return np.array([outline is not None for outline in outlines]), hulls
+
+
+def _faults(xyxy: np.ndarray, cut: np.ndarray, crop: np.ndarray, pyramids: list[Pyramid]) -> list[str | None]:
     """Why each box cannot be an example, if it cannot."""
     short, long = np.sort(xyxy[:, 2:] - xyxy[:, :2], axis=1).T
     plain = (long >= Labels.SHORTEST) & (short >= Labels.THINNEST)
     reference = plain & ~cut if (plain & ~cut).any() else plain
     usual = np.percentile(long[reference], 50, method="lower") if plain.any() else 0.0
-    thinnest = np.percentile(long[reference] / short[reference], 80, method="lower") if plain.any() else 0.0
+    aspect = np.percentile(long[reference] / short[reference], 80, method="lower") if plain.any() else 0.0
+    # Side by side, the crops can be compared at once.
+    apart = xyxy + crop[:, None] * 2 * np.ptp(xyxy)
+    first, second = meeting(apart, apart)
+    doubled = np.isin(
+        range(len(xyxy)),
+        first[(second < first) & (boxes.overlap(apart[first], apart[second]) > Labels.DOUBLED)],
+    )
+    holds = boxes.shared_area(apart[first], apart[second]) > 0.9 * boxes.area(apart[second])
+    held = np.bincount(first[holds & (first != second)], minlength=len(xyxy))
 
-    def fault(short: float, long: float) -> str | None:
-        if short <= 0:
+    def fault(k: int) -> str | None:
+        image = pyramids[crop[k]]
+        if short[k] <= 0:
             return "outside the image or without area"
-        if long < Labels.SHORTEST:
+        if long[k] < Labels.SHORTEST:
             return f"tiny (under {Labels.SHORTEST:g} pixels long)"
-        if short < Labels.THINNEST or long / short > Labels.ODD_FACTOR * thinnest:
+        if short[k] < Labels.THINNEST or long[k] / short[k] > max(Labels.LONGEST_ASPECT, 2 * aspect):
             return "very thin"
-        if not 1 / Labels.ODD_FACTOR <= long / usual <= Labels.ODD_FACTOR:
+        is_all = short[k] * long[k] > Verdict.FILLED * image.width * image.height
+        if long[k] > Labels.GROUP_FACTOR * usual and (held[k] >= Labels.GROUP or is_all):
+            return _GROUP
+        if not 1 / Labels.ODD_FACTOR <= long[k] / usual <= Labels.ODD_FACTOR:
             return f"over {Labels.ODD_FACTOR:g} times longer or shorter than the usual {usual:.0f} pixels"
-        return None
+        around = image.window(xyxy[k] + (short[k] / 4 + 2) * np.array([-1, -1, 1, 1]))
+        if not around.size or np.ptp(around, axis=(0, 1)).max() <= Labels.BLANK:
+            return "on blank ground, where the image shows nothing"
+        return _DOUBLED if doubled[k] else None
 
-    return [fault(*sides) for sides in zip(short, long, strict=True)]
+    return list(map(fault, range(len(xyxy))))
 
 
 def give_poses(
@@ -109,6 +153,7 @@ def give_poses(
     order = np.argsort(objects.keys, kind="stable")
     anchors, waiting = order[(objects.whole & settled)[order]], order[(objects.whole & ~settled)[order]]
     roundness = []
+    aspect = 1.0 if objects.from_point.all() else aspect  # A click says nothing of a shape.
     for batch in (waiting[chunk] for chunk in chunks(len(waiting), LatentAngles.AT_ONCE) if len(waiting)):
         anchors = anchors[: LatentAngles.ANCHORS]
         rows = np.concatenate([anchors, batch])
@@ -123,5 +168,6 @@ def give_poses(
 def shape_of(poses: np.ndarray, roundness: float, scale_range: tuple[float, float] | None) -> Shape:
     small, typical, large = np.percentile(sizes(poses), [3, 50, 97])
     low, high = scale_range or Labels.SCALE_RANGE
-    smallest, largest = small * low / Labels.SIZE_ERROR, large * high * Labels.SIZE_ERROR
+    smallest = small * low / Labels.SIZE_ERROR
+    largest = max(large * Labels.SIZE_ERROR, sizes(poses).max() / Labels.SCALE_RANGE[1]) * high
     return Shape(*map(float, (np.median(poses[:, 2] / poses[:, 3]), roundness, smallest, typical, largest)))

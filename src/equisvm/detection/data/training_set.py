@@ -94,6 +94,14 @@ class TrainingSet:
     def channels(self) -> int:
         return self.pyramids[0].channels
 
+    @property
+    def has_points_only(self) -> bool:
+        return bool(self.objects.from_point.all())
+
+    def count(self, least: int, each: int, most: int) -> int:
+        """A number that grows with the objects."""
+        return min(least + each * len(self.objects), most)
+
     def once(self, name: str, make: Callable[[], Kept]) -> Kept:
         """What an earlier training has kept under the name, or else what `make` gives."""
         kept = {} if self.kept is None else self.kept

@@ -1,6 +1,6 @@
 """The features of a frozen, pretrained network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -26,14 +26,19 @@ class Backbone:
     source: str
     """Their name, or where they were."""
     digest: str
+    weights: ResNet | None = field(default=None, compare=False)
+    """A model of format 1 does not hold them."""
 
     @classmethod
     def named(cls, name: str) -> "Backbone":
         source = str(Path(name).absolute()) if name.lower() != NAME and Path(name).exists() else name
-        return cls(source, load_backbone(name).digest)
+        weights = load_backbone(name).compact
+        return cls(source, weights.digest, weights)
 
     @cached_property
     def network(self) -> ResNet:
+        if self.weights is not None:
+            return self.weights
         # On another machine the folder is not there, and the hub's weights may well be the same.
         is_gone = Path(self.source).is_absolute() and not Path(self.source).exists()
         needs = f"the model needs the backbone that it was trained with, {self.source}"

@@ -13,6 +13,8 @@ _GLYPH = 16
 
 
 def pictures_of(model: ClassModel) -> dict[str, list[np.ndarray]]:
+    if model.cascade is None:
+        return {"objects": list(map(_as_rgb, model.selected_copies))}
     templates, hog = list(model.cascade.scanner.templates), model.cascade.descriptor
     if model.cascade.later and isinstance(hog, HogDescriptor):
         grid = (*hog.grid, len(hog.blank))

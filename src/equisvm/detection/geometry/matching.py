@@ -48,25 +48,35 @@ def match(found: np.ndarray, objects: np.ndarray, ignored: np.ndarray) -> Matchi
     overlap = boxes.overlap(found[detection], objects[candidate])
     order = np.lexsort((-candidate, -overlap, detection))
     order = order[overlap[order] >= MIN_OVERLAP]
-    target = _first_come(detection[order], candidate[order], len(found))
+    target = first_come(detection[order], candidate[order], len(found))
     return Matching(target, _mostly_inside(found, ignored) & (target < 0))
 
 
-def boxes_for_points(points: np.ndarray, found: np.ndarray, side: float) -> np.ndarray:
-    """Boxes under which a detection is right if it holds a point (n, 2) that no better one has taken.
+def match_points(found: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """For each centre (n, 2), best first, the nearest free point whose square holds it, or -1."""
+    detection, point = meeting(np.tile(found, 2), squares)
+    order = np.lexsort((np.linalg.norm(found[detection] - centres(squares)[point], axis=1), detection))
+    return first_come(detection[order], point[order], len(found))
 
-    Each detection, best first, lends its box to the nearest free point inside it. The other points
-    get squares.
+
+def boxes_for_points(points: np.ndarray, found: np.ndarray, side: float) -> np.ndarray:
+    """Boxes under which a detection is right if it finds a point (n, 2) that no better one has taken.
+
+    Each detection, best first, lends its box to the nearest free point inside it, or inside the square of
+    `side` around its centre. The other points get squares.
     """
-    squares = np.hstack([points - side / 2, points + side / 2])
-    point, detection = meeting(np.tile(points, 2), found)
-    order = np.lexsort((np.linalg.norm(points[point] - centres(found)[detection], axis=1), detection))
-    target = _first_come(detection[order], point[order], len(found))
+    squares, middles = np.hstack([points - side / 2, points + side / 2]), centres(found)
+    reach = np.hstack(
+        [np.minimum(found[:, :2], middles - side / 2), np.maximum(found[:, 2:], middles + side / 2)]
+    )
+    point, detection = meeting(np.tile(points, 2), reach)
+    order = np.lexsort((np.linalg.norm(points[point] - middles[detection], axis=1), detection))
+    target = first_come(detection[order], point[order], len(found))
     squares[target[target >= 0]] = found[target >= 0]
     return squares
 
 
-def _first_come(detections: np.ndarray, candidates: np.ndarray, n_detections: int) -> np.ndarray:
+def first_come(detections: np.ndarray, candidates: np.ndarray, n_detections: int) -> np.ndarray:
     """Go through pairs in order, and join the two of a pair if both are still free."""
     target = np.full(n_detections, -1)
     taken = set()

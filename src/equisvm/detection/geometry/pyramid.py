@@ -71,6 +71,21 @@ class Pyramid:
             shown[shown] = self._valid[y[shown].astype(int), x[shown].astype(int)]
         return shown
 
+    def shows_any(self, xyxy: np.ndarray) -> np.ndarray:
+        """Whether there is data in each upright box, by a few points well inside it."""
+        xyxy, shares = self.clipped(xyxy), np.array([0.25, 0.5, 0.75])
+        x, y = (xyxy[:, [k]] + shares * (xyxy[:, [k + 2]] - xyxy[:, [k]]) for k in (0, 1))
+        return self.shows(x.repeat(3, axis=1), np.tile(y, 3)).sum(axis=1) > 0
+
+    @property
+    def last(self) -> np.ndarray:
+        """The centre of the last pixel."""
+        return np.array([self.width, self.height]) - 0.5
+
+    def window(self, xyxy: np.ndarray) -> np.ndarray:
+        left, top, right, bottom = np.rint(self.clipped(xyxy)).astype(int)
+        return self._levels[0].window(slice(top, bottom), slice(left, right))
+
     def clipped(self, xyxy: np.ndarray) -> np.ndarray:
         return np.clip(xyxy, 0, [self.width, self.height] * 2)
 
@@ -101,6 +116,21 @@ def _depth(shrink: np.ndarray) -> np.ndarray:
 def untoned(planes: np.ndarray) -> np.ndarray:
     """The whole values 0..255 that toned planes stand for."""
     return np.clip(np.rint(np.exp((planes + _MIDDLE) / _GAIN) - _FLOOR), 0, 255)
+
+
+def roots(planes: np.ndarray) -> np.ndarray:
+    """Twice the square roots of the values from 0 to 1, on which noise is about even."""
+    return np.exp(planes * np.float32(0.5 / _GAIN) + np.float32(0.5 * _MIDDLE / _GAIN - np.log(255 / 4) / 2))
+
+
+def relit(planes: np.ndarray, gamma: np.ndarray, contrast: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """Toned planes in other light. The first two are (n, 1), and the gains (n, channels)."""
+    values = (np.exp((planes + _MIDDLE) / _GAIN) - _FLOOR).clip(1e-3) / 255
+    values = values ** gamma[..., None, None] * (255 * gains[..., None, None])
+    mean = values.mean(axis=(2, 3), keepdims=True)
+    values = np.ascontiguousarray((mean + contrast[..., None, None] * (values - mean)).clip(0, 255))
+    _tone(values.reshape(-1))
+    return values
 
 
 @compiled

@@ -38,6 +38,9 @@ class Job:
 
     def run(self, sources: Sequence[Source]) -> list[Searched]:
         """The images that could be searched, in their order."""
+        self.notes += [
+            f"'{name}': {own.warning}" for name, own in self.model.summaries.items() if own.warning
+        ]
         plans = self._plan(sources)
         work = [(plan, [tile for tile in plan.tiles if not self._earlier(plan, tile)]) for plan in plans]
         searched = []
@@ -46,7 +49,7 @@ class Job:
             for plan in plans:
                 if (results := self._collect(plan, counted)) is not None:
                     searched.append(Searched(plan, merge(self.model, plan, results)))
-        self.notes += [f"{some_of(names)}: {note}." for note, names in self._adapted.items()]
+        self.notes += [f"{some_of(names, 10)}: {note}." for note, names in self._adapted.items()]
         return searched
 
     def _plan(self, sources: Sequence[Source]) -> list[Plan]:

@@ -16,12 +16,14 @@ from equisvm.io.images.raster import open_header
 from equisvm.io.spreadsheet import write_table
 
 
-def as_dataset(model: Model, searched: Sequence[Searched]) -> Dataset:
+def as_dataset(model: Model, searched: Sequence[Searched], as_points: bool) -> Dataset:
     images = []
     for image in searched:
         path = path_of(image)
         size = image.plan.width, image.plan.height
-        images.append(LabelledImage(path.as_posix(), path, *size, as_annotations(image.found)))
+        shapes = as_annotations(image.found)
+        marks = ((), tuple(shape.as_point() for shape in shapes)) if as_points else (shapes, ())
+        images.append(LabelledImage(path.as_posix(), path, *size, *marks))
     return Dataset(tuple(images), tuple(model.classes))
 
 

@@ -48,6 +48,7 @@ class Run:
     region: Path | None
     scheduler: str | None
     resume: bool
+    points: bool
     n_jobs: int | None
     progress: Progress
 
@@ -126,7 +127,7 @@ class Run:
 
     def _write(self, searched: list[Searched], pictures: dict[Path, Path], notes: list[str]) -> None:
         model = self.model
-        found = outputs.as_dataset(model, searched)
+        found = outputs.as_dataset(model, searched, self.points)
         if self.output:
             notes += write_dataset(found, self.output, self.to, scored=True, oriented=model.options.oriented)
         if self.counts:

@@ -60,7 +60,7 @@ def fit_screen(
     is_background = found.owner == BACKGROUND
     solution = fit(data, samples, Screen.COST, np.append(is_background, np.ones(len(copies), bool)))
     margins = found.rows @ solution.weights
-    wanted, kept = Screen.BACKGROUND + Screen.BACKGROUND_EACH * len(data.objects), np.ones(len(found), bool)
+    wanted, kept = data.count(*Screen.SHOWN), np.ones(len(found), bool)
     for kind in (is_background, ~is_background):
         kept[np.flatnonzero(kind)[best_first(margins[kind])[wanted:]]] = False
     screened = Screened(found.crop, found.poses, found.owner, np.concatenate(scores), margins)

@@ -20,12 +20,32 @@ class Scored(Table):
     margins: np.ndarray
 
 
-def suppress(pyramid: Pyramid, candidates: Scored, shape: Shape) -> Scored:
+@dataclass(frozen=True)
+class Detected(Table):
+    """What a route has found."""
+
+    xyxy: np.ndarray
+    poses: np.ndarray
+    margins: np.ndarray
+
+    @classmethod
+    def none(cls) -> "Detected":
+        return cls(np.empty((0, 4)), np.empty((0, 5)), np.empty(0))
+
+
+def as_points(found: Detected, shape: Shape) -> Detected:
+    """Squares of the one size that clicks have."""
+    middles, half = found.poses[:, :2], shape.typical_length / 2
+    return Detected(np.hstack([middles - half, middles + half]), found.poses, found.margins)
+
+
+def suppress(pyramid: Pyramid, candidates: Scored, shape: Shape) -> Detected:
     """The poses that stand, best first."""
     visible = candidates[is_visible(pyramid, candidates.poses, shape)]
     poses, margins = visible.poses, visible.margins - _size_cost(visible.poses, shape)
     sure = merged(Scored(poses, margins)[margins > 0])
-    return merged(Scored(poses, context.from_sizes(poses, margins, sure.poses, sure.margins)))
+    found = merged(Scored(poses, context.from_sizes(poses, margins, sure.poses, sure.margins)))
+    return Detected(pyramid.clipped(upright(found.poses, shape.roundness)), found.poses, found.margins)
 
 
 def is_visible(pyramid: Pyramid, poses: np.ndarray, shape: Shape) -> np.ndarray:

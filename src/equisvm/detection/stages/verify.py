@@ -96,7 +96,7 @@ def fit_verifier(
         known[rows] = folds.margins(data, mapped, cost)
         return known.__getitem__
 
-    chosen = data.random("landmarks").permutation(linear.selected)[: _count(data, *settings.LANDMARKS)]
+    chosen = data.random("landmarks").permutation(linear.selected)[: data.count(*settings.LANDMARKS)]
     # They are stored in half precision, so they are rounded before anything depends on them.
     landmarks = samples.rows[chosen, :-1].astype(np.float16).astype(np.float32)
     energy = float(np.einsum("nk,nk->n", samples.rows[:, :-1], samples.rows[:, :-1])[is_near].mean())
@@ -145,13 +145,9 @@ def _samples(data: TrainingSet, descriptor: Descriptor, candidates: Rois) -> Sam
     return Samples.joined([Samples.at(seen, rows), Samples.at(drawn, with_bias(own), drawn.shares)])
 
 
-def _count(data: TrainingSet, least: int, each: int, most: int) -> int:
-    return min(least + each * len(data.objects), most)
-
-
 def _few_rows(data: TrainingSet, samples: Samples, margins: np.ndarray, held_out: np.ndarray) -> np.ndarray:
     """Some copies, the worst background, and the likeliest candidates."""
-    count = _count(data, *config.Verifier.SECOND_SAMPLES)
+    count = data.count(*config.Verifier.SECOND_SAMPLES)
     objects = data.random("second").permutation(np.flatnonzero(samples.owner >= 0))[:count]
     background = best_first(np.where(samples.owner == BACKGROUND, margins, -np.inf))[:count]
     likeliest = best_first(held_out)[: 2 * count]

@@ -41,7 +41,7 @@ class Training:
             load_backbone(self.options.backbone)  # It is cached, and a missing one is refused at once.
         self.progress("Reading the images", 0.0)
         images, resolution = open_images(data, self.options, regions, self.notes)
-        examples = {name: examples_of(name, images, self.options.ignore) for name in names}
+        examples = {name: examples_of(name, images, self.options, self.notes) for name in names}
         with libraries_on_one_thread():
             rasters = (open_raster(image.source, self.options.bands) for image in data.images)
             labelled = [

@@ -69,6 +69,7 @@ class Copies(Rois):
 def draw(data: TrainingSet, jitter: Jitter, pasted_share: float = 0.0) -> Copies:
     """About `jitter.total` copies of the whole objects, as poses with the aspect of the class."""
     settings, whole = config.Copies, np.flatnonzero(data.objects.whole)
+    whole = np.sort(whole[np.argsort(data.objects.keys[whole])[: settings.MOST_OBJECTS]])
     each = int(np.clip(jitter.total // len(whole), settings.FEWEST_EACH, jitter.most_each))
     strength = float(settings.TRANSFORMED)
     each = each if strength else 1

@@ -12,11 +12,17 @@ from equisvm.detection.training.objective import Samples, fit
 
 
 class Folds:
-    """Whole images are held out where there are several, since objects of one image share its light."""
+    """Whole images are held out where there are enough, since objects of one image share its light."""
 
-    def __init__(self, data: TrainingSet) -> None:
-        self._objects = data.objects
-        self._of_object = _assign(data)
+    def __init__(self, data: TrainingSet, in_strips: bool = False) -> None:
+        """Strips are of equal counts, whatever the images hold."""
+        from scipy.spatial import KDTree
+
+        self._of_object = _assign(data, in_strips)
+        rows = {
+            crop: np.flatnonzero(data.objects.crop == crop) for crop in np.unique(data.objects.crop).tolist()
+        }
+        self._trees = {crop: (own, KDTree(data.objects.poses[own, :2])) for crop, own in rows.items()}
         self._trained = ~_near_copies(data, self._of_object)
         self.can_hold_out = bool((self._trained & data.objects.whole).any(axis=1).all())
         """Whether objects remain to train on, whichever fold and its near copies are taken away."""
@@ -24,16 +30,30 @@ class Folds:
     def __len__(self) -> int:
         return len(self._trained)
 
-    def of(self, rois: Rois) -> np.ndarray:
-        """A pose goes with the nearest object of its crop."""
-        from scipy.spatial import KDTree
+    def at(self, crop: int, points: np.ndarray) -> np.ndarray:
+        """A place goes with the nearest object of its crop."""
+        if crop not in self._trees:
+            return np.full(len(points), crop % len(self))
+        rows, tree = self._trees[crop]
+        return self._of_object[rows[tree.query(points)[1]]]
 
-        folds = rois.crop % len(self)
-        for crop in np.unique(self._objects.crop):
-            rows, known = rois.crop == crop, self._objects.crop == crop
-            _, nearest = KDTree(self._objects.poses[known, :2]).query(rois.poses[rows, :2])
-            folds[rows] = self._of_object[known][nearest]
+    def of(self, rois: Rois) -> np.ndarray:
+        folds = np.zeros(len(rois), int)
+        for crop in np.unique(rois.crop).tolist():
+            folds[rois.crop == crop] = self.at(crop, rois.poses[rois.crop == crop, :2])
         return folds
+
+    @property
+    def training_objects(self) -> np.ndarray:
+        """(folds, objects): whether the model that holds out each fold may learn from each."""
+        return self._trained | (not self.can_hold_out)
+
+    def training_places(self, crop: int, points: np.ndarray) -> np.ndarray:
+        """The same (folds, n) for places, which are left out with the nearest object."""
+        if crop not in self._trees:
+            return (self.at(crop, points) != np.arange(len(self))[:, None]) | (not self.can_hold_out)
+        rows, tree = self._trees[crop]
+        return self.training_objects[:, rows[tree.query(points)[1]]]
 
     def training_rows(self, rois: Rois) -> np.ndarray:
         """(folds, n): whether the model that holds out each fold may learn from each pose."""
@@ -52,11 +72,10 @@ class Folds:
         return by_fold[self.of(samples), np.arange(len(samples))]
 
 
-def _assign(data: TrainingSet) -> np.ndarray:
+def _assign(data: TrainingSet, in_strips: bool) -> np.ndarray:
     crop = data.objects.crop
     counts = np.bincount(crop)
-    if counts.max() > 0.8 * len(crop):
-        # One image holds nearly all: cut it into strips.
+    if in_strips or counts.max() > 0.8 * len(crop) or np.count_nonzero(counts) < Objective.FOLDS:
         ranks = np.argsort(np.lexsort((data.objects.poses[:, 0], crop)))
         return ranks * min(Objective.FOLDS, len(crop)) // len(crop)
     filled, of_crop = np.zeros(Objective.FOLDS, int), np.zeros(len(counts), int)

@@ -1,28 +1,34 @@
-"""Training the model of one class, from its crops."""
+"""Training the model of one class, from its crops: the templates, the heatmap, or both."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
 from equisvm.detection import config
-from equisvm.detection.data.training_set import Rois, TrainingSet
+from equisvm.detection.data.looks import Looks
+from equisvm.detection.data.training_set import BACKGROUND, Rois, TrainingSet
 from equisvm.detection.descriptors.hog import HogDescriptor, learn_words
 from equisvm.detection.descriptors.network import Backbone, NetworkDescriptor
 from equisvm.detection.geometry.pyramid import Patches, untoned
+from equisvm.detection.geometry.similarities import centres
+from equisvm.detection.heatmap.training import HeatmapTraining, levels_of
 from equisvm.detection.model import ClassModel, Summary
 from equisvm.detection.options import Options
-from equisvm.detection.stages.calibrate import Calibration, HeldOut, fit_calibration
+from equisvm.detection.stages.calibrate import Calibration, HeldOut, Plots, balanced, fit_calibration
 from equisvm.detection.stages.cascade import CascadeFit, CascadeTraining, Progress
-from equisvm.detection.stages.suppress import suppress
+from equisvm.detection.stages.pool import fit_pool
+from equisvm.detection.stages.suppress import Detected, as_points, suppress
 from equisvm.detection.table import best_first
-from equisvm.detection.training import copies, forgotten
+from equisvm.detection.training import copies, forgotten, verdict
 from equisvm.detection.training.folds import Folds
+from equisvm.errors import EquisvmError
+from equisvm.features.backbone import NAME
+from equisvm.features.resnet import ResNet
 
 _SHOWN = 32
-_COLLAPSED = (
-    "the model cannot tell the labelled objects from their background, and will find little. Check the "
-    "labels with equisvm inspect --draw. If only some objects are labelled, train with --partly-labelled."
-)
+Fitted = TypeVar("Fitted")
 
 
 @dataclass(frozen=True)
@@ -35,52 +41,148 @@ class TrainedClass:
     """Places that were left as background and look like objects, the likeliest first."""
 
 
+@dataclass(frozen=True)
+class _Candidate:
+    """A model that is not yet calibrated, and what it found where it had not learned."""
+
+    model: ClassModel
+    data: TrainingSet
+    found: list[Detected]
+    can_hold_out: bool
+    plots: Plots | None = None
+
+    def judge(self, found: list[Detected]) -> HeldOut:
+        return HeldOut.of(self.data, found, self.plots)
+
+    def finished(self, figures: Summary, partly: bool) -> TrainedClass:
+        data, held_out = self.data, self.judge(self.found)
+        objects = (
+            self.plots.weights_at(data.objects.crop, data.objects.xyxy).sum()
+            if self.plots
+            else len(data.objects)
+        )
+        calibration = Calibration()
+        if self.can_hold_out:
+            # Where some objects have no label, there is no telling how many to count.
+            calibration = fit_calibration(held_out) if partly else balanced(held_out, objects)
+        counted = held_out[held_out.margins >= calibration.threshold] if self.can_hold_out else None
+        summary, notes = verdict.judged(data, figures, counted, objects, partly)
+        suspects = (
+            held_out[:0] if partly or summary.usable is False else forgotten.suspects(held_out, calibration)
+        )
+        return TrainedClass(
+            replace(self.model, calibration=calibration), summary, notes + data.notes, suspects
+        )
+
+
 def train_class(data: TrainingSet, options: Options, progress: Progress) -> TrainedClass:
-    folds = Folds(data)
-    fitted, held_out = _fit_templates(data, folds, options, progress)
-    calibration = fit_calibration(held_out) if folds.can_hold_out else Calibration()
-    chosen = fitted.samples.rois[fitted.solution.selected]
-    shown = (_pictures(data, chosen[kind]) for kind in (chosen.owner >= 0, chosen.owner < 0))
-    model = ClassModel(data.shape, data.symmetry, fitted.cascade, calibration, *shown)
-
-    objects, partly = len(data.objects), options.partly_labelled
-    counted = held_out.correct[held_out.margins >= calibration.threshold]
-    can_estimate = folds.can_hold_out and objects >= config.Calibration.FEWEST_TO_ESTIMATE
-    summary = Summary(
-        objects=objects,
-        copies=int((fitted.samples.owner >= 0).sum()),
-        selected=int((chosen.owner >= 0).sum()),
-        gap=float(fitted.solution.gap),
-        precision=float(counted.sum() / max(len(counted), 1)) if can_estimate and not partly else None,
-        recall=float(counted.sum() / objects) if can_estimate else None,
+    pictures = _pictures(data, Rois(data.objects.crop, data.objects.poses, np.arange(len(data.objects))))
+    looks = Looks.of(data.pyramids, data.shape.typical)
+    model = ClassModel(data.shape, data.symmetry, None, Calibration(), pictures, pictures[:0], looks=looks)
+    model = replace(model, from_points=data.has_points_only)
+    figures, templates = Summary(len(data.objects), 0, 0, 0.0, None, None), None
+    if options.method != "heatmap":
+        templates, figures = _with_templates(model, figures, data, options, progress)
+        trained = templates.finished(figures, options.partly_labelled)
+        reason = verdict.need_of_heatmap(data, trained.summary)
+        if options.method == "template" or options.scan_only or reason is None:
+            return trained
+        figures = replace(figures, reason=reason)
+    progress("loading the network", 0.0)
+    network, notes = _network(options)
+    trained = _with_heatmap(model, templates, data, network, options, progress).finished(
+        figures, options.partly_labelled
     )
-    found = held_out.correct[best_first(held_out.margins)[:objects]].sum()
-    has_collapsed = can_estimate and not partly and found < config.Calibration.LEAST_FOUND * objects
-    suspects = held_out[:0] if partly else forgotten.suspects(held_out, calibration)
-    return TrainedClass(model, summary, [_COLLAPSED] * int(has_collapsed) + data.notes, suspects)
+    return replace(trained, notes=notes + trained.notes)
 
 
-def _fit_templates(
-    data: TrainingSet, folds: Folds, options: Options, progress: Progress
-) -> tuple[CascadeFit, HeldOut]:
+def _in_passes(
+    data: TrainingSet,
+    options: Options,
+    progress: Progress,
+    fit: Callable[[TrainingSet, Progress, bool], tuple[Fitted, list[Detected]]],
+    passes: int,
+) -> tuple[TrainingSet, Fitted, list[Detected]]:
     """With partial labels, each pass takes what looks like an object out of the next one's background."""
+    passes = passes if options.partly_labelled else 1
+
+    def run(data: TrainingSet, index: int) -> tuple[Fitted, list[Detected]]:
+        return fit(data, lambda step, share: progress(step, (index + share) / passes), index == passes - 1)
+
+    for index in range(passes - 1):
+        data = forgotten.excuse(data, HeldOut.of(data, run(data, index)[1]))
+    return data, *run(data, passes - 1)
+
+
+def _with_templates(
+    model: ClassModel, figures: Summary, data: TrainingSet, options: Options, progress: Progress
+) -> tuple[_Candidate, Summary]:
+    folds = Folds(data)
     training = CascadeTraining(data, data.once("hog", lambda: _hog(data, options.scan_only)), folds)
-    passes = config.Forgotten.PASSES if options.partly_labelled else 1
 
-    def run(data: TrainingSet, index: int, backbone: str | None) -> tuple[CascadeFit, HeldOut]:
-        def told(step: str, share: float) -> None:
-            progress(step, (index + share) / passes)
-
-        second = NetworkDescriptor(data.shape, data.symmetry, Backbone.named(backbone)) if backbone else None
+    def fit(data: TrainingSet, told: Progress, is_last: bool) -> tuple[CascadeFit, list[Detected]]:
+        second = None
+        if options.backbone and is_last:
+            second = NetworkDescriptor(data.shape, data.symmetry, Backbone.named(options.backbone))
         fitted = (
             training.scan_alone(data, told) if options.scan_only else training.all_stages(data, told, second)
         )
         found = [suppress(*each, data.shape) for each in zip(data.pyramids, fitted.held_out, strict=True)]
-        return fitted, HeldOut.of(data, found)
+        return fitted, [as_points(own, data.shape) for own in found] if data.has_points_only else found
 
-    for index in range(passes - 1):
-        data = forgotten.excuse(data, run(data, index, None)[1])
-    return run(data, passes - 1, options.backbone)
+    data, fitted, found = _in_passes(data, options, progress, fit, config.Forgotten.PASSES)
+    chosen = fitted.samples.rois[fitted.solution.selected]
+    objects, background = (_pictures(data, chosen[kind]) for kind in (chosen.owner >= 0, chosen.owner < 0))
+    model = replace(model, cascade=fitted.cascade, selected_copies=objects, selected_background=background)
+    made, selected = (int((rois.owner >= 0).sum()) for rois in (fitted.samples, chosen))
+    figures = replace(figures, copies=made, selected=selected, gap=float(fitted.solution.gap))
+    return _Candidate(model, data, found, folds.can_hold_out), figures
+
+
+def _with_heatmap(
+    model: ClassModel,
+    templates: _Candidate | None,
+    data: TrainingSet,
+    network: ResNet | None,
+    options: Options,
+    progress: Progress,
+) -> _Candidate:
+    progress("describing the images", 0.0)
+    data = templates.data if templates else data
+    wrong = HeldOut.of(data, templates.found if templates else [Detected.none()])
+    wrong = wrong[wrong.alone][best_first(wrong.margins[wrong.alone])[: config.Views.DECOYS]]
+    decoys = Rois(wrong.crop, centres(wrong.xyxy), np.full(len(wrong), BACKGROUND))
+    training = HeatmapTraining(data, network, levels_of(data, options.scale_range), decoys, options.oriented)
+
+    def fit(data: TrainingSet, told: Progress, is_last: bool) -> tuple[ClassModel, list[Detected]]:
+        fitted = training.fit(data, told)
+        found = (
+            [as_points(own, data.shape) for own in fitted.held_out]
+            if data.has_points_only
+            else fitted.held_out
+        )
+        return replace(
+            templates.model if templates else model, heatmap=fitted.heatmap, knows_angles=options.oriented
+        ), found
+
+    data, model, found = _in_passes(data, options, progress, fit, config.Forgotten.HEATMAP_PASSES)
+    alone = _Candidate(model, data, found, training.can_hold_out, training.plots)
+    if templates is None:
+        return alone
+    pool = fit_pool(templates.found, found, alone.judge, len(data.objects))
+    return replace(
+        alone, model=replace(model, pool=pool), found=list(map(pool.pooled, templates.found, found))
+    )
+
+
+def _network(options: Options) -> tuple[ResNet | None, list[str]]:
+    try:
+        return Backbone.named(options.backbone or NAME).network, []
+    except EquisvmError as error:
+        return None, [
+            "the heatmap is trained without its pretrained network, and so finds fewer plants and other "
+            f"objects that are told by their texture. {error}"
+        ]
 
 
 def _hog(data: TrainingSet, scan_only: bool) -> HogDescriptor:

@@ -1,0 +1,122 @@
+"""From an image to boxes: the peaks of the heads' heat, at each level of a pyramid."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from equisvm import boxes
+from equisvm.detection.config import CELL, Centres
+from equisvm.detection.descriptors.stacked import StackedDescriptor
+from equisvm.detection.geometry.overlaps import leaders
+from equisvm.detection.geometry.pyramid import Pyramid
+from equisvm.detection.geometry.similarities import PLANE, centres, moved
+from equisvm.detection.geometry.symmetry import Symmetry
+from equisvm.detection.geometry.tiles import cut_into_tiles
+from equisvm.detection.heatmap import sides
+from equisvm.detection.heatmap.head import HEAT, OUTPUTS, POSE, RIM, SHIFT, SIDES, Head, sigmoid
+from equisvm.detection.stages.suppress import Detected
+from equisvm.detection.table import best_first
+
+
+@dataclass(frozen=True)
+class Block:
+    """The cells of a part of an image at one level."""
+
+    frame: np.ndarray
+    cells: np.ndarray
+    searched: np.ndarray
+    """(rows, columns): the cells that lie on data, clear of the rim."""
+    core: tuple[float, ...]
+    """The upright box in the image that it answers for."""
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    descriptor: StackedDescriptor
+    symmetry: Symmetry
+    sizes: np.ndarray
+    """Of the objects that each level is for, in pixels, from the smallest."""
+    heads: list[Head]
+    sides: np.ndarray | None
+    """The weights that move the sides of a box. Points have none."""
+
+    def find(self, pyramid: Pyramid) -> Detected:
+        whole = np.array([0, 0, pyramid.width, pyramid.height])
+        return self.decide(pyramid, [peaks(self.heads, block) for block in self.blocks(pyramid, whole)])
+
+    def blocks(self, pyramid: Pyramid, bounds: np.ndarray) -> Iterator[Block]:
+        """Each level is turned by a quarter more. The network has no symmetry, so they err differently."""
+        for level, size in enumerate(self.sizes.tolist()):
+            scale, quarters = size / Centres.SIZE, level * self.symmetry.turns_freely
+            width, height = np.ceil(bounds[2:] - bounds[:2]).astype(int).tolist()
+            for tile in cut_into_tiles(width, height, int(Centres.BLOCK * scale), 0):
+                box = tile.bounds + np.tile(bounds[:2], 2)
+                columns, rows = np.roll((box[2:] - box[:2]) / scale + 2 * Centres.MARGIN, quarters)
+                grid = 4 * int(np.ceil(rows / (4 * CELL))), 4 * int(np.ceil(columns / (4 * CELL)))
+                frame = PLANE.element(degrees=90.0 * quarters, scale=scale, shift=centres(box))
+                shown = pyramid.shown(frame[None], grid)[0]
+                if (searched := np.pad(shown[RIM:-RIM, RIM:-RIM], RIM)).any():
+                    cells = self.descriptor.dense(pyramid.patches(frame[None], grid))[0]
+                    yield Block(frame, cells, searched, tuple(tile.core + np.tile(bounds[:2], 2)))
+
+    def decide(self, pyramid: Pyramid, peaks: list[Detected]) -> Detected:
+        """One detection an object, best first, from peaks whose margins are still their heat."""
+        found = Detected.joined([Detected.none(), *peaks])
+        if self.sides is None:
+            found = _fused(found, Centres.POINT_OVERLAP, len(self.sizes))
+            return found[pyramid.shows(*centres(found.xyxy).clip(0, pyramid.last).T)]
+        found = Detected(pyramid.clipped(found.xyxy), found.poses, found.margins)
+        found = _fused(found[boxes.area(found.xyxy) > 1], Centres.OVERLAP, len(self.sizes))
+        likely = found.margins > Centres.WORTH_REFINING
+        found.xyxy[likely] = sides.refined(self.sides, pyramid, found.xyxy[likely])
+        return found[boxes.area(found.xyxy) > 1]
+
+
+def peaks(heads: list[Head], block: Block) -> Detected:
+    """The first head glances at every fourth cell, and all of them look where it sees any heat."""
+    outputs, square = np.zeros((block.searched.size, OUTPUTS), np.float32), np.ones((3, 3), np.uint8)
+    warm = np.zeros(block.searched.shape, np.uint8)
+    warm[::2, ::2] = block.searched[::2, ::2]
+    places = np.flatnonzero(warm)
+    warm.flat[places] = sigmoid(heads[0].at(block.cells, places)[:, HEAT]) > Centres.WARM
+    places = np.flatnonzero(cv2.dilate(warm, square) & block.searched)
+    for head in heads:
+        own = head.at(block.cells, places)
+        own[:, HEAT] = sigmoid(own[:, HEAT])
+        outputs[places] += own / len(heads)
+    rows, columns = block.cells.shape[:2]
+    heat = cv2.GaussianBlur(outputs[:, HEAT].reshape(rows, columns), (3, 3), Centres.BLUR)
+    y, x = np.nonzero((heat >= cv2.dilate(heat, square)) & (heat > Centres.LEAST_HEAT) & block.searched)
+
+    # The cells around a peak vote on its box.
+    down, across = np.mgrid[-1:2, -1:2].reshape(2, -1)
+    votes = outputs[(y[:, None] + down) * columns + x[:, None] + across]
+    votes[..., SHIFT] += np.column_stack([across, down]) * (CELL / Centres.SIZE)
+    weights = votes[..., :1] ** 2
+    voted = (weights * votes).sum(axis=1, dtype=float) / weights.sum(axis=1)
+    middles = np.column_stack([x - (columns - 1) / 2, y - (rows - 1) / 2]) * CELL
+    middles = moved(block.frame, middles + Centres.SIZE * voted[:, SHIFT])
+    degrees, scale, *_ = PLANE.parameters(block.frame)
+    half = Centres.SIZE / 2 * np.exp(voted[:, SIDES].clip(-2, 2)) @ np.abs(block.frame[:2, :2]).T
+    log_sides, (cosine, sine) = voted[:, POSE][:, :2], voted[:, POSE][:, 2:].T
+    angles = degrees + np.degrees(np.arctan2(sine, cosine)) / 2
+    poses = np.column_stack([middles, Centres.SIZE * scale * np.exp(log_sides.clip(-2, 2)), angles])
+    found = Detected(np.hstack([middles - half, middles + half]), poses, heat[y, x].astype(float))
+    return found[((block.core[:2] <= middles) & (middles < block.core[2:])).all(axis=1)]
+
+
+def _fused(found: Detected, max_overlap: float, levels: int) -> Detected:
+    """Peaks of one object vote on its box, and the second best adds to its heat."""
+    found = found[best_first(found.margins)]
+    leader, overlap = leaders(boxes.as_oriented(found.xyxy), max_overlap, Centres.INSIDE)
+    kept, agrees = leader == np.arange(len(found)), overlap >= Centres.OVERLAP
+    totals, second = np.zeros((len(found), 5)), np.zeros(len(found))
+    votes = found.margins**2 * agrees
+    np.add.at(totals, leader, votes[:, None] * np.column_stack([found.xyxy, np.ones(len(found))]))
+    np.maximum.at(second, leader, found.margins * (agrees & ~kept))
+    share = Centres.SECOND_SHARE * (levels > 1)
+    heat = (1 - share) * found.margins[kept] + share * second[kept]
+    margins = Centres.MARGIN_A_HEAT * (heat - Centres.USUAL_HEAT)
+    return Detected(totals[kept, :4] / totals[kept, 4:], found.poses[kept], margins)[best_first(margins)]

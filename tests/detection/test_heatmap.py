@@ -1,0 +1,131 @@
+"""The second route, on drawn objects that have no fixed outline. There are no weights, so HOG stands in."""
+
+import cv2
+import numpy as np
+import pytest
+from commands import rows_of, run
+from PIL import Image
+from scipy.spatial import KDTree
+
+from equisvm import Detector, boxes
+from equisvm.detection import config
+from equisvm.detection.evaluation.metrics import Comparison, Metrics
+from equisvm.detection.heatmap import head
+
+pytestmark = [pytest.mark.usefixtures("quick_heatmap"), pytest.mark.filterwarnings("ignore::UserWarning")]
+
+
+def bushes(seed, radii=(9, 15), grid=4, stretch=1.0):
+    """Ragged green clumps on mottled soil, and the box of each."""
+    rng, pitch = np.random.default_rng(seed), int(3.2 * radii[1] * stretch**0.5)
+    side = grid * pitch
+    pixels = cv2.GaussianBlur(rng.normal(0, 60, (side, side, 1)), (0, 0), 3)[..., None] + [140, 115, 90]
+    xyxy = []
+    for place in np.ndindex(grid, grid):
+        radius = np.exp(rng.uniform(*np.log(radii))) * rng.uniform(0.8, 1.1, 11)
+        ring = radius * np.exp(2j * np.pi * np.arange(11) / 11)
+        ring = (ring.real * stretch**0.5 + 1j * ring.imag / stretch**0.5) * np.exp(2j * np.pi * rng.random())
+        outline = np.column_stack([ring.real, ring.imag]) + (place + rng.uniform(0.4, 0.6, 2)) * pitch
+        cv2.fillPoly(pixels, [np.rint(outline - 0.5).astype(np.int32)], rng.normal([50, 110, 50], 8).tolist())
+        xyxy.append(boxes.enclosing(outline))
+    return (pixels + rng.normal(0, 6, pixels.shape)).clip(0, 255).astype(np.uint8), np.array(xyxy)
+
+
+def middles(xyxy):
+    return (xyxy[:, :2] + xyxy[:, 2:]) / 2
+
+
+def f1_of(found, xyxy):
+    return Metrics([Comparison(found.xyxy, found.scores, xyxy, np.empty((0, 4)))], 0.5).f1
+
+
+def fitted(scenes, **keywords):
+    return Detector(**keywords).fit(*zip(*scenes, strict=True))
+
+
+def test_the_heatmap_counts_in_paler_and_darker_light_and_by_tiles(monkeypatch):
+    with pytest.warns(UserWarning, match="without its pretrained network"):
+        detector = fitted([bushes(0), bushes(1)], method="heatmap")
+    assert detector.describe()["estimates"]["object"] == {"f1": pytest.approx(1, abs=0.1), "usable": True}
+    pixels, xyxy = bushes(2, grid=6)
+    for light in (pixels, pixels * 0.6, pixels * 0.7 + 60):
+        assert f1_of(detector.detect(light.astype(np.uint8)), xyxy) > 0.94
+    monkeypatch.setattr(config, "TILE", 100)
+    monkeypatch.setattr(config.Centres, "BLOCK", 128)
+    assert f1_of(detector.detect(pixels), xyxy) > 0.94
+
+
+def test_a_wide_spread_of_sizes_calls_for_the_heatmap_and_is_found():
+    detector = fitted([bushes(seed, (4, 44)) for seed in range(2)])
+    facts = detector.describe()["classes"]["object"]
+    assert (facts["training"]["objects"], facts["stages"]) == (32, "scan, pose, verifier, heatmap")
+    assert "templates" in facts["training"]["reason"]
+    pixels, xyxy = bushes(5, (4, 44), grid=5)
+    assert f1_of(detector.detect(pixels), xyxy) > 0.85
+
+
+def test_good_templates_are_left_alone(demo):
+    assert demo.model.classes["car"].heatmap is None
+
+
+def test_the_heatmap_gives_angles_when_asked():
+    detector = fitted([bushes(seed, stretch=3) for seed in range(2)], method="heatmap", oriented=True)
+    pixels, xyxy = bushes(2, stretch=3)
+    found = detector.detect(pixels)
+    assert f1_of(found, xyxy) > 0.9
+    is_wide = np.ptp(found.xyxy[:, ::2], axis=1) > 1.3 * np.ptp(found.xyxy[:, 1::2], axis=1)
+    assert is_wide.any()
+    assert (np.abs((found.oriented[is_wide, 4] + 90) % 180 - 90) < 40).all()
+
+
+def test_clicks_need_no_size_and_come_back_as_clicks(tmp_path):
+    rows = ["image,x,y,label"]
+    for seed in range(3):
+        pixels, xyxy = bushes(seed)
+        Image.fromarray(pixels).save(tmp_path / f"{seed}.png")
+        rows += [f"{seed}.png,{x},{y},bush" for x, y in middles(xyxy) if seed < 2]
+    (tmp_path / "clicks.csv").write_text("\n".join(rows))
+    said = run("train", tmp_path / "clicks.csv", "-o", tmp_path / "model", "--method", "heatmap").stderr
+    assert "are taken to be" in said
+    run("detect", tmp_path / "model", tmp_path / "2.png", "-o", tmp_path / "found.csv", "--points")
+    found = np.array(
+        [
+            [float(row[key]) for key in ("xmin", "ymin", "xmax", "ymax")]
+            for row in rows_of(tmp_path / "found.csv")
+        ]
+    )
+    np.testing.assert_array_equal(found[:, :2], found[:, 2:])
+    distances, nearest = KDTree(middles(xyxy)).query(found[:, :2])
+    assert sorted(nearest) == list(range(16))
+    assert distances.max() < 5
+
+
+def test_a_poor_model_says_so_again_when_it_detects():
+    rng = np.random.default_rng(0)
+    noise = rng.integers(256, size=(2, 200, 200), dtype=np.uint8)
+    corners = rng.uniform(10, 160, (2, 8, 2))
+    detector = Detector(method="template").fit(noise, np.concatenate([corners, corners + 25], axis=2))
+    assert detector.describe()["estimates"]["object"]["usable"] is False
+    with pytest.warns(UserWarning, match="the model is poor"):
+        detector.detect(noise[0])
+
+
+def test_an_image_of_another_kind_is_named(demo, tmp_path):
+    Image.fromarray(bushes(0)[0][..., [1, 2, 0]]).save(tmp_path / "moor.png")
+    said = run("detect", demo.model_path, demo.test, tmp_path / "moor.png", "-o", tmp_path / "f.csv").stderr
+    (warning,) = [line for line in said.splitlines() if "looks unlike" in line]
+    assert "moor.png" in warning
+    assert "scene" not in warning
+
+
+def test_a_head_learns_what_only_its_neighbours_show():
+    """The gradients are our own, so they are held to a task that needs the first layer too."""
+    rng = np.random.default_rng(0)
+    cells = rng.choice(np.array([-16, 16], np.int8), (8, 24, 24, 4))
+    wanted = np.roll(cells[..., 0], -2, axis=2) > np.roll(cells[..., 1], 4, axis=1)
+    targets, trust = np.zeros((2, wanted.size, head.OUTPUTS), np.float32)
+    targets[:, head.HEAT], trust[:, head.HEAT] = wanted.ravel(), 1
+    inner = np.pad(np.ones((16, 16), bool), head.RIM)
+    learned = head.fit_head(cells, targets, trust, np.flatnonzero(np.tile(inner, (7, 1))), 0.0, rng)
+    heat = learned.at(cells[7] / np.float32(head.STORED), np.flatnonzero(inner))[:, head.HEAT]
+    assert np.mean((heat > 0) == wanted[7][inner]) > 0.95
