@@ -18,7 +18,7 @@ from roifile import ImagejRoi
 
 from equisvm import boxes, read_dataset
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage
-from equisvm.io.format_names import READABLE
+from equisvm.io.formats import READABLE
 from equisvm.io.images.raster import open_raster
 from equisvm.io.writing import write_dataset
 

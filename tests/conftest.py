@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-# No test may depend on the network, or on weights that this machine happens to have.
-_NO_WEIGHTS = tempfile.TemporaryDirectory()
-os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": _NO_WEIGHTS.name}
+# No test may depend on the network, or on weights and records that this machine happens to have.
+_EMPTY = tempfile.TemporaryDirectory()
+os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": _EMPTY.name, "XDG_STATE_HOME": _EMPTY.name}
 
 
 @pytest.fixture

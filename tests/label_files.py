@@ -5,9 +5,11 @@ import json
 import numpy as np
 from PIL import Image
 
+from equisvm.io.formats import FORMATS, WRITABLE
+
 WIDTH, HEIGHT = 200, 100
 UTM = "EPSG:32632"
-SUFFIXES = {"csv": ".csv", "coco": ".json", "cvat": ".xml", "geojson": ".geojson", "gpkg": ".gpkg"}
+SUFFIXES = {name: FORMATS[name].writes for name in WRITABLE if not FORMATS[name].writes_folder}
 
 
 def image(path, size=(WIDTH, HEIGHT), orientation=None):
@@ -79,5 +81,5 @@ def rows(dataset):
     return [
         (image.name, item.label, *(round(value, 2) for value in item.xyxy))
         for image in dataset.images
-        for item in image.annotations
+        for item in image.marks
     ]

@@ -87,10 +87,10 @@ def test_one_broken_image_loses_no_other(demo, flight, tmp_path):
 
 
 def test_a_photograph_of_a_kind_that_is_not_read_is_named(demo, flight, tmp_path):
-    for name in ("empty.DNG", "phone.HEIC", "log.txt"):
+    for name in ("empty.DNG", "slide.CZI", "log.txt"):
         (tmp_path / flight / name).touch()
     (warning,) = run("detect", demo.model_path, flight, "-o", "found.csv").stderr.splitlines()
-    assert "passed over (1): flight/phone.HEIC." in warning
+    assert "passed over (1): flight/slide.CZI." in warning
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,6 @@ from scipy.spatial import KDTree
 from equisvm import EquisvmError, boxes
 from equisvm.detection import config
 from equisvm.detection.geometry import similarities
-from equisvm.detection.geometry.sizes import ObjectSize
 from equisvm.detection.model import Found, Model, Summary
 from equisvm.detection.options import Options
 from equisvm.detection.search.job import Job
@@ -21,6 +20,7 @@ from equisvm.detection.search.journal import Journal
 from equisvm.detection.search.plan import Request
 from equisvm.detection.search.workers import Threads
 from equisvm.io.images.raster import open_raster
+from equisvm.io.images.scale import ObjectSize
 from equisvm.io.images.values import ValueMapping
 from equisvm.io.regions import Regions
 

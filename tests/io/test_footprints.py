@@ -36,7 +36,7 @@ def test_nodata_is_not_area_and_polygons_may_overlap(tmp_path):
     path = write_geotiff(tmp_path / "a.tif", np.dstack([has_data.astype(np.uint8) * 90] * 3), nodata=0)
     whole = Footprints([path]).of(0)
     assert (painted(whole) == has_data).all()
-    assert whole.square_metres() == pytest.approx(has_data.sum() / 100, rel=2e-3)
+    assert whole.pixels() == has_data.sum()
     fields = {"a": (10, 10, 120, 100), "b": (100, 50, 260, 140), "off": (300, 0, 400, 50)}
     part = Footprints([path], Regions(write_fields(tmp_path / "fields.geojson", fields))).of(0)
     inside = [(x >= a) & (y >= b) & (x < c) & (y < d) & has_data for a, b, c, d in fields.values()]

@@ -7,18 +7,16 @@ import re
 import zipfile
 
 import numpy as np
-import pyogrio.raw
 import pytest
 import tifffile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from label_files import HEIGHT, SUFFIXES, WIDTH, geotiff, image, voc, write
-from roifile import ImagejRoi
 
 from equisvm.errors import EquisvmError
 from equisvm.io import limits
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage
-from equisvm.io.format_names import READABLE, WRITABLE
+from equisvm.io.formats import READABLE, WRITABLE, page_labels
 from equisvm.io.images.raster import open_raster
 from equisvm.io.reading import read_dataset
 from equisvm.io.writing import write_dataset
@@ -47,17 +45,27 @@ def sample(folder, format):
     box = {"x": 5, "y": 20, "width": 20, "height": 20}
     if format in WRITABLE:
         write_dataset(dataset, folder / f"x{suffix}" if suffix else folder, format)
-    elif format == "shapefile":
-        write_dataset(dataset, package := folder / "x.gpkg")
-        meta, _, shapes, columns = pyogrio.raw.read(package)
-        pyogrio.raw.write(
-            folder / "x.shp", shapes, columns, meta["fields"], geometry_type="Polygon", crs=meta["crs"]
+    elif format == "equisvm":
+        own = {
+            "marks": list(map(page_labels.as_entry, objects)),
+            "done": [[0, 0, 99, 99]],
+            "rejected": [{"box": [1, 1, 9, 9]}],
+        }
+        write(
+            folder / page_labels.FILE_NAME,
+            {"equisvm_labels": 1, "classes": ["car"], "sizes": {}, "images": {"a.tif": own}},
         )
-        package.unlink()
-    elif format == "imagej":
-        ImagejRoi.frompoints(outline + 0.5, name="cell").tofile(folder / "a.roi")
-        with zipfile.ZipFile(folder / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.write(folder / "a.roi", "a.roi")
+    elif format == "via":
+        region = {"shape_attributes": box | {"name": "rect"}, "region_attributes": {"kind": "car"}}
+        write(folder / "x.json", {"a": {"filename": "a.tif", "regions": [region]}})
+    elif format == "dotdotgoose":
+        write(folder / "x.pnt", {"classes": ["car"], "points": {"a.tif": {"car": [box]}}})
+    elif format == "cell-counter":
+        kind = "<Marker_Type><Type>1</Type><Marker><MarkerX>2</MarkerX><MarkerY>6</MarkerY></Marker></Marker_Type>"
+        write(
+            folder / "x.xml",
+            f"<CellCounter_Marker_File><Marker_Data>{kind}</Marker_Data></CellCounter_Marker_File>",
+        )
     elif format == "imglab":
         boxes = "<box top='20' left='10' width='40' height='20' ignore='1'><label>car</label></box>"
         write(folder / "x.xml", f"<dataset><images><image file='a.tif'>{boxes}</image></images></dataset>")
@@ -132,7 +140,7 @@ def test_mangled_labels(tmp_path, format):
     check()
 
 
-@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.bmp", "a.webp", "geo.tif", "stack.tif"])
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.bmp", "a.webp", "a.jp2", "geo.tif", "stack.tif"])
 def test_mangled_images(tmp_path, name):
     path = tmp_path / name
     if name == "geo.tif":

@@ -296,6 +296,7 @@ def test_finding_images(tmp_path):
 
 def test_bands_as_typed():
     assert parse_bands("3, 2,1") == parse_bands("3 - 1") == (3, 2, 1)
-    for wrong in ("0", "", "red", "1-99"):
+    assert parse_bands("Alexa 488, 2") == ("Alexa 488", 2)
+    for wrong in ("0", "", "1--", "1-99"):
         with pytest.raises(EquisvmError):
             parse_bands(wrong)

@@ -51,7 +51,7 @@ def test_every_spelling_gives_the_same_box(read, text):
         ("image,width,height,xmin,ymin,xmax,ymax\na.png,800.0,600.0,1,2,3,4", "800 x 600"),
         ("image,width,height,bbox_x,bbox_y,bbox_w,bbox_h\na.png,800,600,1,2,3,4", "800 x 600"),
         ("image,X (\N{MICRO SIGN}m),Y (\N{MICRO SIGN}m)\na.png,1,2", "not in pixels"),
-        ("image,Centroid X um,Centroid Y um\na.png,1,2", "no row names the columns"),
+        ("image,Centroid X um,Centroid Y um\na.png,1,2", "not in pixels"),
         ("image,cx,cy,w,h,angle\na.png,9,9,4,2,1", "angle_degrees"),
         ("image,left,top,w,h,rotation\na.png,9,9,4,2,30", "angle_degrees"),
         ("image,cx,cy,w,h,angle_rad\na.png,9,9,4,2,0.5", "angle_degrees"),

@@ -1,17 +1,21 @@
 import csv
 import errno
 import json
-from dataclasses import replace
+import sqlite3
+from contextlib import closing
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import numpy as np
 import pyogrio.raw
 import pytest
 import shapely
+import yaml
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from label_files import HEIGHT, SUFFIXES, UTM, WIDTH, coco, geotiff, image, rows, write
+from lxml import etree
 from pycocotools.coco import COCO
 from rasterio.warp import transform
 
@@ -19,13 +23,16 @@ from equisvm import boxes
 from equisvm.cli import main
 from equisvm.errors import EquisvmError
 from equisvm.io.atomic import whole_file, whole_folder
-from equisvm.io.dataset import Annotation, Dataset, LabelledImage
-from equisvm.io.format_names import WRITABLE
+from equisvm.io.dataset import Annotation, Dataset, LabelledImage, Point
+from equisvm.io.folders import find_images
+from equisvm.io.formats import FORMATS, WRITABLE
 from equisvm.io.reading import read_dataset
 from equisvm.io.spreadsheet import guarded, unguarded
 from equisvm.io.writing import check_output, write_dataset
 
 LABELS = ("small car", "small_car", '=SUM(1;"<é>") & 漁船', "007", "no")
+READ_BACK = [name for name in WRITABLE if name != "coco-results"]
+WITHOUT_CLASSES = ("masks", "napari")
 
 
 def turned(label, degrees):
@@ -56,17 +63,17 @@ def annotations(dataset):
 
 
 @pytest.mark.parametrize("rotated", [False, True])
-@pytest.mark.parametrize("format", WRITABLE)
+@pytest.mark.parametrize("format", sorted({*READ_BACK} - {*WITHOUT_CLASSES}))
 def test_every_format_reads_back(tmp_path, format, rotated):
     written = survey(tmp_path / "photos", rotated)
     out = tmp_path / f"out{SUFFIXES.get(format, '')}"
     write_dataset(written, out, None if format in SUFFIXES else format)
     read = read_dataset(out, images=tmp_path / "photos")
     assert (read.format, read.warnings()) == (format, [])
-    assert len(read) == (2 if format in ("csv", "geojson", "gpkg") else 3)
+    assert len(read) == (2 if format == "csv" or FORMATS[format].has("map") else 3)
     for (path, before), (found, after) in zip(annotations(written), annotations(read), strict=True):
         assert (found, after.label) == (path, before.label)
-        assert after.xyxy == pytest.approx(before.xyxy, abs=0.01)
+        assert after.xyxy == pytest.approx(before.xyxy, abs=0.5 if format == "voc" else 0.01)
         if rotated:
             apart = boxes.corners(after.oriented)[:, None] - boxes.corners(before.oriented)
             assert np.linalg.norm(apart, axis=2).min(axis=1).max() < 0.01
@@ -74,7 +81,7 @@ def test_every_format_reads_back(tmp_path, format, rotated):
             assert after.oriented is None
 
 
-@pytest.mark.parametrize("format", sorted(set(WRITABLE) - {"yolo"}))
+@pytest.mark.parametrize("format", sorted({*READ_BACK} - {"yolo", *WITHOUT_CLASSES}))
 def test_an_ignored_polygon_stays_ignored(tmp_path, format):
     outline = np.array([[10, 20], [50, 25], [45, 40], [30, 35], [15, 38]], float)
     dataset = survey(tmp_path / "photos")
@@ -95,12 +102,12 @@ def test_formats_that_can_point_to_the_images_do(tmp_path, format):
     assert [path for path, _ in annotations(read_dataset(out))] == [path for path, _ in annotations(written)]
 
 
-@pytest.mark.parametrize("format", WRITABLE)
+@pytest.mark.parametrize("format", READ_BACK)
 def test_finding_nothing_is_written_too(tmp_path, format):
     dataset = survey(tmp_path / "photos")
     empty = replace(dataset, images=dataset.images[2:])
     write_dataset(empty, out := tmp_path / f"out{SUFFIXES.get(format, '')}", format, scored=True)
-    assert rows(read_dataset(out, images=empty.images[0].path)) == []
+    assert rows(read_dataset(out, images=empty.images[0].path, format=format)) == []
 
 
 def test_pycocotools_reads_our_coco(tmp_path):
@@ -129,7 +136,9 @@ def test_pyogrio_finds_our_objects_on_the_map(tmp_path, suffix, crs):
 def test_the_table_of_detections_is_safe_in_a_spreadsheet_and_trains_again(tmp_path, monkeypatch, oriented):
     monkeypatch.chdir(tmp_path)
     found = survey(tmp_path, oriented)
-    write_dataset(found, out := Path("results/found.csv"), scored=True, oriented=oriented)
+    write_dataset(
+        replace(found, columns=("oriented",) * oriented), out := Path("results/found.csv"), scored=True
+    )
     header, *cells = csv.reader(out.read_text(encoding="utf-8").splitlines())
     extra = ",cx,cy,length,width,angle_degrees" * oriented
     assert ",".join(header) == "image,label,score,xmin,ymin,xmax,ymax" + extra
@@ -170,7 +179,7 @@ def test_an_output_is_refused_before_the_work(tmp_path):
     plain = image(tmp_path / "a.png")
     for path, format, message in [
         ("x.txt", None, "--to"),
-        ("x.csv", "shapefile", "Choose from"),
+        ("x.csv", "imglab", "Choose from"),
         ("a.png/x.csv", None, "cannot be written"),
         ("a.png", "voc", "is a file"),
         ("", "csv", "is a folder"),
@@ -205,7 +214,7 @@ def test_a_folder_that_cannot_take_every_file_is_left_as_it_was(tmp_path):
 
 def test_a_name_that_xml_cannot_hold_is_refused(tmp_path):
     dataset = replace(survey(tmp_path), classes=("\x1b[32mcar",))
-    with pytest.raises(EquisvmError, match=r"out\.xml cannot be written.*control characters"):
+    with pytest.raises(EquisvmError, match=r"out\.xml cannot be written.*x1b.*control characters"):
         write_dataset(dataset, tmp_path / "out.xml")
 
 
@@ -228,3 +237,99 @@ def test_convert_can_be_run_twice_into_the_data_folder(tmp_path):
         "image,label,ignore,xmin,ymin,xmax,ymax,cx,cy,length,width,angle_degrees",
         "a.png,car,0,10.0,20.0,50.0,40.0,,,,,",
     ]
+
+
+@pytest.mark.parametrize("format", READ_BACK)
+def test_points_are_kept_by_every_format_that_can_hold_them(tmp_path, format):
+    points = Point("nest", 10.25, 20.5), Point("egg", 150, 80.75, ignore=True)
+    first = replace(survey(tmp_path / "photos").images[0], annotations=(), points=points)
+    out = tmp_path / f"out{SUFFIXES.get(format, '')}"
+    if format in ("yolo", "dota", "masks"):
+        with pytest.raises(EquisvmError, match="cannot hold points"):
+            write_dataset(Dataset((first,), ()), out, format)
+        return
+    assert write_dataset(Dataset((first,), ()), out, format) == []
+    (read,) = read_dataset(out, images=first.path).images
+    assert [(p.label, round(p.x, 2), round(p.y, 2), p.ignore) for p in read.points] == [
+        p[:4] for p in map(astuple, points)
+    ]
+
+
+@pytest.mark.parametrize("format", WITHOUT_CLASSES)
+def test_outlines_come_back_from_the_labs_formats(tmp_path, format):
+    outline = np.array([[10, 20], [50, 20], [50, 30], [30, 30], [30, 45], [10, 45]], float)
+    shapes = Annotation("a", (10, 20, 50, 45), None, outline), Annotation("a", (50, 20, 70, 30))
+    write_dataset(
+        Dataset((LabelledImage("a.png", image(tmp_path / "a.png"), WIDTH, HEIGHT, shapes),), ()),
+        tmp_path,
+        format,
+    )
+    dataset = read_dataset(tmp_path)
+    assert (dataset.format, rows(dataset)) == (format, [("a.png", "object", *shape.xyxy) for shape in shapes])
+    assert shapely.Polygon(dataset.images[0].annotations[0].polygon).equals(shapely.Polygon(outline))
+    assert find_images([tmp_path]) == [tmp_path / "a.png"]
+
+
+def test_qupath_gets_a_colour_for_each_class(tmp_path):
+    write_dataset(survey(tmp_path), tmp_path, "qupath")
+    kinds = [
+        each["properties"]["classification"]
+        for each in json.loads((tmp_path / "east/=1.geojson").read_text())["features"]
+    ]
+    assert len({tuple(kind["color"]) for kind in kinds}) == 3
+
+
+@pytest.mark.parametrize("out", ["elsewhere", "data", "data/images"])
+def test_the_rule_of_ultralytics_leads_from_each_image_to_its_labels(tmp_path, out):
+    write_dataset(survey(tmp_path / "data/images"), tmp_path / out, "yolo")
+    folders = yaml.safe_load((tmp_path / out / "data.yaml").read_text(encoding="utf-8"))["train"]
+    images = sorted(str(path) for folder in folders for path in Path(folder).rglob("*.tif"))
+    labels = [Path("/labels/".join(path.rsplit("/images/", 1))).with_suffix(".txt") for path in images]
+    assert [len(file.read_text().splitlines()) for file in labels] == [3, 2, 0]
+    assert all(Path(path).stat().st_size for path in images)
+
+
+def test_the_area_in_coco_is_that_of_the_outline(tmp_path):
+    write_dataset(survey(tmp_path, rotated=True), out := tmp_path / "out.json")
+    assert [entry["area"] for entry in COCO(out).anns.values()] == pytest.approx([1000] * 5)
+
+
+def test_detections_in_voc_have_whole_corners_and_dota_has_no_other_text(tmp_path):
+    write_dataset(dataset := survey(tmp_path / "photos"), tmp_path / "voc", "voc")
+    assert [int(each.text) for each in etree.parse(tmp_path / "voc/east/=1.xml").iter("ymax")] == [40] * 3
+    write_dataset(dataset, tmp_path / "dota", "dota")
+    assert len(list((tmp_path / "dota").rglob("*.txt"))) == 3
+
+
+def test_a_replaced_geopackage_takes_nothing_from_the_old_journal(tmp_path):
+    write_dataset(dataset := survey(tmp_path), out := tmp_path / "out.gpkg")
+    with closing(sqlite3.connect(out)) as file:
+        file.executescript("PRAGMA journal_mode = WAL; DELETE FROM out;")
+        journal = out.with_name("out.gpkg-wal").read_bytes()
+    out.with_name("out.gpkg-wal").write_bytes(journal)
+    write_dataset(dataset, out)
+    assert len(pyogrio.raw.read(out)[2]) == 5
+
+
+@pytest.mark.parametrize("format", ["geojson", "kml"])
+@pytest.mark.parametrize(
+    ("west", "longitudes"), [(179.9997, [179.9998, 180, -180, -179.9998]), (204.5, [-155.4999, -155.4995])]
+)
+def test_longitudes_run_from_minus_180_to_180(tmp_path, format, west, longitudes):
+    path = geotiff(tmp_path / "a.tif", crs="EPSG:4326", transform=(1e-5, 0, west, 0, -1e-5, 10))
+    dataset = Dataset(
+        (LabelledImage("a.tif", path, WIDTH, HEIGHT, (Annotation("car", (10, 20, 50, 40)),)),), ()
+    )
+    write_dataset(dataset, out := tmp_path / f"out.{format}")
+    parts = shapely.get_parts(shapely.from_wkb(pyogrio.raw.read(out)[2][0]))
+    assert shapely.bounds(parts)[:, ::2].ravel() == pytest.approx(longitudes, abs=1e-7)
+    assert rows(read_dataset(out)) == [("a.tif", "car", 10, 20, 50, 40)]
+
+
+def test_outputs_are_staged_in_a_folder_that_others_may_read(tmp_path):
+    (tmp_path / "usual").mkdir()
+    with whole_file(tmp_path / "a.csv") as draft:
+        assert {folder.stat().st_mode for folder in draft.parents[:2]} == {
+            (tmp_path / "usual").stat().st_mode
+        }
+        draft.touch()

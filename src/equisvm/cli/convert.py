@@ -7,7 +7,7 @@ import click
 from equisvm.cli.data_options import DataOptions, data_options
 from equisvm.cli.messages import plural, say_warnings
 from equisvm.errors import EquisvmError
-from equisvm.io.format_names import WRITABLE
+from equisvm.io.formats import FORMATS, WRITABLE
 
 
 @click.command()
@@ -38,16 +38,17 @@ def convert(data: Path, output: Path, to: str | None, data_options: DataOptions)
     dataset = data_options.read(data, not_labels=[output])
     _check_labels_survive(data, dataset.format, output, format)
     say_warnings(write_dataset(dataset, output, format))
-    objects, images = plural(sum(dataset.counts().values()), "object"), plural(len(dataset), "image")
+    objects, images = (
+        plural(sum(len(image.marks) for image in dataset.images), "object"),
+        plural(len(dataset), "image"),
+    )
     click.echo(f"Wrote {objects} in {images} to {output} ({dataset.format} to {format}).", err=True)
 
 
 def _check_labels_survive(data: Path, read_as: str, output: Path, written_as: str) -> None:
     """YOLO and DOTA, for one, both name a text file after each image."""
-    from equisvm.io.survey import READERS
-
-    source, target = READERS[read_as], READERS[written_as]
-    same_names = source.per_image and target.per_image and target.suffixes[0] == source.suffixes[0]
+    source, target = FORMATS[read_as], FORMATS[written_as]
+    same_names = target.writes_folder and target.writes == source.writes
     if same_names and data.resolve().is_relative_to(output.resolve()):
         raise EquisvmError(
             f"Writing {written_as} into {output} would replace its labels. Choose another folder."

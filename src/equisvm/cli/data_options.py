@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from equisvm.cli.messages import say_warnings
-from equisvm.io.format_names import READABLE
+from equisvm.io.formats import READABLE
 
 if TYPE_CHECKING:
     from equisvm.io.dataset import Dataset

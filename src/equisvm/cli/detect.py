@@ -7,7 +7,7 @@ import click
 
 from equisvm.cli import options
 from equisvm.cli.messages import exit_if_any, plural, relaying_messages
-from equisvm.io.format_names import WRITABLE
+from equisvm.io.formats import WRITABLE
 
 
 @click.command()
@@ -29,10 +29,15 @@ from equisvm.io.format_names import WRITABLE
 @click.option("--points", is_flag=True, help="Write the centre of each object, and no box.")
 @click.option("--draw", type=options.PATH, metavar="DIR", help="Draw the detections on the images.")
 @click.option("--counts", type=options.OUTPUT_FILE, metavar="FILE", help="Write a CSV table of counts.")
+@click.option("--measure", is_flag=True, help="Add each object's area, lengths and brightness.")
 @options.size_in_images
+@options.pixel_size
+@click.option("--bands", metavar="LIST", help="Where the model's bands are in these images, as in 2 or DAPI.")
+@click.option("--project", metavar="max", help="Search the projection of a stack, and not each plane.")
 @click.option("--region", type=options.PATH, metavar="FILE", help="Polygons to search in, and to count by.")
 @click.option("--scheduler", metavar="ADDRESS", help="Spread the work over an existing Dask cluster.")
 @click.option("--resume", is_flag=True, help="Go on from where the same command was stopped.")
+@click.option("--overwrite", is_flag=True, help="Replace an output even if it holds labels or corrections.")
 @options.jobs
 def detect(model: Path, images: tuple[Path, ...], output: Path, jobs: int | None, **choices: Any) -> None:
     """Find objects in images, folders and mosaics.

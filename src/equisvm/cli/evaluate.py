@@ -19,6 +19,7 @@ from equisvm.cli.summaries import say_evaluation
 )
 @options.ignore
 @options.size_in_images
+@options.pixel_size
 @options.labelled_region
 @options.as_json
 @click.option(
@@ -32,6 +33,7 @@ def evaluate(
     threshold: float,
     ignore: tuple[str, ...],
     object_size: str | None,
+    pixel_size: str | None,
     region: Path | None,
     as_json: bool,
     draw: Path | None,
@@ -46,18 +48,20 @@ def evaluate(
     from equisvm.detection.data.annotated import from_dataset
     from equisvm.detection.drawing.reports import draw_evaluation
     from equisvm.detection.evaluation.evaluate import evaluate_on
-    from equisvm.detection.geometry.sizes import ObjectSize
     from equisvm.detection.model_file import load_model
     from equisvm.detection.search.job import Job
     from equisvm.detection.search.plan import Request, check_threshold
     from equisvm.detection.search.workers import Threads
     from equisvm.io.atomic import check_writable
+    from equisvm.io.images.scale import ObjectSize, parse_pixel_size
 
     check_threshold(threshold)
     if draw:
         check_writable(draw, folder=True)
     model = load_model(model_path)
-    request = Request(0.0, ObjectSize.parse(object_size), options.read_regions(region))
+    request = Request(
+        0.0, ObjectSize.parse(object_size), options.read_regions(region), parse_pixel_size(pixel_size), None
+    )
     labelled = from_dataset(data_options.read(data, not_labels=(region,)))
     with showing_progress() as progress:
         job = Job(model, request, Threads(jobs), progress=progress)

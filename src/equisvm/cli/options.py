@@ -37,7 +37,10 @@ ignore = click.option(
 size_in_images = click.option(
     "--object-size",
     metavar="SIZE",
-    help="How long an object is in these images, if not as in training: pixels (45) or metres (4.5m).",
+    help="How long an object is in these images, if not as in training: 45 (pixels), 4.5m or 16um.",
+)
+pixel_size = click.option(
+    "--pixel-size", metavar="SIZE", help="The side of a pixel, as in 0.65um or 2.5cm, if the images lack it."
 )
 labelled_region = click.option(
     "--region", type=PATH, metavar="FILE", help="Polygons around the part of the images that was labelled."

@@ -45,12 +45,17 @@ def _estimate(figures: dict[str, Any], estimate: dict[str, Any]) -> str:
 
 
 def say_model(model: "Model", facts: dict[str, Any]) -> None:
+    from equisvm.io.images.scale import Units
+
     click.echo(f"A detector of {', '.join(facts['classes'])}; format version {facts['format_version']}.")
     click.echo(
         f"It learned from {plural(model.images, 'image')} of {plural(model.values.channels, 'channel')}."
     )
     if model.metres_per_pixel:
-        click.echo(f"Their ground resolution was {model.metres_per_pixel:.3g} m a pixel.")
+        units = Units.of(model.metres_per_pixel)
+        click.echo(
+            f"Their resolution was {model.metres_per_pixel / units.metres:.3g} {units.length} a pixel."
+        )
     say_training(facts)
     _say_facts("options", facts["options"])
     for name, own in facts["classes"].items():
@@ -111,6 +116,13 @@ def say_evaluation(facts: dict[str, Any], threshold: float) -> None:
         click.echo(f"Mean AP {facts['ap']:.3f}.")
     click.echo(f"AP is at an overlap of 0.5. The rest counts scores of {threshold:g} and more.")
     for name, own in facts["classes"].items():
+        if own.get("mask_ap") is not None:
+            error = (
+                ""
+                if own["area_error"] is None
+                else f" Areas are off by {own['area_error']:.1%} in the median."
+            )
+            click.echo(f"{name}: mask AP {own['mask_ap']:.3f}.{error}")
         _say_counting_errors(name, own)
 
 

@@ -34,12 +34,14 @@ if TYPE_CHECKING:
     help="template for rigid objects, heatmap for living ones, or auto, which chooses.  [default: auto]",
 )
 @click.option("--oriented", is_flag=True, help="Give rotated boxes, even from upright labels.")
+@click.option("--outlines", is_flag=True, help="Give each object's outline, from polygons or masks.")
 @click.option("--partly-labelled", is_flag=True, help="Only some of the objects in an image are labelled.")
 @click.option(
     "--object-size",
     metavar="SIZE",
-    help="How long an object with a point label is: pixels (45) or metres (4.5m).  [default: estimated]",
+    help="How long an object with a point label is: 45 (pixels), 4.5m or 16um.  [default: estimated]",
 )
+@options.pixel_size
 @options.labelled_region
 @click.option(
     "--max-rotation",
@@ -59,7 +61,7 @@ if TYPE_CHECKING:
     "--backbone", metavar="NAME", help="Add pretrained features: resnet18, or a folder with its weights."
 )
 @click.option("--scan-only", is_flag=True, help="Train the scan alone, which knows no angle.")
-@click.option("--bands", metavar="LIST", help="The bands or pages to use, from 1, as in 2 or 3,2,1 or 1-4.")
+@click.option("--bands", metavar="LIST", help="The bands or pages to use, as in 2 or 3,2,1 or 1-4 or DAPI.")
 @click.option(
     "--seed", type=int, default=0, metavar="N", help="The same seed gives the same model.  [default: 0]"
 )
@@ -70,25 +72,21 @@ def train(
     output: Path,
     region: Path | None,
     no_mirror: bool,
-    bands: str | None,
     jobs: int | None,
     data_options: DataOptions,
     **choices: Any,
 ) -> None:
     """Learn a detector from labelled images.
 
-    DATA is a folder or an annotation file.
+    DATA is a folder, a ZIP of one, or an annotation file.
     """
     started = time.perf_counter()
     from equisvm import Detector
     from equisvm.cli.progress import showing_progress
     from equisvm.cli.summaries import say_training
     from equisvm.io.atomic import check_apart, check_writable
-    from equisvm.io.images.bands import parse_bands
 
-    detector = Detector(
-        **choices, mirror=not no_mirror, bands=None if bands is None else parse_bands(bands), n_jobs=jobs
-    )
+    detector = Detector(**choices, mirror=not no_mirror, n_jobs=jobs)
     check_apart({"-o": output}, {"DATA": data, "--region": region, "--only": data_options.only})
     check_writable(output)
     dataset = data_options.read(data, not_labels=(region, output))

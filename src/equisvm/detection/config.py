@@ -69,7 +69,6 @@ class Labels:
     GROUP_FACTOR, GROUP = 3.0, 3  # One this large that holds so many others is drawn around a group.
     DOUBLED = 0.75  # The overlap from which two labels mark one object.
     BLANK = 2  # The range of the values in and around a box that shows nothing.
-    HULL = 24  # The vertices that stand for an outline, wherever it must be turned.
     SCALE_RANGE = (0.85, 1.18)  # New objects are a little smaller or larger than any labelled one.
     SIZE_ERROR = 1.06  # Even objects of one size are found at a little more or less.
     LONG = 1.4  # The aspect from which the long side of a box is surely the object's axis.
@@ -214,7 +213,22 @@ class Sides:
     CELLS, LENGTH = 10, 26  # Cells along the patch, and pixels along the box in it.
     COPIES, ERROR, PENALTY = 4000, 0.12, 4.0  # The heads misplace a side by about an eighth of the box.
     TONE_WEIGHT = 0.4  # It brings the tones to HOG's scale.
-    STEPS, SHARE = 2, 0.65  # Further steps drift off objects that have no sharp edge.
+    STEPS, SHARE = 2, 0.65  # For the heatmap's boxes. Further steps drift off objects with no sharp edge.
+    LAST_STEPS, SHARE_PRIOR = 3, 0.05  # For the final boxes, whose share held-out objects settle.
+    VARIED = 1.6  # Where sizes or aspects span less than this, the usual one is as good a guess.
+    LEAST_SCORE = 0.03  # Below this a better box or outline rescues nothing.
+
+
+class Outline:
+    RAYS, PLACES, UNITS = 32, 20, 64  # With 32 vertices, a polygon has 99.4% of its circle's area.
+    NEIGHBOURS = (-2, -1, 0, 1, 2)  # The rays that each one sees.
+    REACHES, ERRORS, ROUNDS = ((0.2, 1.9), (0.62, 1.38)), (0.16, 0.07), (0, 0, 1)  # Wide twice, then narrow.
+    PROBES = (0.2, 0.4, 0.6, 1.3, 1.5, 1.7)  # Where the colours within and around an object are taken.
+    SPACING = 0.07  # Of the radius: the detail that the image is smoothed to.
+    COPIES, RAYS_USED, VERTICES = 2000, 0.5, 96  # Neighbouring rays teach much the same.
+    RATES, EPOCHS, PENALTY = (6e-3, 1e-3), 2, 3e-3  # Longer training learns one labeller's slips.
+    PULL, LEAST_DOUBT = 0.35, 0.5  # Of its neighbours on a ray's end; and in places squared.
+    LEAST_LEFT = 0.3  # An outline that loses more to its neighbours was one of them seen again.
 
 
 class Trial:

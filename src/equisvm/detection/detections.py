@@ -1,6 +1,7 @@
 """What was found in one image."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
@@ -21,18 +22,73 @@ class Detections:
         The names of the classes.
     oriented : ndarray of shape (n, 5), or None
         cx, cy, length, width, angle_degrees, if the detector was trained with ``oriented=True``.
+    outlines : list of ndarray of shape (k, 2), or None
+        The vertices of each, if the detector was trained with ``outlines=True``.
+    planes : ndarray of shape (n,), or None
+        In a stack, the plane of each, counted from 1. The rows then go plane by plane.
+    measures : dict of ndarray of shape (n,)
+        With ``measure=True``, the columns of ``equisvm detect --measure``.
     """
 
     xyxy: np.ndarray
     scores: np.ndarray
     labels: np.ndarray
     oriented: np.ndarray | None = None
+    outlines: list[np.ndarray] | None = None
+    planes: np.ndarray | None = None
+    measures: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.scores)
 
+    def __getitem__(self, kept: np.ndarray) -> "Detections":
+        """The rows where a mask is true."""
+        return Detections(
+            self.xyxy[kept],
+            self.scores[kept],
+            self.labels[kept],
+            None if self.oriented is None else self.oriented[kept],
+            None if self.outlines is None else list(compress(self.outlines, kept)),
+            None if self.planes is None else self.planes[kept],
+            {name: values[kept] for name, values in self.measures.items()},
+        )
+
+
+def stacked(planes: list[Detections]) -> Detections:
+    def column(name: str) -> np.ndarray:
+        return np.concatenate([getattr(plane, name) for plane in planes])
+
+    return Detections(
+        column("xyxy"),
+        column("scores"),
+        column("labels"),
+        oriented=None if planes[0].oriented is None else column("oriented"),
+        outlines=None
+        if planes[0].outlines is None
+        else [each for plane in planes for each in plane.outlines or ()],
+        planes=np.repeat(np.arange(1, len(planes) + 1), list(map(len, planes))),
+        measures={
+            name: np.concatenate([plane.measures[name] for plane in planes]) for name in planes[0].measures
+        },
+    )
+
 
 def as_annotations(found: Detections) -> tuple[Annotation, ...]:
-    oriented = [None] * len(found) if found.oriented is None else map(tuple, found.oriented.tolist())
-    rows = zip(found.labels.tolist(), found.xyxy.tolist(), oriented, found.scores.tolist(), strict=True)
-    return tuple(Annotation(label, tuple(box), turned, score=score) for label, box, turned, score in rows)
+    nothing = [None] * len(found)
+    measures = [
+        [None if value != value else float(f"{value:.9g}") for value in own.tolist()]
+        for own in found.measures.values()
+    ]
+    rows = zip(
+        found.labels.tolist(),
+        map(tuple, found.xyxy.tolist()),
+        nothing if found.oriented is None else map(tuple, found.oriented.tolist()),
+        nothing if found.outlines is None else found.outlines,
+        [False] * len(found),
+        found.scores.tolist(),
+        nothing if found.planes is None else found.planes.tolist(),
+        [dict(zip(found.measures, row, strict=True)) for row in zip(*measures, strict=True)]
+        or [{}] * len(found),
+        strict=True,
+    )
+    return tuple(Annotation(*row) for row in rows)

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +12,6 @@ from equisvm.detection.data import annotated
 from equisvm.detection.detections import Detections
 from equisvm.detection.drawing.close_ups import sheet_of_close_ups
 from equisvm.detection.drawing.files import save_picture
-from equisvm.detection.geometry.sizes import ObjectSize
 from equisvm.detection.model import Model
 from equisvm.detection.options import Options
 from equisvm.detection.search.job import Job
@@ -21,6 +20,8 @@ from equisvm.detection.search.run import Results, Run
 from equisvm.detection.search.workers import Threads
 from equisvm.errors import EquisvmError, EquisvmWarning
 from equisvm.io.dataset import Dataset, some_of
+from equisvm.io.images.bands import Bands, parse_bands
+from equisvm.io.images.scale import ObjectSize, parse_pixel_size
 from equisvm.io.regions import Regions
 
 
@@ -52,8 +53,12 @@ class Detector:
         An object's mirror image is an object too.
     scale_range : (float, float), optional
         Objects are from low to high times their labelled sizes. By default, a little either way.
-    bands : sequence of int, optional
-        The bands or pages of the images to use, counted from 1.
+    bands : sequence of int or str, optional
+        The bands or pages of the images to use, counted from 1, or the names of their channels.
+    outlines : bool
+        Give each object's outline. The labels must be polygons or masks.
+    pixel_size : str, optional
+        The side of a pixel, as in ``"0.65um"``, for images that do not hold it.
     method : {"auto", "template", "heatmap"}
         Templates suit rigid objects, and a map of centres on pretrained features suits living ones. By
         default the map is added to the templates unless they do well on held-out objects.
@@ -76,7 +81,9 @@ class Detector:
         max_rotation: float = 180.0,
         mirror: bool = True,
         scale_range: tuple[float, float] | None = None,
-        bands: Sequence[int] | None = None,
+        bands: Bands | None = None,
+        outlines: bool = False,
+        pixel_size: str | None = None,
         method: str = "auto",
         seed: int = 0,
         n_jobs: int | None = None,
@@ -92,7 +99,9 @@ class Detector:
             max_rotation=float(max_rotation),
             mirror=mirror,
             scale_range=_factors(scale_range),
-            bands=None if bands is None else tuple(bands),
+            bands=_bands(bands),
+            outlines=outlines,
+            pixel_size=pixel_size,
             seed=seed,
             method=str(method).lower(),
         )
@@ -161,6 +170,10 @@ class Detector:
         *,
         object_size: float | str | None = None,
         region: str | os.PathLike[str] | None = None,
+        measure: bool = False,
+        pixel_size: str | None = None,
+        bands: Bands | None = None,
+        project: str | None = None,
     ) -> Detections:
         """Find the objects in one image, of any size.
 
@@ -175,9 +188,17 @@ class Detector:
             ``"4.5m"``. A georeferenced raster is rescaled without it.
         region : path, optional
             A file of polygons. Only objects whose centres lie in them are found.
+        measure : bool
+            Fill in the detections' `measures`.
+        pixel_size : str, optional
+            The side of a pixel, as in ``"0.65um"``, if the image does not hold it.
+        bands : sequence of int or str, optional
+            Where the model's bands are in this image, if not as in training.
+        project : {"max"}, optional
+            Search the projection of a stack, and not each of its planes.
         """
-        request = Request(threshold, ObjectSize.parse(object_size), _regions(region))
-        job = Job(self._trained(), request, Threads(self._n_jobs))
+        request = _request(threshold, object_size, region, pixel_size, project, measure)
+        job = Job(self._reading(bands), request, Threads(self._n_jobs))
         searched = job.run([annotated.as_source(image)])
         if job.faults:
             raise job.faults[0]
@@ -198,6 +219,11 @@ class Detector:
         scheduler: str | None = None,
         resume: bool = False,
         points: bool = False,
+        overwrite: bool = False,
+        measure: bool = False,
+        pixel_size: str | None = None,
+        bands: Bands | None = None,
+        project: str | None = None,
         progress: Callable[[str, float], None] | None = None,
     ) -> Results:
         """Search images and folders, as ``equisvm detect`` does. The keywords are its options.
@@ -219,17 +245,18 @@ class Detector:
             class to its total. An image that cannot be searched is in neither: ``results.errors`` has an
             `EquisvmError` for each.
         """
-        request = Request(threshold, ObjectSize.parse(object_size), _regions(region))
+        request = _request(threshold, object_size, region, pixel_size, project, measure)
         paths = [Path(images)] if isinstance(images, str | os.PathLike) else list(map(Path, images))
         files = {"output": output, "counts": counts, "draw": draw, "region": region}
         run = Run(
-            self._trained(),
+            self._reading(bands),
             request,
             paths,
             to=to,
             scheduler=scheduler,
             resume=resume,
             points=points,
+            overwrite=overwrite,
             n_jobs=self._n_jobs,
             progress=progress or _silent,
             **{name: None if path is None else Path(path) for name, path in files.items()},
@@ -255,6 +282,19 @@ class Detector:
         detector._model = model
         return detector
 
+    def _reading(self, bands: Bands | None) -> Model:
+        """The model, taking these bands in place of its own."""
+        model, chosen = self._trained(), _bands(bands)
+        if chosen is None:
+            return model
+        if len(chosen) != model.values.channels:
+            raise EquisvmError(
+                f"--bands names {len(chosen)}, and the model learned from {model.values.channels}. Name "
+                "as many."
+            )
+        were_pages = model.values.bands is not None and model.values.bands_are_pages
+        return replace(model, values=replace(model.values, bands=chosen, bands_are_pages=were_pages))
+
     def _trained(self) -> Model:
         if self._model is None:
             raise EquisvmError("this Detector is not trained. Call fit, or use Detector.load.")
@@ -273,6 +313,19 @@ def _names(names: Iterable[str] | None) -> tuple[str, ...]:
     if names is None:
         return ()
     return (names,) if isinstance(names, str) else tuple(map(str, names))
+
+
+def _bands(bands: Bands | None) -> tuple[int | str, ...] | None:
+    return None if bands is None else parse_bands(bands) if isinstance(bands, str) else tuple(bands)
+
+
+def _request(
+    threshold: float, size: Any, region: Any, pixel_size: str | None, project: str | None, measure: bool
+) -> Request:
+    if project is not None and project.lower() != "max":
+        raise EquisvmError(f"--project takes max, not '{project}'.")
+    scale, planes = parse_pixel_size(pixel_size), "max" if project else "each"
+    return Request(threshold, ObjectSize.parse(size), _regions(region), scale, planes, measure)
 
 
 def _factors(factors: Iterable[float] | None) -> Any:

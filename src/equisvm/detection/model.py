@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from equisvm import boxes
+from equisvm.detection import config
 from equisvm.detection.config import CELL, Novelty, Scan, Verdict
 from equisvm.detection.data.looks import Looks
 from equisvm.detection.descriptors.network import Backbone, NetworkDescriptor
@@ -16,7 +17,9 @@ from equisvm.detection.heatmap.centres import Heatmap
 from equisvm.detection.options import Options
 from equisvm.detection.stages.calibrate import Calibration
 from equisvm.detection.stages.cascade import Cascade
+from equisvm.detection.stages.outline import Outliner, ellipses
 from equisvm.detection.stages.pool import Pool
+from equisvm.detection.stages.sides import Sides
 from equisvm.detection.stages.suppress import as_points, suppress
 from equisvm.features.resnet import ResNet
 from equisvm.io.images.values import ValueMapping
@@ -33,6 +36,8 @@ class Found:
     oriented: np.ndarray
     """(n, 5), of the whole object even where the border cuts it."""
     scores: np.ndarray
+    outlines: np.ndarray | None = None
+    """(n, k, 2)."""
     is_novel: bool = False
     """Whether the array looks unlike anything in training."""
 
@@ -54,6 +59,9 @@ class ClassModel:
     """It learned from clicks alone, so it knows where its objects are and not how large."""
     knows_angles: bool = True
     """A heatmap learns them only if it is asked to."""
+    upright_sides: Sides | None = None
+    turned_sides: Sides | None = None
+    outliner: Outliner | None = None
 
     @property
     def typical_length(self) -> float:
@@ -93,16 +101,24 @@ class ClassModel:
         kept = (scores >= threshold) & pyramid.shows_any(found.xyxy)
         found, scores = found[kept], scores[kept]
         is_novel = self.looks is not None and self.looks.distance(pyramid, self.shape.typical) > Novelty.FAR
-        oriented = boxes.normalised(found.poses)
-        if self.heatmap and not self.knows_angles:
-            oriented = boxes.as_oriented(found.xyxy)
-        return Found(found.xyxy, oriented, scores, is_novel)
+        xyxy, poses, likely = found.xyxy, found.poses, scores > config.Sides.LEAST_SCORE
+        if self.upright_sides:
+            xyxy[likely] = self.upright_sides.upright(pyramid, xyxy[likely])
+        if self.turned_sides:
+            poses[likely] = self.turned_sides.poses(pyramid, poses[likely])
+        oriented = boxes.normalised(poses) if self.knows_angles else boxes.as_oriented(xyxy)
+        outlines = ellipses(xyxy) if self.outliner else None
+        if self.outliner and outlines is not None:
+            outlines[likely] = self.outliner.outlines(pyramid, outlines[likely])
+        return Found(xyxy, oriented, scores, outlines, is_novel)
 
     def describe(self) -> dict[str, Any]:
         shape, cascade = self.shape, self.cascade
         stages = [] if cascade is None else ["scan", "pose", "verifier"] if cascade.later else ["scan"]
         return {
-            "stages": ", ".join(stages + ["heatmap"] * bool(self.heatmap)),
+            "stages": ", ".join(
+                stages + ["heatmap"] * bool(self.heatmap) + ["outline"] * bool(self.outliner)
+            ),
             "labels": "points" if self.from_points else "shapes",
             "window": round(self.typical_length * Scan.WINDOW * CELL / Scan.LENGTH),
             "length": round(self.typical_length, 1),
@@ -170,6 +186,8 @@ class Model:
     images: int
     """How many it was trained on."""
     metres_per_pixel: float | None
+    known_classes: tuple[str, ...] = ()
+    """Every class of the training data, in its order."""
     format_version: int = FORMAT_VERSION
     """Of the file that it was read from."""
 

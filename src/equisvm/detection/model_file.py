@@ -110,6 +110,7 @@ class _Refusal(Exception):
 def _common_facts(model: Model) -> dict[str, Any]:
     return {
         "images": model.images,
+        "known_classes": model.known_classes,
         "metres_per_pixel": model.metres_per_pixel,
         "options": asdict(model.options),
         "values": model.values.to_dict(),
@@ -134,7 +135,8 @@ def _model(description: dict[str, Any], arrays: Arrays, version: int) -> Model:
     }
     options = Options(**stated)
     values, resolution = ValueMapping.from_dict(description["values"]), description["metres_per_pixel"]
-    return Model(classes, summaries, values, options, description["images"], resolution, version)
+    known = tuple(description.get("known_classes", ()))
+    return Model(classes, summaries, values, options, description["images"], resolution, known, version)
 
 
 def _version(path: Path) -> int:

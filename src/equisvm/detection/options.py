@@ -3,10 +3,14 @@
 from dataclasses import dataclass
 from numbers import Integral
 
-from equisvm.detection.geometry.sizes import ObjectSize
 from equisvm.errors import EquisvmError
+from equisvm.io.images.scale import ObjectSize, parse_pixel_size
 
 METHODS = ("auto", "template", "heatmap")
+NO_OUTLINES = (
+    "--outlines needs objects that are labelled with polygons or masks, and these labels are boxes or "
+    "points. Draw around a few dozen objects, or leave out --outlines."
+)
 _WIDEST_SCALING = 8.0
 
 
@@ -24,12 +28,15 @@ class Options:
     max_rotation: float = 180.0
     mirror: bool = True
     scale_range: tuple[float, float] | None = None
-    bands: tuple[int, ...] | None = None
+    bands: tuple[int | str, ...] | None = None
     seed: int = 0
     method: str = "auto"
+    outlines: bool = False
+    pixel_size: str | None = None
 
     def __post_init__(self) -> None:
         ObjectSize.parse(self.object_size)
+        parse_pixel_size(self.pixel_size)
         if self.scan_only and (self.oriented or self.backbone):
             other = "--oriented" if self.oriented else "--backbone"
             raise EquisvmError(f"{other} needs the stage that --scan-only leaves out. Choose one of the two.")

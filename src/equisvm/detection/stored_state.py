@@ -5,22 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from equisvm.detection.config import Hog
+from equisvm.detection.config import Hog, Outline
 from equisvm.detection.data.looks import Looks
 from equisvm.detection.descriptors.hog import HogDescriptor
 from equisvm.detection.descriptors.network import Backbone, NetworkDescriptor
 from equisvm.detection.descriptors.stacked import StackedDescriptor
 from equisvm.detection.geometry.shape import Shape
 from equisvm.detection.geometry.symmetry import Symmetry
-from equisvm.detection.heatmap import sides
 from equisvm.detection.heatmap.centres import Heatmap
 from equisvm.detection.heatmap.head import Head
 from equisvm.detection.model import ClassModel
 from equisvm.detection.stages.calibrate import Calibration
 from equisvm.detection.stages.cascade import Cascade, LaterStages
+from equisvm.detection.stages.outline import ROW_LENGTH, Outliner
 from equisvm.detection.stages.pool import Pool
 from equisvm.detection.stages.pose import PoseEstimator
 from equisvm.detection.stages.scan import WINDOW, Scanner
+from equisvm.detection.stages.sides import Sides
 from equisvm.detection.stages.verify import Verifier
 from equisvm.features import codes
 from equisvm.features.resnet import ResNet
@@ -61,8 +62,17 @@ def flatten(model: ClassModel) -> tuple[Facts, Arrays]:
             f"heatmap.{name}": getattr(heatmap.descriptor, name) for name in ("levels", "projection", "bands")
         }
         arrays["heatmap.heads"] = np.array([head.weights for head in heatmap.heads])
-        if heatmap.sides is not None:
-            arrays["heatmap.sides"] = heatmap.sides
+    every = {
+        "heatmap": heatmap and heatmap.sides,
+        "upright": model.upright_sides,
+        "turned": model.turned_sides,
+    }
+    for name, sides in every.items():
+        if sides:
+            facts.setdefault("sides", {})[name] = {"share": sides.share, "steps": sides.steps}
+            arrays[f"sides.{name}"] = sides.weights
+    if model.outliner:
+        arrays |= {f"outline.{name}": array for name, array in vars(model.outliner).items()}
     if model.pool:
         facts["pool"] = asdict(model.pool)
     return facts, arrays
@@ -75,7 +85,17 @@ def restore(facts: Facts, arrays: Arrays, network: ResNet | None) -> ClassModel:
         raise ValueError("impossible sizes")
     selected = arrays["selected.copies"], arrays["selected.background"]
     channels, pool, looks = selected[0].shape[3], None, None
-    heatmap = _heatmap(facts["heatmap"], arrays, symmetry, channels, network) if "heatmap" in facts else None
+    sides = {
+        name: Sides(
+            _taken(arrays, f"sides.{name}", Sides.row_length(channels) + 1, 4), own["share"], own["steps"]
+        )
+        for name, own in facts.get("sides", {}).items()
+    }
+    heatmap = (
+        _heatmap(facts["heatmap"], arrays, symmetry, channels, network, sides.get("heatmap"))
+        if "heatmap" in facts
+        else None
+    )
     if "pool" in facts:
         routes = (Calibration(**facts["pool"][name]) for name in ("templates", "heatmap"))
         pool = Pool(next(routes), next(routes), float(facts["pool"]["share"]))
@@ -83,8 +103,31 @@ def restore(facts: Facts, arrays: Arrays, network: ResNet | None) -> ClassModel:
     if "looks" in arrays:
         looks = Looks(_taken(arrays, "looks", len(arrays["looks"]), channels + Looks.BESIDE_COLOURS))
     calibration = Calibration(**facts["calibration"])
-    kinds = facts.get("from_points", False), facts.get("knows_angles", True)
-    return ClassModel(shape, symmetry, cascade, calibration, *selected, heatmap, pool, looks, *kinds)
+    from_points, knows_angles = facts.get("from_points", False), facts.get("knows_angles", True)
+    last = (
+        sides.get("upright"),
+        sides.get("turned"),
+        _outliner(arrays) if "outline.hidden" in arrays else None,
+    )
+    return ClassModel(
+        shape,
+        symmetry,
+        cascade,
+        calibration,
+        *selected,
+        heatmap,
+        pool,
+        looks,
+        from_points,
+        knows_angles,
+        *last,
+    )
+
+
+def _outliner(arrays: Arrays) -> Outliner:
+    reaches = len(Outline.REACHES)
+    hidden = _taken(arrays, "outline.hidden", reaches, ROW_LENGTH + 1, Outline.UNITS)
+    return Outliner(hidden, _taken(arrays, "outline.output", reaches, Outline.UNITS + 1, Outline.PLACES))
 
 
 def _cascade(
@@ -123,7 +166,12 @@ def _cascade(
 
 
 def _heatmap(
-    facts: Facts, arrays: Arrays, symmetry: Symmetry, channels: int, network: ResNet | None
+    facts: Facts,
+    arrays: Arrays,
+    symmetry: Symmetry,
+    channels: int,
+    network: ResNet | None,
+    sides: Sides | None,
 ) -> Heatmap:
     network, sizes = network if facts["pretrained"] else None, np.array(facts["sizes"], float)
     if not 1 < sizes.min() <= sizes.max() < 1e6:
@@ -136,12 +184,7 @@ def _heatmap(
         _taken(arrays, "heatmap.bands", channels, channels),
     )
     heads = _taken(arrays, "heatmap.heads", len(arrays["heatmap.heads"]), Head.size(descriptor.depth))
-    steps = (
-        _taken(arrays, "heatmap.sides", sides.row_length(channels) + 1, 4)
-        if "heatmap.sides" in arrays
-        else None
-    )
-    return Heatmap(descriptor, symmetry, sizes, [Head(weights, descriptor.depth) for weights in heads], steps)
+    return Heatmap(descriptor, symmetry, sizes, [Head(weights, descriptor.depth) for weights in heads], sides)
 
 
 def _taken(arrays: Arrays, name: str, *shape: int) -> np.ndarray:

@@ -1,8 +1,8 @@
 """Outputs that are written whole or not at all."""
 
 import os
+import secrets
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,7 +40,10 @@ def check_apart(
 
 @contextmanager
 def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Give a scratch path to write. It takes the place of `path` only if the block ends without error."""
+    """Give a scratch path to write. It takes the place of `path` only if the block ends without error.
+
+    Other files that are written beside it, as the parts of a Shapefile are, go with it.
+    """
     path = Path(path)
     check_writable(path)
     target = path.resolve()
@@ -49,13 +52,30 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
             yield path
             return
         with _staging_folder(target) as staging:
-            draft = staging / target.name
+            draft = staging / "new" / target.name
+            draft.parent.mkdir()
             yield draft
             _flush(draft)
             if target.exists():
                 shutil.copymode(target, draft)
             target.parent.mkdir(parents=True, exist_ok=True)
-            draft.replace(target)
+            parts = [file.name for file in draft.parent.iterdir()]
+            for stale in _companions(target):
+                if stale.name not in parts:
+                    stale.unlink(missing_ok=True)
+            if len(parts) > 1:
+                _merge(draft.parent, target.parent, backups=staging)
+            else:
+                draft.replace(target)
+
+
+def _companions(target: Path) -> list[Path]:
+    """What programs keep beside a file, and would apply to a new one: journals and indices."""
+    if target.suffix.lower() == ".shp":
+        return [target.with_suffix(suffix) for suffix in (".prj", ".qix", ".sbn", ".sbx")]
+    if target.suffix.lower() == ".gpkg":
+        return [target.with_name(target.name + ending) for ending in ("-wal", "-shm", "-journal")]
+    return []
 
 
 @contextmanager
@@ -86,7 +106,7 @@ def _merge(draft: Path, target: Path, backups: Path) -> None:
             destination, backup = target / file.relative_to(draft), backups / str(number)
             destination.parent.mkdir(parents=True, exist_ok=True)
             if destination.is_file():
-                shutil.copy2(destination, backup)
+                shutil.copy2(destination, backup, follow_symlinks=False)
             file.replace(destination)
             moved.append((destination, backup))
     except BaseException:
@@ -103,8 +123,13 @@ def _staging_folder(target: Path) -> Iterator[Path]:
     """A hidden folder on the target's own file system, where renaming is atomic."""
     nearest = next(place for place in (target, *target.parents) if place.exists())
     home = target.parent if nearest == target and not target.is_dir() else nearest
-    with tempfile.TemporaryDirectory(prefix=".equisvm-", dir=home, ignore_cleanup_errors=True) as name:
-        yield Path(name)
+    # On Windows, what comes out of a private temporary folder stays private.
+    staging = home / f".equisvm-{secrets.token_hex(6)}"
+    staging.mkdir()
+    try:
+        yield staging
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from equisvm.errors import EquisvmError
+from equisvm.io import archives
 from equisvm.io.dataset import Dataset, LabelledImage, Skipped, some_of
 from equisvm.io.doubts import doubts
 from equisvm.io.faults import Cursor, shown_path
@@ -119,7 +120,9 @@ class Collector:
             header = open_header(shown_path(match.path))
             self._sizes[match.path] = header.width, header.height
         skipped: list[Skipped] = []
-        sheet = Sheet(*self._sizes[match.path], lambda why: skipped.append(Skipped(why, str(self.cursor))))
+        sheet = Sheet(
+            *self._sizes[match.path], lambda why: skipped.append(Skipped(why, str(self.cursor))), match.path
+        )
         self._claims[match.path].append(
             Claim(match.rank, self.cursor.source, reference, size, sheet, skipped)
         )
@@ -151,7 +154,10 @@ class Collector:
         return [path for path in self._claims if path in chosen]
 
     def _image(self, path: Path, claims: list[Claim]) -> LabelledImage:
-        name, best = relative_name(path, self.folder), max(claim.rank for claim in claims)
+        # An image that a label file holds is named as if it lay beside that file.
+        is_embedded = path.parent.suffix.lower() == ".json" and archives.container_of(path) == path.parent
+        name = relative_name(path.parent.with_name(path.name) if is_embedded else path, self.folder)
+        best = max(claim.rank for claim in claims)
         self._absent += [_absence(claim.source, claim.reference) for claim in claims if claim.rank < best]
         claims = [claim for claim in claims if claim.rank == best]
         check_one_image(path, claims)
@@ -162,7 +168,7 @@ class Collector:
             self.note("some images are labelled in several files: all labels are used, and repeats only once")
         annotations = merged([(claim.source, claim.sheet.annotations) for claim in claims])
         points = merged([(claim.source, claim.sheet.points) for claim in claims])
-        return LabelledImage(name, path, *self._sizes[path], annotations, points)
+        return LabelledImage(name, path, *self._sizes[path], annotations, points, claims[0].sheet.done)
 
 
 def _absence(source: Path, reference: str) -> Skipped:

@@ -1,12 +1,22 @@
 """The data set that every reader gives and every writer takes."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from equisvm import boxes
+
+CLASS_COLOURS = (
+    (255, 225, 25),
+    (60, 230, 255),
+    (255, 110, 230),
+    (130, 255, 90),
+    (255, 160, 50),
+    (175, 160, 255),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +33,9 @@ class Annotation:
     ignore: bool = False
     """The object is neither an example nor background."""
     score: float | None = None
+    plane: int | None = None
+    """Of a stack, counted from 1."""
+    measures: Mapping[str, float | None] = field(default_factory=dict, compare=False)
 
     @property
     def is_plain_box(self) -> bool:
@@ -30,7 +43,15 @@ class Annotation:
 
     def as_point(self) -> "Point":
         left, top, right, bottom = self.xyxy
-        return Point(self.label, (left + right) / 2, (top + bottom) / 2, self.ignore, self.score)
+        return Point(
+            self.label,
+            (left + right) / 2,
+            (top + bottom) / 2,
+            self.ignore,
+            self.score,
+            self.plane,
+            self.measures,
+        )
 
     def outline(self) -> np.ndarray:
         """The vertices (k, 2) of the most exact shape that is known."""
@@ -50,6 +71,14 @@ class Point:
     y: float
     ignore: bool = False
     score: float | None = None
+    plane: int | None = None
+    measures: Mapping[str, float | None] = field(default_factory=dict, compare=False)
+    size: float | None = None
+    """The length of such objects, if the file states one."""
+
+    @property
+    def xyxy(self) -> tuple[float, ...]:
+        return self.x, self.y, self.x, self.y
 
 
 @dataclass(frozen=True)
@@ -65,6 +94,11 @@ class LabelledImage:
     points: tuple[Point, ...] = ()
     done: tuple[tuple[float, ...], ...] | None = None
     """The upright boxes in which every object is labelled. None is the whole image."""
+    planes: int = 1
+
+    @property
+    def marks(self) -> tuple[Annotation | Point, ...]:
+        return self.annotations + self.points
 
 
 @dataclass(frozen=True)
@@ -88,6 +122,8 @@ class Dataset:
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
     """Choices that the reader made, and that the user may want made otherwise."""
+    columns: tuple[str, ...] = ()
+    """What detections have beside a box and a score: `oriented`, `plane`, their measures, and `outline`."""
 
     def __len__(self) -> int:
         return len(self.images)

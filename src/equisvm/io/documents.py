@@ -10,7 +10,7 @@ import webencodings
 import yaml
 
 from equisvm.errors import EquisvmError
-from equisvm.io import limits
+from equisvm.io import archives, limits
 from equisvm.io.faults import shown_path
 
 _START_BYTES = 1 << 16
@@ -26,8 +26,9 @@ def check_size(path: Path, size: int, limit: int | None = None) -> None:
 
 def read_bytes(path: Path, limit: int | None = None) -> bytes:
     with _opening(path):
-        check_size(path, path.stat().st_size, limit)
-        return path.read_bytes()
+        check_size(path, archives.size_of(path), limit)
+        with archives.opened(path) as file:
+            return file.read()
 
 
 @contextmanager
@@ -52,7 +53,7 @@ def read_text(path: Path, limit: int | None = None) -> str:
 
 def read_start(path: Path) -> str:
     """Enough of a text file to tell what it is, whatever it holds."""
-    with _opening(path), path.open("rb") as file:
+    with _opening(path), archives.opened(path) as file:
         return webencodings.decode(file.read(_START_BYTES), "utf-8")[0]
 
 

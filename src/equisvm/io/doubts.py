@@ -13,7 +13,7 @@ def doubts(images: list[LabelledImage], classes: list[str]) -> Iterator[str]:
         yield f"some objects lie outside their image. Are the coordinates pixels? See {some_of(outside)}"
     if specks := [image.name for image in images if image.annotations and all(_is_below_a_pixel(image))]:
         yield f"every box is smaller than a pixel. Are the coordinates fractions? See {some_of(specks)}"
-    labels = [mark.label for image in images for mark in image.annotations + image.points]
+    labels = [mark.label for image in images for mark in image.marks]
     if len(set(labels)) == len(labels) >= 10:
         yield f"every object has a class of its own. Are these names of single objects? {some_of(labels)}"
     spellings = defaultdict(list)
@@ -24,8 +24,7 @@ def doubts(images: list[LabelledImage], classes: list[str]) -> Iterator[str]:
 
 
 def _lies_outside(image: LabelledImage) -> Iterator[bool]:
-    places = [item.xyxy for item in image.annotations] + [(point.x, point.y) * 2 for point in image.points]
-    for left, top, right, bottom in places:
+    for left, top, right, bottom in (mark.xyxy for mark in image.marks):
         yield right < 0 or bottom < 0 or left > image.width or top > image.height
 
 

@@ -1,20 +1,28 @@
 """The files of a folder that a user means, without those that operating systems add."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from equisvm.errors import EquisvmError
+from equisvm.io import archives
 
 IMAGE_SUFFIXES = (
     ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp",
     ".tif", ".tiff", ".geotiff", ".btf", ".tf8", ".svs",
+    ".jp2", ".j2k", ".jpx", ".jpf", ".heic", ".heif", ".hif",
 )  # fmt: skip
-IMAGE_KINDS = "JPEG, PNG, TIFF, BMP and WebP"
+IMAGE_KINDS = "JPEG, PNG, TIFF, BMP, WebP, JPEG 2000 and HEIC"
 _OTHER_IMAGE_SUFFIXES = (
-    ".heic", ".heif", ".avif", ".jxl", ".jp2", ".gif", ".pgm", ".ppm", ".ecw", ".sid", ".dng", ".cr2", ".cr3",
+    ".avif", ".jxl", ".gif", ".pgm", ".ppm", ".ecw", ".sid", ".dng", ".cr2", ".cr3",
     ".nef", ".arw", ".czi", ".nd2", ".lif", ".oir", ".vsi", ".ndpi", ".mrxs", ".dcm",
 )  # fmt: skip
+_SELDOM_OPENED = IMAGE_SUFFIXES[IMAGE_SUFFIXES.index(".jp2") :]
+_MASK_ENDING = re.compile(r"[_\-. ](cp_)?(masks?|labels?|seg|instances?)$", re.IGNORECASE)
+_MASK_FOLDER = re.compile(
+    r"masks?|labels?|(instance|label|binary)s?[_ -]?(masks|images)|ground[_ -]?truth", re.IGNORECASE
+)
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 
 
@@ -28,10 +36,14 @@ def is_clutter(name: str) -> bool:
 
 
 def walk(folder: Path, *, strict: bool = False) -> Iterator[Path]:
-    """Every file under a folder, in a fixed order. Links are followed, but no folder is entered twice.
+    """Every file under a folder or in a ZIP, in a fixed order. Links are followed, each once.
 
     A folder that cannot be listed is an error if `strict`, and is otherwise passed over.
     """
+    if archives.is_zip(folder):
+        inside = archives.members(folder)
+        yield from (file for file in inside if not any(map(is_clutter, file.relative_to(folder).parts)))
+        return
     seen = set()
     for parent, folders, files in os.walk(folder, onerror=_refuse if strict else None, followlinks=True):
         real = os.path.realpath(parent)
@@ -52,13 +64,55 @@ def _refuse(error: OSError) -> None:
     raise EquisvmError(f"{error.filename} cannot be read: {error.strerror}.") from error
 
 
+def images_among(files: Iterable[Path]) -> list[Path]:
+    """Neither the masks of other images, nor the HEIC or JPEG 2000 beside a copy in a usual format."""
+    images = list(filter(is_image, files))
+    masks = masks_among(images)
+    usual = {image.with_suffix("") for image in images if image.suffix.lower() not in _SELDOM_OPENED}
+    originals = {
+        image for image in images if image.suffix.lower() in _SELDOM_OPENED and image.with_suffix("") in usual
+    }
+    return [image for image in images if image not in masks and image not in originals]
+
+
+def masks_among(files: Iterable[Path]) -> dict[Path, Path]:
+    """The image of each mask: a.png for a_masks.png, and images/a.png or a.png for masks/a.png."""
+    images = [file for file in files if is_image(file)]
+    by_place = {(image.parent.parts, _bare_stem(image).casefold()): image for image in images}
+    pairs = {}
+    for mask in images:
+        parts, stem = mask.parent.parts, image_of_mask(mask).casefold()
+        homes = [parts] if stem != _bare_stem(mask).casefold() else []
+        for at in [at for at, part in enumerate(parts) if _MASK_FOLDER.fullmatch(part)][-1:]:
+            others = (("images",), ("Images",), ("image",), ("imgs",), ("img",), ("raw",), ())
+            homes += [(*parts[:at], *other, *parts[at + 1 :]) for other in others]
+        if image := next(filter(None, (by_place.get((home, stem)) for home in homes)), None):
+            pairs[mask] = image
+    return pairs
+
+
+def is_named_as_mask(image: Path) -> bool:
+    return image_of_mask(image) != _bare_stem(image) or any(
+        map(_MASK_FOLDER.fullmatch, image.parent.parts[-3:])
+    )
+
+
+def image_of_mask(mask: Path) -> str:
+    """Its name without the extension."""
+    return _MASK_ENDING.sub("", _bare_stem(mask))
+
+
+def _bare_stem(image: Path) -> str:
+    return image.stem.removesuffix(".ome")
+
+
 def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     """The files among `paths` and the images under its folders, each once, spelled as they were given."""
     found: dict[Path, Path] = {}
     for path in map(Path, paths):
-        if not path.exists():
+        if not (path.exists() or archives.is_file(path)):
             raise EquisvmError(f"{path} does not exist.")
-        images = list(filter(is_image, walk(path, strict=True))) if path.is_dir() else [path]
+        images = images_among(walk(path, strict=True)) if path.is_dir() or archives.is_zip(path) else [path]
         if not images:
             raise EquisvmError(f"{path} holds no images. {IMAGE_KINDS} files are read.")
         for image in images:

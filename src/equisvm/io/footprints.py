@@ -20,7 +20,6 @@ from equisvm.io.images.raster import Raster, Window, open_header
 from equisvm.io.regions import Regions
 
 _BLOCK = 1024
-_ALWAYS_OPAQUE = (".jpg", ".jpeg", ".jpe", ".jfif")
 # Each raster is this much shallower than the one before, which settles a tie alike from both sides.
 _PRECEDENCE = 1 - 1e-5
 
@@ -61,12 +60,15 @@ class _Placed(NamedTuple):
 class Footprints:
     """The rasters of one survey. Only their headers are read until a `Footprint` is asked for more."""
 
-    def __init__(self, paths: Sequence[str | os.PathLike[str]], regions: Regions | None = None) -> None:
+    def __init__(
+        self, paths: Sequence[str | os.PathLike[str]], regions: Regions | None = None, placed: bool = True
+    ) -> None:
+        """Unless they are `placed`, their georeferences are not read, and none overlaps."""
         self.paths, self._regions = [Path(path) for path in paths], regions
         self._placed: dict[int, _Placed] = {}
-        for index, path in enumerate(self.paths):
+        for index, path in enumerate(self.paths if placed and len(self.paths) > 1 else ()):
             header = open_header(path)
-            if len(self.paths) > 1 and (place := header.georeference):
+            if place := header.georeference:
                 self._placed[index] = _Placed(path, header.width, header.height, place, _PRECEDENCE**index)
         self.overlaps = _overlapping_pairs(self._placed)
         """The pairs of indices of georeferenced rasters that share ground."""
@@ -74,6 +76,10 @@ class Footprints:
         for first, second in self.overlaps:
             self._neighbours[first].append(self._placed[second])
             self._neighbours[second].append(self._placed[first])
+
+    def onto(self, index: int, other: int, points: ArrayLike) -> np.ndarray:
+        """Points of one georeferenced raster in the pixels of another."""
+        return self._placed[index].onto(self._placed[other], points)
 
     def of(self, index: int) -> "Footprint":
         """It may come to hold decoded pixels, so do not keep one for every image."""
@@ -113,14 +119,9 @@ class Footprint:
         """The searched area, or its part in one polygon of the region."""
         return sum(patch.pixels for patch in self.patches if polygon is None or polygon in patch.polygons)
 
-    def square_metres(self, polygon: int | None = None) -> float | None:
-        """That area on the ground, if the raster is georeferenced."""
-        side = self.raster.georeference.metres_per_pixel if self.raster.georeference else None
-        return None if side is None else self.pixels(polygon) * side**2
-
     @cached_property
     def patches(self) -> list[Patch]:
-        """All that was searched. This reads the raster once, block by block, unless it is a JPEG."""
+        """All that was searched. This reads the raster once, block by block, unless it can have no holes."""
         found: dict[tuple[int, ...], list[np.ndarray]] = {}
         for window in self._blocks():
             for polygons, mask in self._masks(window):
@@ -190,9 +191,7 @@ class Footprint:
 
 
 def _valid(raster: Raster, window: Window, size: tuple[int, int] | None = None) -> np.ndarray | None:
-    if raster.path is not None and raster.path.suffix.lower() in _ALWAYS_OPAQUE:
-        return None
-    return raster.read(window, size)[1]
+    return None if raster.is_opaque else raster.read(window, size)[1]
 
 
 def _has_data(raster: Raster, x: np.ndarray, y: np.ndarray) -> np.ndarray:

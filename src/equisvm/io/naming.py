@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from equisvm.errors import EquisvmError
+from equisvm.io import archives
 from equisvm.io.dataset import Dataset
 from equisvm.io.folders import absolute
 from equisvm.io.formats.lines import is_class_list
@@ -25,12 +26,12 @@ def label_files(dataset: Dataset, target: Path, suffix: str) -> list[Path]:
     If the images are in that folder, each file lands beside its image, where labelling tools look for it.
     """
     paths, target = [absolute(image.path) for image in dataset.images], absolute(target)
-    if all(path.is_relative_to(target) for path in paths):
+    if all(path.is_relative_to(target) and not archives.container_of(path) for path in paths):
         paths = [path.relative_to(target) for path in paths]
     else:
         paths = _from_common_folder(dataset)
     # a.jpg and a.png would share a file, and an image named classes.png would take that of the class names.
-    files = [path.with_suffix(suffix) for path in paths]
+    files = [path.with_name(path.stem + suffix) for path in paths]
     uses = Counter(folded(str(file)) for file in files)
     return [
         file if uses[folded(str(file))] == 1 and not is_class_list(file) else Path(f"{path}{suffix}")

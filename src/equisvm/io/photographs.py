@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image
 
+from equisvm.io import archives
 from equisvm.io.dataset import some_of
 from equisvm.io.images.raster import open_header
 
@@ -47,7 +48,7 @@ def overlap_warnings(paths: Iterable[Path]) -> list[str]:
 
 def _ground_side(path: Path) -> float:
     """In metres. Drones write their height above the ground in XMP; EXIF has only that above the sea."""
-    with path.open("rb") as file:
+    with archives.opened(path) as file:
         stated = _HEIGHT.search(file.read(_HEADER_BYTES))
     height = float(stated[1]) / float(stated[2] or 1) if stated else _USUAL_HEIGHT
     return height * _FILM_SHORT_SIDE / (_focal_length(path) or _USUAL_FOCAL_LENGTH)

@@ -1,20 +1,20 @@
 """From a folder or a file in any format to a data set."""
 
-import importlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from equisvm.errors import EquisvmError
+from equisvm.io import archives
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Dataset
 from equisvm.io.faults import faults_of, shown_path
-from equisvm.io.folders import absolute, is_clutter
-from equisvm.io.format_names import READABLE, format_name
+from equisvm.io.folders import absolute, is_clutter, is_image, walk
+from equisvm.io.formats import FORMATS, READABLE, format_name
 from equisvm.io.formats.yolo_names import YAML_SUFFIXES
 from equisvm.io.pairing.finder import ImageFinder
 from equisvm.io.pairing.selection import Only, Selection
-from equisvm.io.survey import MAP_FORMATS, READERS, Choice, choose_in_folder, files_of, format_of_file
+from equisvm.io.survey import Choice, choose_in_folder, files_of, format_of_file, with_archives
 
 PathLike = str | os.PathLike[str]
 
@@ -35,7 +35,7 @@ def read_dataset(
     Parameters
     ----------
     path
-        A folder, or one annotation file.
+        A folder, a ZIP of one, or one annotation file.
     format
         The name of the format, for when the files leave it in doubt.
     images
@@ -77,9 +77,12 @@ def read_without(
     given_images = None if images is None else absolute(Path(images))
     selection = None if only is None else Selection(only)
     if data.is_dir() or data.suffix.lower() in YAML_SUFFIXES:
-        files = files_of(data, [absolute(Path(other)) for other in not_labels])
+        files = with_archives(files_of(data, [absolute(Path(other)) for other in not_labels]), format)
         finder = ImageFinder(folder, given_images, files)
         choice = choose_in_folder(data, files, finder, format if data.is_dir() else "yolo", layer)
+    elif archives.is_zip(data) and (files := with_archives([data], format)) != [data]:
+        finder = ImageFinder(folder, given_images, files if any(map(is_image, files)) else list(walk(folder)))
+        choice = choose_in_folder(data, files, finder, format, layer)
     else:
         files = sorted(file for file in folder.iterdir() if not is_clutter(file.name))
         finder = ImageFinder(folder, given_images)
@@ -88,7 +91,7 @@ def read_without(
     collector = Collector(folder, finder, files, selection, layer, label_field)
     for note in choice.notes:
         collector.note(note)
-    reader = importlib.import_module(f"equisvm.io.formats.{READERS[choice.format].module}")
+    reader = FORMATS[choice.format].module
     with faults_of(collector.cursor):
         reader.read(
             [*choice.sources, data] if data.suffix.lower() in YAML_SUFFIXES else choice.sources, collector
@@ -97,11 +100,11 @@ def read_without(
 
 
 def _check_options(format: str, data: Path, layer: str | None, label_field: str | None) -> None:
-    if layer is not None and format not in MAP_FORMATS:
+    if layer is not None and not FORMATS[format].has("map"):
         raise EquisvmError(
             f"{shown_path(data)} is in the {format} format, which has no layers: leave out --layer."
         )
-    if label_field is not None and format not in (*MAP_FORMATS, "csv", "qupath"):
+    if label_field is not None and not FORMATS[format].has("fields"):
         raise EquisvmError(
             f"{shown_path(data)} is in the {format} format, which has no fields: leave out --label-field."
         )

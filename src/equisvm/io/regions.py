@@ -115,7 +115,7 @@ def _area_of(feature: Feature) -> Any:
 
 
 def _read(path: Path, format: str | None) -> Layer:
-    if format in ("geojson", "qupath", "shapefile"):
+    if format in ("geojson", "qupath", "shapefile", "kml"):
         return read_layer(path)
     if format == "gpkg":
         return read_layer(path, _region_layer(path))
@@ -127,7 +127,9 @@ def _read(path: Path, format: str | None) -> Layer:
         for roi in imagej.read_rois(path):
             imagej.add_roi(sheet, Tag(roi.name), roi)
     else:
-        raise ValueError("regions are read from GeoJSON, GeoPackage, Shapefile, LabelMe and ImageJ files.")
+        raise ValueError(
+            "regions are read from GeoJSON, GeoPackage, Shapefile, KML, LabelMe and ImageJ files."
+        )
     shapes = sheet.annotations
     return Layer(
         [Feature({"name": shape.label}, [[shape.outline()]], np.empty((0, 2))) for shape in shapes], None

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from equisvm import boxes
-from equisvm.io import limits
+from equisvm.io import limits, outlines
 from equisvm.io.dataset import Annotation, Point
 from equisvm.io.fields import numbers
 
@@ -26,9 +28,12 @@ class Tag(NamedTuple):
 class Sheet:
     """Shapes are given in pixels, as numbers or as the text of numbers."""
 
-    def __init__(self, width: int, height: int, skip: Callable[[str], None]) -> None:
+    def __init__(
+        self, width: int, height: int, skip: Callable[[str], None], image: Path | None = None
+    ) -> None:
         self.width, self.height = width, height
-        self.skip = skip
+        self.skip, self.image = skip, image
+        self.done: tuple[tuple[float, ...], ...] | None = None
         self.annotations: list[Annotation] = []
         self.points: list[Point] = []
 
@@ -98,9 +103,20 @@ class Sheet:
         corners = vertices(points)
         self.add(tag, boxes.enclosing(corners).tolist() if len(corners) else (0, 0, 0, 0))
 
-    def mark(self, tag: Tag, points: Any) -> None:
+    def mask(self, tag: Tag, mask: np.ndarray, corner: Sequence[float] = (0, 0), xyxy: Any = None) -> None:
+        """One object, whose first pixel lies at `corner`. `xyxy` is its box, where the file states one."""
+        left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
+        box = np.add([left, top, left + width, top + height], [*corner, *corner], dtype=float).tolist()
+        outline = outlines.traced(mask)
+        self.add(
+            tag, box if xyxy is None else ordered(xyxy), polygon=None if outline is None else outline + corner
+        )
+
+    def mark(self, tag: Tag, points: Any, size: float | None = None) -> None:
         """One object at each point."""
-        self.points += [Point(tag.label, x, y, tag.ignore) for x, y in vertices(points).tolist()]
+        self.points += [
+            Point(tag.label, x, y, tag.ignore, tag.score, size=size) for x, y in vertices(points).tolist()
+        ]
 
     def add(
         self,

@@ -4,47 +4,24 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from equisvm.errors import EquisvmError
+from equisvm.io import archives
 from equisvm.io.dataset import some_of
+from equisvm.io.documents import check_size
 from equisvm.io.faults import shown_path
 from equisvm.io.folders import absolute, is_image, walk
-from equisvm.io.format_names import READABLE
+from equisvm.io.formats import FORMATS, READABLE
 from equisvm.io.formats.lines import is_class_list
 from equisvm.io.formats.yolo_names import read_settings
 from equisvm.io.pairing.finder import ImageFinder
 from equisvm.io.recognition import Guess, recognise
 
-
-class _Reader(NamedTuple):
-    module: str
-    suffixes: tuple[str, ...]
-    per_image: bool = False
-    """Whether a file that is named after an image holds its labels, however empty or damaged it is."""
-
-
-READERS = {
-    "coco": _Reader("coco", (".json",)),
-    "voc": _Reader("voc", (".xml",), per_image=True),
-    "yolo": _Reader("yolo", (".txt",), per_image=True),
-    "dota": _Reader("dota", (".txt",), per_image=True),
-    "cvat": _Reader("cvat", (".xml",)),
-    "labelme": _Reader("labelme", (".json",), per_image=True),
-    "label-studio": _Reader("label_studio", (".json",)),
-    "createml": _Reader("createml", (".json",)),
-    "imglab": _Reader("imglab", (".xml",)),
-    "csv": _Reader("table", (".csv", ".tsv")),
-    "imagej": _Reader("imagej", (".zip", ".roi"), per_image=True),
-    "qupath": _Reader("qupath", (".geojson", ".json"), per_image=True),
-    "geojson": _Reader("gis", (".geojson", ".json")),
-    "gpkg": _Reader("gis", (".gpkg",)),
-    "shapefile": _Reader("gis", (".shp",)),
-}
-MAP_FORMATS = ("geojson", "gpkg", "shapefile")
+MAP_FORMATS = tuple(name for name, each in FORMATS.items() if each.has("map"))
+_SUFFIXES = {suffix for each in FORMATS.values() for suffix in each.reads}
 _ADVICE = {
     (".csv", ".tsv"): "No row of {} names columns such as image, xmin, ymin, xmax, ymax.",
-    (".zip", ".gz", ".tgz", ".tar", ".7z", ".rar"): "If they are in {}, unpack it first.",
+    (".gz", ".tgz", ".tar", ".7z", ".rar"): "If they are in {}, unpack it first.",
     (".xlsx", ".xls", ".ods"): "If they are in {}, save it as CSV.",
     (".qpdata", ".qpproj"): "If they are in {}, export them from QuPath as GeoJSON.",
 }
@@ -80,6 +57,8 @@ def format_of_file(path: Path) -> str:
     if (guess := recognise(path)) is not None:
         return guess.format
     name = shown_path(path)
+    if is_image(path) and (held := _in_pictures([path], None, False)):
+        return held.format
     if is_image(path):
         raise EquisvmError(f"{name} is an image. Give the file or the folder that holds its labels.")
     by_suffix = {".csv": "csv", ".tsv": "csv", ".txt": "yolo", ".geojson": "geojson"}
@@ -98,7 +77,7 @@ class _Survey:
         self.damaged: dict[Path, EquisvmError] = {}
         self.unknown: list[Path] = []
         for file in files:
-            if is_image(file) or is_class_list(file) or not file.is_file():
+            if is_image(file) or is_class_list(file) or not archives.is_file(file):
                 continue
             try:
                 if (guess := recognise(file)) is None:
@@ -120,7 +99,7 @@ class _Survey:
 
     def with_suffix(self, format: str, recognised: bool = False) -> list[Path]:
         files = [*self.unknown, *self.damaged, *(self.guesses if recognised else ())]
-        return sorted(file for file in files if file.suffix.lower() in READERS[format].suffixes)
+        return sorted(file for file in files if file.suffix.lower() in FORMATS[format].reads)
 
 
 def choose_in_folder(
@@ -128,6 +107,17 @@ def choose_in_folder(
 ) -> Choice:
     survey = _Survey(files)
     found = survey.formats([format] if format else MAP_FORMATS if layer else READABLE)
+    if "equisvm" in found and len(found["equisvm"]) == 1 and len(survey.guesses) > 1 and format is None:
+        note = (
+            f"read {shown_path(found['equisvm'][0])}, which equisvm label keeps, and no other file of labels"
+        )
+        return Choice("equisvm", found["equisvm"], [note])
+    if (
+        not found
+        and not any(map(finder.twin, survey.with_suffix("yolo") if format is None else ()))
+        and (held := _in_pictures(list(filter(is_image, files)), format, finder.given is not None))
+    ):
+        return held
     if len(found) > 1 and layer is None:
         kinds = "; ".join(f"{name} ({shown_path(sources[0])})" for name, sources in found.items())
         raise EquisvmError(
@@ -135,14 +125,40 @@ def choose_in_folder(
         )
     chosen = format or next(iter(found), None) or _format_of_twins(data, survey, finder)
     sources = {source for sources in found.values() for source in sources}
-    if READERS[chosen].per_image:
+    if FORMATS[chosen].has("twin"):
         doubtful = [file for file, guess in survey.guesses.items() if not guess.sure]
-        same_kind = [file for file in doubtful if file.suffix.lower() in READERS[chosen].suffixes]
+        same_kind = [file for file in doubtful if file.suffix.lower() in FORMATS[chosen].reads]
         sources.update(file for file in survey.with_suffix(chosen) + same_kind if finder.twin(file))
     sources = sources or set(survey.with_suffix(chosen, recognised=True))
     if not sources:
         raise EquisvmError(f"{shown_path(data)} holds no {chosen} labels.")
     return Choice(chosen, sorted(sources), _notes(survey, sources, chosen, was_asked=bool(format or layer)))
+
+
+def _in_pictures(images: list[Path], format: str | None, has_given_images: bool) -> Choice | None:
+    """Overlays and masks, which count only where there is no file of labels."""
+    for name, each in FORMATS.items():
+        if (
+            each.has("pictures")
+            and format in (None, name)
+            and (own := each.module.among(images, has_given_images))
+        ):
+            return Choice(name, own)
+    return None
+
+
+def with_archives(files: list[Path], format: str | None) -> list[Path]:
+    """The files with the members of their ZIP files, unless some labels lie outside those."""
+    zips = list(filter(archives.is_zip, files))
+    if not zips or _Survey(files).formats([format] if format else READABLE):
+        return files
+    members = [member for archive in zips for member in walk(archive)]
+    for archive in zips:
+        labels = (
+            file for file in members if file.is_relative_to(archive) and file.suffix.lower() in _SUFFIXES
+        )
+        check_size(archive, sum(map(archives.size_of, labels)))
+    return [file for file in files if file not in zips] + members
 
 
 def _format_of_twins(data: Path, survey: _Survey, finder: ImageFinder) -> str:
@@ -163,7 +179,7 @@ def _notes(survey: _Survey, sources: set[Path], format: str, was_asked: bool) ->
     notes = [
         f"passed over: {error}"
         for file, error in damaged.items()
-        if file.suffix.lower() in READERS[format].suffixes
+        if file.suffix.lower() in FORMATS[format].reads
     ]
     others = [shown_path(file) for file in survey.guesses if file not in sources]
     if others and not was_asked:

@@ -1,88 +1,96 @@
 """From a data set to the files of any format, written whole or not at all."""
 
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from equisvm.errors import EquisvmError, import_extra
 from equisvm.io.atomic import check_writable, whole_file, whole_folder
 from equisvm.io.dataset import Dataset
 from equisvm.io.faults import faults_of
-from equisvm.io.format_names import WRITABLE, format_name
-from equisvm.io.formats import coco, cvat, dota, gis, labelme, qupath, table, voc, yolo
+from equisvm.io.formats import FOLDER, FORMATS, WRITABLE, format_name
 from equisvm.io.images.raster import open_header
+from equisvm.io.naming import label_files
 
-
-class _Writer(NamedTuple):
-    write: Callable[[Dataset, Path, Path], None]
-    """Takes the data set, the path to write, and the path where that will end up."""
-    suffix: str | None
-    """None for a folder of files."""
-    needs: tuple[str, ...] = ()
-    """The modules of the geo extra that it uses."""
-
-
-_WRITERS = {
-    "csv": _Writer(table.write, ".csv"),
-    "coco": _Writer(coco.write, ".json"),
-    "cvat": _Writer(cvat.write, ".xml"),
-    "geojson": _Writer(gis.write_geojson, ".geojson", ("rasterio",)),
-    "gpkg": _Writer(gis.write_gpkg, ".gpkg", ("rasterio", "pyogrio", "shapely")),
-    "voc": _Writer(voc.write, None),
-    "yolo": _Writer(yolo.write, None),
-    "dota": _Writer(dota.write, None),
-    "labelme": _Writer(labelme.write, None),
-    "qupath": _Writer(qupath.write, None),
-}
+_NOT_IN_XML = re.compile("[\\x00-\\x08\\x0b\\x0c\\x0e-\\x1f\\ud800-\\udfff\\ufffe\\uffff]")
 
 
 def check_output(
-    path: str | os.PathLike[str], format: str | None = None, *, images: Iterable[Path] = ()
+    path: str | os.PathLike[str],
+    format: str | None = None,
+    *,
+    images: Iterable[Path] = (),
+    classes: Iterable[str] = (),
 ) -> str:
     """Refuse now what `write_dataset` would refuse after the work, and give the name of the format."""
-    format = _format_of(Path(path)) if format is None else format_name(format, WRITABLE)
-    writer = _WRITERS[format]
-    for module in writer.needs:
-        import_extra(module, "geo", f"Writing {format}")
-    check_writable(path, folder=writer.suffix is None)
-    for image in images if writer.needs else ():
+    name = _format_of(Path(path)) if format is None else format_name(format, WRITABLE)
+    chosen, images = FORMATS[name], list(images)
+    for module in (
+        ("rasterio", *(["pyogrio"] if name in ("gpkg", "shapefile") else [])) if chosen.has("map") else ()
+    ):
+        import_extra(module, "geo", f"Writing {name}")
+    check_writable(path, folder=chosen.writes_folder)
+    if name == "shapefile" and Path(path).suffix != ".shp":
+        raise EquisvmError(f"{path}: the name of a Shapefile ends with .shp, in lower case.")
+    for text in filter(_NOT_IN_XML.search, [*map(str, images), *classes] if chosen.has("xml") else ()):
+        raise EquisvmError(
+            f"{path} cannot be written: XML cannot hold the name {text!a}, which has control characters or "
+            "is not valid text. Rename it, or choose another format."
+        )
+    for image in images if chosen.has("map") else ():
         try:
             raster = open_header(image)
         except EquisvmError:
             continue  # It is reported when its turn comes, and the other images go on.
-        gis.georeference_for(raster, format)
-    return format
+        chosen.module.georeference_for(raster, name)
+    return name
 
 
 def write_dataset(
-    dataset: Dataset,
-    path: str | os.PathLike[str],
-    format: str | None = None,
-    *,
-    scored: bool = False,
-    oriented: bool = False,
+    dataset: Dataset, path: str | os.PathLike[str], format: str | None = None, *, scored: bool = False
 ) -> list[str]:
     """Write in the format that is named, or that the extension implies. Return warnings of what was lost.
 
-    `scored` says that these are detections, whose CSV has other columns. `oriented` adds the rotated box.
+    `scored` says that these are detections, whose CSV has other columns.
     """
-    target, format = Path(path), check_output(path, format)
-    used = (annotation.label for image in dataset.images for annotation in image.annotations)
-    dataset = replace(dataset, classes=tuple(dict.fromkeys([*dataset.classes, *used])))
-    writer = _WRITERS[format]
-    whole = whole_folder if writer.suffix is None else whole_file
+    used = (mark.label for image in dataset.images for mark in image.marks)
+    dataset, target = replace(dataset, classes=tuple(dict.fromkeys([*dataset.classes, *used]))), Path(path)
+    name = check_output(
+        path, format, images=[image.path for image in dataset.images], classes=dataset.classes
+    )
+    if any(image.points for image in dataset.images) and not any(
+        image.annotations for image in dataset.images
+    ):
+        check_holds_points(name)
+    chosen = FORMATS[name]
+    write = getattr(chosen.module, "write_detections" if name == "csv" and scored else chosen.writer)
+    whole = whole_folder if chosen.writes_folder else whole_file
     with whole(target) as draft, faults_of(f"{target} cannot be written"):
-        if format == "csv" and scored:
-            table.write_detections(dataset, draft, oriented)
-        else:
-            writer.write(dataset, draft, target)
-    return _losses(dataset, format)
+        write(dataset, draft, target)
+    return _losses(dataset, name)
+
+
+def check_holds_points(format: str) -> None:
+    if not FORMATS[format].has("points"):
+        others = ", ".join(name for name in WRITABLE if FORMATS[name].has("points"))
+        raise EquisvmError(f"{format} cannot hold points, and there is nothing else. Choose from: {others}.")
+
+
+def files_written(dataset: Dataset, target: Path, format: str) -> list[Path]:
+    """The files of labels that writing would replace: one for all, or one for each image."""
+    chosen = FORMATS[format]
+    if not chosen.writes_folder:
+        return [target, *([target.with_suffix(".dbf")] if format == "shapefile" else [])]
+    own, ending = getattr(chosen.module, "files", None), str(chosen.writes).removeprefix(FOLDER)
+    return [target / file for file in (own(dataset, target) if own else label_files(dataset, target, ending))]
 
 
 def _format_of(path: Path) -> str:
-    by_suffix = {writer.suffix: name for name, writer in _WRITERS.items() if writer.suffix is not None}
+    by_suffix = {
+        str(FORMATS[name].writes): name for name in WRITABLE[::-1] if not FORMATS[name].writes_folder
+    }
     if path.suffix.lower() not in by_suffix:
         raise EquisvmError(
             f"The name {path} does not say which format to write. End it with {', '.join(by_suffix)}, "
@@ -92,10 +100,22 @@ def _format_of(path: Path) -> str:
 
 
 def _losses(dataset: Dataset, format: str) -> list[str]:
-    warnings = []
-    if points := sum(len(image.points) for image in dataset.images):
-        warnings.append(f"skipped points, which have no size ({points}). `train --object-size` can use them.")
-    ignored = sum(annotation.ignore for image in dataset.images for annotation in image.annotations)
-    if ignored and format == "yolo":
-        warnings.append(f"YOLO cannot mark an object as ignored, so those ({ignored}) are now ordinary ones.")
+    warnings, shapes = [], [shape for image in dataset.images for shape in image.annotations]
+    if (points := sum(len(image.points) for image in dataset.images)) and not FORMATS[format].has("points"):
+        warnings.append(f"skipped points, which {format} cannot hold ({points}).")
+    if format in ("yolo", "masks", "napari") and (ignored := sum(shape.ignore for shape in shapes)):
+        warnings.append(
+            f"{format} cannot mark an object as ignored, so those ({ignored}) are now ordinary ones."
+        )
+    if format in ("masks", "napari") and len({shape.label for shape in shapes}) > 1:
+        warnings.append(f"{format} cannot name the class of a shape, so all are now of one.")
+    if format in ("yolo", "dota") and any(shape.plane for shape in shapes):
+        warnings.append(
+            f"{format} cannot name the plane of an object, so those of all planes are now together."
+        )
+    if partly := sum(image.done is not None for image in dataset.images):
+        warnings.append(
+            f"{format} cannot say that only a part of an image is labelled ({partly}). Train on it with "
+            "--partly-labelled."
+        )
     return warnings

@@ -10,11 +10,11 @@ from equisvm.detection.data.annotated import AnnotatedImage, AnnotatedSet
 from equisvm.detection.data.point_size import estimate_size
 from equisvm.detection.geometry import coverage
 from equisvm.detection.geometry.similarities import centres
-from equisvm.detection.geometry.sizes import ObjectSize, metres_per_pixel, zoom_between
-from equisvm.detection.options import Options
+from equisvm.detection.options import NO_OUTLINES, Options
 from equisvm.errors import EquisvmError
 from equisvm.io.dataset import Annotation, Point
 from equisvm.io.images.raster import open_raster
+from equisvm.io.images.scale import ObjectSize, metres_per_pixel, parse_pixel_size, zoom_between
 from equisvm.io.regions import Region, Regions
 
 _WIDEST_ZOOM = 8.0
@@ -67,6 +67,11 @@ def choose_classes(data: AnnotatedSet, options: Options, notes: list[str]) -> li
         raise EquisvmError(f"there is nothing to learn: no training image has a labelled object of {listed}.")
     if not chosen:
         raise EquisvmError("there is nothing to learn: the data has no labelled object that is not ignored.")
+    drawn = (
+        isinstance(mark, Annotation) and mark.polygon is not None for mark in marks if mark.label in chosen
+    )
+    if options.outlines and not any(drawn):
+        raise EquisvmError(NO_OUTLINES)
     if options.object_size is not None and not any(isinstance(m, Point) and m.label in wanted for m in marks):
         notes.append("--object-size is not used: it sizes point labels, and there are none.")
     return chosen
@@ -95,11 +100,11 @@ def _opened(
     raster = open_raster(annotated.source, options.bands)
     size = ObjectSize.parse(options.object_size)
     try:
-        resolution = metres_per_pixel(raster)
+        resolution = metres_per_pixel(raster, parse_pixel_size(options.pixel_size))
     except EquisvmError as error:
         resolution = None
         notes.append(f"the model will not know its ground resolution: {error}")
-    side = size.pixels_on(raster) if size and annotated.points else None
+    side = size.pixels_at(resolution, raster.name) if size and annotated.points else None
     labelled = regions.on(raster) if regions else None
     return TrainingImage(annotated, raster.width, raster.height, labelled, side, resolution)
 
@@ -110,12 +115,18 @@ def examples_of(name: str, images: list[TrainingImage], options: Options, notes:
 
 
 def _point_side(name: str, images: list[TrainingImage], options: Options, notes: list[str]) -> float:
-    """Where no size is stated: that of the class's boxes, or else what the images show around its points."""
+    """Where no size is stated: that of the class's boxes, or of its file, or else what the images show."""
     sizes = [
         boxes.area(np.array(mark.xyxy)) ** 0.5 * image.zoom
         for image in images
         for mark in image.annotated.annotations
         if mark.label == name
+    ]
+    sizes = sizes or [
+        mark.size * image.zoom
+        for image in images
+        for mark in image.annotated.points
+        if mark.label == name and mark.size
     ]
     if sizes or options.object_size is not None:
         return statistics.median(sizes or [0.0])

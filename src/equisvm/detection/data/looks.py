@@ -7,6 +7,7 @@ import numpy as np
 
 from equisvm.detection.config import Novelty
 from equisvm.detection.geometry.pyramid import Pyramid
+from equisvm.detection.table import flat
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,6 @@ def blocks_of(pyramid: Pyramid, size: float) -> np.ndarray:
         np.log(spread) / Novelty.TEXTURE,
         np.log(mean / spread) / Novelty.FORM,
         np.log(mean / np.exp(np.log(edges).mean(axis=(2, 3)))) / Novelty.FORM * 2,
-        (light - np.median(grey, axis=(2, 3))) / spread / Novelty.FORM,
+        (light - np.median(flat(grey), axis=1, keepdims=True)) / spread / Novelty.FORM,
     ]
     return np.hstack(parts).astype(np.float32)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from equisvm import boxes
-from equisvm.detection.config import Labels, LatentAngles, Verdict
+from equisvm.detection.config import Labels, LatentAngles, Outline, Verdict
 from equisvm.detection.data.crops import Crop
 from equisvm.detection.data.examples import Label
 from equisvm.detection.data.latent_angles import align, outlines_of
@@ -37,8 +37,8 @@ class Objects(Table):
     """A hash of each label and the pixels under it, which no other label changes."""
     from_point: np.ndarray
     outlined: np.ndarray
-    hulls: np.ndarray
-    """(n, k, 2): around the outline, or else the ellipse in the box."""
+    rings: np.ndarray
+    """(n, k, 2): points evenly along the outline, or else the ellipse in the box."""
 
     @property
     def sizes(self) -> np.ndarray:
@@ -76,7 +76,7 @@ def sort_labels(
     doubtful = ~usable & ~np.isin(np.array(faults), [_GROUP, _DOUBLED])
     ignored = [np.vstack([each.ignored, xyxy[doubtful & (crop == i)]]) for i, each in enumerate(crops)]
     keys = np.array([_key(crops[index], label) for index, label in zip(crop, labels, strict=True)])
-    objects = Objects(crop, xyxy, whole, boxes.as_oriented(xyxy), keys, from_point, *_hulls(labels, xyxy))
+    objects = Objects(crop, xyxy, whole, boxes.as_oriented(xyxy), keys, from_point, *_rings(labels, xyxy))
     return objects[usable], [labels[index] for index in np.flatnonzero(usable)], ignored, notes
 
 
@@ -92,15 +92,19 @@ def _is_cut(xyxy: np.ndarray, pyramid: Pyramid) -> bool:
     return not pyramid.shows(*(centres(xyxy) + half * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])).T).all()
 
 
-def _hulls(labels: list[Label], xyxy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    turns = 2 * np.pi * np.arange(Labels.HULL) / Labels.HULL
-    directions = np.column_stack([np.cos(turns), np.sin(turns)])
-    hulls = centres(xyxy)[:, None] + directions * (xyxy[:, None, 2:] - xyxy[:, None, :2]) / 2
+def _rings(labels: list[Label], xyxy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    shares = np.arange(Outline.VERTICES) / Outline.VERTICES
+    circle = np.column_stack([np.cos(2 * np.pi * shares), np.sin(2 * np.pi * shares)])
+    rings = centres(xyxy)[:, None] + circle * (xyxy[:, None, 2:] - xyxy[:, None, :2]) / 2
     outlines = outlines_of(labels)
-    for hull, outline, box in zip(hulls, outlines, xyxy, strict=True):
+    for ring, outline, box in zip(rings, outlines, xyxy, strict=True):
         if outline is not None:
-            hull[:] = outline[(outline @ directions.T).argmax(axis=0)].clip(box[:2], box[2:])
-    return np.array([outline is not None for outline in outlines]), hulls
+            closed = np.vstack([outline, outline[:1]])
+            along = np.append(0, np.cumsum(np.linalg.norm(np.diff(closed, axis=0), axis=1)))
+            ring[:] = np.column_stack([np.interp(shares * along[-1], along, axis) for axis in closed.T]).clip(
+                box[:2], box[2:]
+            )
+    return np.array([outline is not None for outline in outlines]), rings
 
 
 def _faults(xyxy: np.ndarray, cut: np.ndarray, crop: np.ndarray, pyramids: list[Pyramid]) -> list[str | None]:

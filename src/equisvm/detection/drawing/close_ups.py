@@ -11,13 +11,14 @@ from equisvm.detection.drawing import marks, sheets
 from equisvm.detection.drawing.overlay import open_to_show
 from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.geometry.tiles import Frame
+from equisvm.io.images.bands import Bands
 from equisvm.io.images.display import for_display
 from equisvm.io.images.raster import Raster, Window
 
 MOST_PLACES = 48
 
 
-def sheet_of_close_ups(title: str, places: Sequence[Sighting], bands: Sequence[int] | None) -> np.ndarray:
+def sheet_of_close_ups(title: str, places: Sequence[Sighting], bands: Bands | None) -> np.ndarray:
     shown = places[:MOST_PLACES]
     pictures: dict[Sighting, np.ndarray] = {}
     by_image = sorted(shown, key=lambda place: place.image.name)

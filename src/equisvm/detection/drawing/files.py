@@ -1,5 +1,6 @@
 """Pictures on disk. Each is signed, so that ours are never mistaken for a user's images, or the reverse."""
 
+import io
 import os
 import re
 from collections.abc import Sequence
@@ -17,13 +18,16 @@ _KEPT_SUFFIXES = (".jpg", ".jpeg", ".png")
 
 
 def save_picture(path: Path, picture: np.ndarray) -> None:
+    # Straight to a file, Pillow would not notice a full disk.
+    content = io.BytesIO()
     with whole_file(path) as draft:
         if path.suffix.lower() == ".png":
             text = PngImagePlugin.PngInfo()
             text.add_text("Comment", _SIGNATURE)
-            Image.fromarray(picture).save(draft, "PNG", pnginfo=text, compress_level=3)
+            Image.fromarray(picture).save(content, "PNG", pnginfo=text, compress_level=3)
         else:
-            Image.fromarray(picture).save(draft, "JPEG", comment=_SIGNATURE, quality=90, subsampling=0)
+            Image.fromarray(picture).save(content, "JPEG", comment=_SIGNATURE, quality=90, subsampling=0)
+        draft.write_bytes(content.getvalue())
 
 
 def is_our_picture(path: Path) -> bool:

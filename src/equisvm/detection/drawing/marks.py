@@ -5,25 +5,19 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from equisvm.io.dataset import CLASS_COLOURS
+
 Colour = tuple[int, int, int]
 
 INK: Colour = (24, 24, 24)
 WHITE: Colour = (255, 255, 255)
 GREY: Colour = (170, 170, 170)
-_CLASS_COLOURS: tuple[Colour, ...] = (
-    (255, 225, 25),
-    (60, 230, 255),
-    (255, 110, 230),
-    (130, 255, 90),
-    (255, 160, 50),
-    (175, 160, 255),
-)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _SUBPIXEL_BITS = 4
 
 
 def class_colour(index: int) -> Colour:
-    return _CLASS_COLOURS[index % len(_CLASS_COLOURS)]
+    return CLASS_COLOURS[index % len(CLASS_COLOURS)]
 
 
 def outline(picture: np.ndarray, polygon: np.ndarray, colour: Colour, thickness: int = 1) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +15,9 @@ from equisvm.detection.drawing.files import save_picture
 from equisvm.detection.geometry.tiles import Frame
 from equisvm.errors import EquisvmError
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage
+from equisvm.io.images.bands import Bands
 from equisvm.io.images.display import for_display
-from equisvm.io.images.raster import Raster, Window, open_raster
+from equisvm.io.images.raster import Plane, Raster, Window, open_raster
 from equisvm.io.regions import Regions
 
 LONGEST_SIDE = 4096
@@ -28,32 +29,40 @@ _MOST_THREADS = 4
 """Each holds a decoded image and its picture."""
 
 
-def open_to_show(source: Source, bands: Sequence[int] | None) -> Raster:
+def open_to_show(source: Source, bands: Bands | None, plane: Plane = None) -> Raster:
     """With these bands if the image has them, else with its own, else with its first."""
     for choice in (bands, None):
         with suppress(EquisvmError):
-            return open_raster(source, choice)
+            return open_raster(source, choice, plane)
     return open_raster(source, (1,))
 
 
 @dataclass(frozen=True)
 class Overlay:
     dataset: Dataset
-    bands: Sequence[int] | None = None
+    bands: Bands | None = None
     regions: Regions | None = None
+    projected: bool = False
 
     def save(self, paths: Sequence[Path], n_jobs: int | None, progress: Callable[[str, float], None]) -> None:
-        """Draw each image of the data set at its path."""
+        """Draw each image of the data set at its path. The planes of a stack are numbered after its name."""
 
         def save_one(index: int) -> None:
-            save_picture(paths[index], self.draw(self.dataset.images[index]))
+            image, path = self.dataset.images[index], paths[index]
+            if image.planes == 1:
+                save_picture(path, self.draw(image, "max" if self.projected else None))
+            for plane in range(image.planes) if image.planes > 1 else ():
+                shapes = tuple(each for each in image.annotations if each.plane == plane + 1)
+                points = tuple(each for each in image.points if each.plane == plane + 1)
+                picture = self.draw(replace(image, annotations=shapes, points=points), plane)
+                save_picture(path.with_name(f"{path.stem}-{plane + 1:04}{path.suffix}"), picture)
 
         saved = map_in_threads(save_one, range(len(paths)), min(thread_count(n_jobs), _MOST_THREADS))
         for done, _ in enumerate(saved, start=1):
             progress("Drawing", done / len(paths))
 
-    def draw(self, image: LabelledImage) -> np.ndarray:
-        raster = open_to_show(image.path, self.bands)
+    def draw(self, image: LabelledImage, plane: Plane = None) -> np.ndarray:
+        raster = open_to_show(image.path, self.bands, plane)
         zoom = min(1.0, LONGEST_SIDE / max(raster.width, raster.height))
         frame = Frame(Window(0, 0, raster.width, raster.height), zoom)
         picture = np.ascontiguousarray(for_display(raster, size=frame.size))
@@ -77,7 +86,8 @@ class Overlay:
             return
         marks.outline(picture, polygon, colour, 1 if length < 60 else 2)
         text = self._text(annotation)
-        if text and length >= _SHORTEST_TAGGED:
+        # Tags would hide the outlines of small neighbours.
+        if text and length >= _SHORTEST_TAGGED * (1 if annotation.polygon is None else 4):
             top_left = polygon[np.lexsort(polygon.T)[0]]
             marks.tag(picture, text, top_left, colour, float(np.clip(length / 200, 0.35, 0.8)))
 

@@ -1,10 +1,12 @@
 """Running a model on labelled images, and judging each class."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from equisvm import boxes
 from equisvm.detection.data.annotated import AnnotatedImage, AnnotatedSet, Sighting
 from equisvm.detection.evaluation.metrics import Comparison, Metrics, Mistakes
 from equisvm.detection.geometry import coverage
@@ -18,6 +20,8 @@ from equisvm.errors import EquisvmError
 class Evaluation:
     images: list[AnnotatedImage]
     classes: dict[str, Metrics]
+    outlines: dict[str, dict[str, float | None]]
+    """The mask AP and the error of areas, for the classes whose model and truth both have outlines."""
 
     @property
     def mean_ap(self) -> float | None:
@@ -29,7 +33,10 @@ class Evaluation:
         return [Sighting(self.images[image], name, xyxy, score) for image, xyxy, score in rows]
 
     def describe(self) -> dict[str, Any]:
-        classes = {name: self._describe_class(metrics) for name, metrics in self.classes.items()}
+        classes = {
+            name: self._describe_class(metrics) | self.outlines.get(name, {})
+            for name, metrics in self.classes.items()
+        }
         return {"images": len(self.images), "ap": self.mean_ap, "classes": classes}
 
     def _describe_class(self, metrics: Metrics) -> dict[str, Any]:
@@ -67,13 +74,19 @@ def evaluate_on(data: AnnotatedSet, job: Job, threshold: float, ignore: tuple[st
         raise job.faults[0] if job.faults else EquisvmError("the data has no labelled image.")
     labels_of = {id(image.source): image for image in data.images}
     images = [labels_of[id(each.plan.source)] for each in searched]
-    classes = {}
+    classes, outlines = {}, {}
     for name in names:
         length = model.classes[name].typical_length
         pairs = zip(images, searched, strict=True)
         comparisons = [_compare(name, ignore + model.options.ignore, length, *pair) for pair in pairs]
-        classes[name] = Metrics(comparisons, threshold)
-    return Evaluation(images, classes)
+        classes[name] = Metrics([replace(each, outlines=None) for each in comparisons], threshold)
+        drawn = (
+            mark.polygon is not None for image in images for mark in image.annotations if mark.label == name
+        )
+        if model.options.outlines and any(drawn):
+            by_mask = Metrics(comparisons, threshold)
+            outlines[name] = {"mask_ap": by_mask.ap, "area_error": by_mask.area_error(comparisons)}
+    return Evaluation(images, classes, outlines)
 
 
 def _compare(
@@ -88,4 +101,7 @@ def _compare(
     xyxy = np.vstack([xyxy, boxes_for_points(places, found, length / searched.plan.zoom)])
     wanted = np.array([mark.label == name and not mark.ignore for mark in shapes + points], dtype=bool)
     wanted &= coverage.covered(searched.plan.regions, centres(xyxy))
-    return Comparison(found, searched.found.scores[own], xyxy[wanted], xyxy[~wanted])
+    true = [shape.outline() for shape in shapes] + list(boxes.upright_corners(xyxy[len(shapes) :]))
+    ours = searched.found[own].outlines
+    outlines = None if ours is None else (ours, list(compress(true, wanted)))
+    return Comparison(found, searched.found.scores[own], xyxy[wanted], xyxy[~wanted], outlines)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from equisvm.detection.geometry.matching import match
+from equisvm.io.outlines import enclosed_area
 
 _RECALL_LEVELS = np.linspace(0, 1, 101)
 
@@ -17,6 +18,8 @@ class Comparison:
     scores: np.ndarray
     objects: np.ndarray
     ignored: np.ndarray
+    outlines: tuple[list[np.ndarray], list[np.ndarray]] | None = None
+    """Of the detections and the objects, if they are to be matched by those."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,8 @@ class Metrics:
         self.labelled_by_image = np.array([len(comparison.objects) for comparison in comparisons])
         self._objects = np.concatenate([comparison.objects for comparison in comparisons])
         matchings = [
-            match(comparison.found, comparison.objects, comparison.ignored) for comparison in comparisons
+            match(comparison.found, comparison.objects, comparison.ignored, comparison.outlines)
+            for comparison in comparisons
         ]
         first_objects = np.cumsum(self.labelled_by_image) - self.labelled_by_image
         targets = [
@@ -46,7 +50,7 @@ class Metrics:
         scores = np.concatenate([comparison.scores for comparison in comparisons])
         ranking = np.argsort(-scores, kind="stable")
         ranking = ranking[~np.concatenate([matching.excused for matching in matchings])[ranking]]
-        self._scores = scores[ranking]
+        self._ranking, self._scores = ranking, scores[ranking]
         self._target = np.concatenate(targets)[ranking]
         self._found = np.concatenate([comparison.found for comparison in comparisons])[ranking]
         self._image = np.repeat(
@@ -99,6 +103,16 @@ class Metrics:
         """Recall and precision after each detection, from the best down."""
         hits = np.cumsum(self._target >= 0)
         return hits / max(self.labelled, 1), hits / np.arange(1, len(hits) + 1)
+
+    def area_error(self, comparisons: list[Comparison]) -> float | None:
+        """The median relative error of the areas of the correct detections that count."""
+        sides = [
+            [enclosed_area(each) for own in comparisons for each in (own.outlines or ((), ()))[k]]
+            for k in (0, 1)
+        ]
+        rows = np.flatnonzero(self._target[: self.counted] >= 0)
+        errors = np.take(sides[0], self._ranking[rows]) / np.take(sides[1], self._target[rows]) - 1
+        return float(np.median(np.abs(errors))) if len(rows) else None
 
     def false_detections(self) -> Mistakes:
         false = np.flatnonzero(self._target[: self.counted] < 0)

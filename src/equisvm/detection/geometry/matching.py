@@ -42,10 +42,23 @@ def best_overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return greatest(len(first), ours, boxes.overlap(first[ours], second[theirs]))
 
 
-def match(found: np.ndarray, objects: np.ndarray, ignored: np.ndarray) -> Matching:
-    """Each detection, best first, takes the free object that it overlaps most. All are upright boxes."""
+def match(
+    found: np.ndarray,
+    objects: np.ndarray,
+    ignored: np.ndarray,
+    outlines: tuple[list[np.ndarray], ...] | None = None,
+) -> Matching:
+    """Each detection, best first, takes the free object that it overlaps most, by boxes or outlines."""
     detection, candidate = meeting(found, objects)
     overlap = boxes.overlap(found[detection], objects[candidate])
+    if outlines is not None:
+        import shapely
+
+        ours, theirs = (
+            shapely.make_valid(np.array(list(map(shapely.Polygon, own)), object)) for own in outlines
+        )
+        shared = shapely.area(shapely.intersection(ours[detection], theirs[candidate]))
+        overlap = shared / (shapely.area(ours)[detection] + shapely.area(theirs)[candidate] - shared)
     order = np.lexsort((-candidate, -overlap, detection))
     order = order[overlap[order] >= MIN_OVERLAP]
     target = first_come(detection[order], candidate[order], len(found))

@@ -39,6 +39,7 @@ class Pyramid:
         self.has_holes = valid is not None and not valid.all()
         self._valid = valid if self.has_holes else None
         self._levels = [PatchSource(pixels)]
+        self._floats: dict[int, np.ndarray] = {}
         self._growing = threading.Lock()
 
     def patches(self, frames: np.ndarray, grid: tuple[int, int]) -> Patches:
@@ -70,6 +71,24 @@ class Pyramid:
         if self._valid is not None:
             shown[shown] = self._valid[y[shown].astype(int), x[shown].astype(int)]
         return shown
+
+    def values_at(self, points: np.ndarray, spacings: np.ndarray) -> np.ndarray:
+        """The plain values (n, k, m, channels) at points (n, k, m, 2), smoothed to each one's spacing."""
+        values, depths = np.empty((*points.shape[:3], self.channels), np.float32), _depth(spacings)
+        for depth in np.unique(depths).tolist():
+            level, own = self._level(depth), points[depths == depth]
+            if depth not in self._floats:
+                self._floats[depth] = np.moveaxis(level.pixels, 2, 0).astype(np.float32, order="C")
+            places = (
+                own.reshape(len(own), -1, 2) * (level.width / self.width, level.height / self.height) - 0.5
+            )
+            x, y = np.moveaxis(places.clip(0, (level.width - 1, level.height - 1)), 2, 0).astype(
+                np.float32, order="C"
+            )
+            for channel, plane in enumerate(self._floats[depth]):
+                seen = cv2.remap(plane, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+                values[depths == depth, ..., channel] = seen.reshape(own.shape[:3])
+        return values
 
     def shows_any(self, xyxy: np.ndarray) -> np.ndarray:
         """Whether there is data in each upright box, by a few points well inside it."""

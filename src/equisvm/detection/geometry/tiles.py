@@ -40,6 +40,9 @@ class Frame:
     def points_in(self, points: np.ndarray) -> np.ndarray:
         return (points - self._origin) * self._scale
 
+    def points_out(self, points: np.ndarray) -> np.ndarray:
+        return points / self._scale + self._origin
+
     def boxes_in(self, upright: np.ndarray) -> np.ndarray:
         return (upright - np.tile(self._origin, 2)) * np.tile(self._scale, 2)
 

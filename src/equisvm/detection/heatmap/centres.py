@@ -14,8 +14,8 @@ from equisvm.detection.geometry.pyramid import Pyramid
 from equisvm.detection.geometry.similarities import PLANE, centres, moved
 from equisvm.detection.geometry.symmetry import Symmetry
 from equisvm.detection.geometry.tiles import cut_into_tiles
-from equisvm.detection.heatmap import sides
 from equisvm.detection.heatmap.head import HEAT, OUTPUTS, POSE, RIM, SHIFT, SIDES, Head, sigmoid
+from equisvm.detection.stages.sides import Sides
 from equisvm.detection.stages.suppress import Detected
 from equisvm.detection.table import best_first
 
@@ -39,8 +39,8 @@ class Heatmap:
     sizes: np.ndarray
     """Of the objects that each level is for, in pixels, from the smallest."""
     heads: list[Head]
-    sides: np.ndarray | None
-    """The weights that move the sides of a box. Points have none."""
+    sides: Sides | None
+    """Points have none."""
 
     def find(self, pyramid: Pyramid) -> Detected:
         whole = np.array([0, 0, pyramid.width, pyramid.height])
@@ -70,7 +70,7 @@ class Heatmap:
         found = Detected(pyramid.clipped(found.xyxy), found.poses, found.margins)
         found = _fused(found[boxes.area(found.xyxy) > 1], Centres.OVERLAP, len(self.sizes))
         likely = found.margins > Centres.WORTH_REFINING
-        found.xyxy[likely] = sides.refined(self.sides, pyramid, found.xyxy[likely])
+        found.xyxy[likely] = self.sides.upright(pyramid, found.xyxy[likely])
         return found[boxes.area(found.xyxy) > 1]
 
 

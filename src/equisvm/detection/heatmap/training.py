@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from equisvm._threads import map_in_threads
+from equisvm.detection import config
 from equisvm.detection.config import Centres, Head, Trial
 from equisvm.detection.data.training_set import Rois, TrainingSet
 from equisvm.detection.descriptors.stacked import StackedDescriptor
@@ -15,9 +16,9 @@ from equisvm.detection.geometry.tiles import Tile, cut_into_tiles, owners
 from equisvm.detection.heatmap import views
 from equisvm.detection.heatmap.centres import Heatmap, peaks
 from equisvm.detection.heatmap.head import HEAT, RIM, STORED, fit_head
-from equisvm.detection.heatmap.sides import fit_sides
 from equisvm.detection.stages.calibrate import Plots
 from equisvm.detection.stages.cascade import Progress
+from equisvm.detection.stages.sides import Sides, fit_sides
 from equisvm.detection.stages.suppress import Detected
 from equisvm.detection.table import best_first, chunks
 from equisvm.detection.training.folds import Folds
@@ -72,8 +73,8 @@ class HeatmapTraining:
         self._trained = np.hstack(
             [self._folds.training_places(c, drawn.places(k)) for k, c in enumerate(drawn.crop)]
         )
-        self._sides = None if data.has_points_only else fit_sides(data, self._folds.training_objects)
-        sides = None if self._sides is None else self._sides.mean(axis=0)
+        self.side_weights = None if data.has_points_only else fit_sides(data, self._folds, turned=False)
+        sides = self._sides(slice(None))
         self._heatmap = Heatmap(descriptor, data.symmetry, levels, [], sides)
         self._tiles, self.plots = _sample_plots(data, levels)
 
@@ -93,9 +94,7 @@ class HeatmapTraining:
             head = fit_head(
                 self._cells, self._targets, self._trust, places, dropout, data.random("head", fold)
             )
-            return replace(
-                self._heatmap, heads=[head], sides=None if self._sides is None else self._sides[fold]
-            )
+            return replace(self._heatmap, heads=[head], sides=self._sides(slice(fold, fold + 1)))
 
         by_fold = list(map_in_threads(fitted, range(len(self._trained)), data.n_jobs))
         progress("trying it on held-out objects", 0.8)
@@ -122,6 +121,11 @@ class HeatmapTraining:
             found[crop] = Detected.joined([found[crop], own])
         heatmap = replace(self._heatmap, heads=[each.heads[0] for each in by_fold])
         return HeatmapFit(heatmap, [own[best_first(own.margins)] for own in found])
+
+    def _sides(self, folds: slice) -> Sides | None:
+        if self.side_weights is None:
+            return None
+        return Sides(self.side_weights[folds].mean(axis=0), config.Sides.SHARE, config.Sides.STEPS)
 
     def _known(self, data: TrainingSet) -> np.ndarray:
         """The cells that show an object, or what is surely background."""

@@ -101,7 +101,7 @@ def targets_of(
     near = data.objects[own[np.abs(moved(inverse, centres(data.objects.xyxy[own]))).max(axis=1) < reach]]
     trust[..., HEAT] = 1
     if len(near):
-        xyxy = boxes.enclosing(moved(inverse, near.hulls))
+        xyxy = boxes.enclosing(moved(inverse, near.rings))
         middles = np.where(near.from_point[:, None], moved(inverse, centres(near.xyxy)), centres(xyxy))
         sides = np.maximum(xyxy[:, 2:] - xyxy[:, :2], 2)
         size = np.sqrt(sides.prod(axis=1, keepdims=True))

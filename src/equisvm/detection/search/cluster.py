@@ -12,10 +12,12 @@ from typing import Any
 
 from equisvm._threads import libraries_on_one_thread
 from equisvm.detection import model_file
-from equisvm.detection.geometry.tiles import Tile
 from equisvm.detection.model import Model
+from equisvm.detection.search.plan import Unit
 from equisvm.detection.search.workers import Outcome, SharedImage, Work
 from equisvm.errors import EquisvmError, import_extra
+from equisvm.io import archives
+from equisvm.io.images.raster import Plane
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
@@ -62,11 +64,11 @@ class Cluster:
         content = self._client.submit(bytes, model_file.to_bytes(model))
         ahead = max(_LEAST_AHEAD, _TILES_AHEAD * sum(self._client.nthreads().values()))
         running: deque[tuple[Path, Any]] = deque()
-        for plan, tiles in work:
+        for plan, units in work:
             assert isinstance(plan.source, Path)
             path = plan.source.absolute()
-            for tile in tiles:
-                task = partial(_search_on_worker, path, plan.identity, tile, plan.zoom, threshold)
+            for unit in units:
+                task = partial(_search_on_worker, path, plan.identity, unit, plan.zoom, threshold)
                 running.append((path, self._client.submit(task, content, pure=False)))
                 while len(running) > ahead:
                     yield self._outcome(*running.popleft())
@@ -85,12 +87,12 @@ class Cluster:
 
 
 def _search_on_worker(
-    path: Path, identity: str, tile: Tile, zoom: float, threshold: float, content: bytes
+    path: Path, identity: str, unit: Unit, zoom: float, threshold: float, content: bytes
 ) -> Outcome:
-    if not path.is_file():
+    if not archives.is_file(path):
         return EquisvmError(f"{path} is not there on a Dask worker. Each must see the images at that path.")
     with _one_thread_a_task:
-        return _image(path, identity, content).search(_model(content), tile, zoom, threshold)
+        return _image(path, unit[0], identity, content).search(_model(content), unit[1], zoom, threshold)
 
 
 @lru_cache(maxsize=1)
@@ -101,8 +103,8 @@ def _model(content: bytes) -> Model:
 
 
 @lru_cache(maxsize=2)
-def _image(path: Path, *what_makes_it_stale: object) -> SharedImage:
-    return SharedImage(path)
+def _image(path: Path, plane: Plane, *what_makes_it_stale: object) -> SharedImage:
+    return SharedImage(path, plane)
 
 
 class _OneThreadATask:

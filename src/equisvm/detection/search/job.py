@@ -3,18 +3,26 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from equisvm.detection.data.annotated import Source
-from equisvm.detection.detections import Detections
-from equisvm.detection.geometry.tiles import Tile
+from equisvm.detection.detections import Detections, stacked
 from equisvm.detection.model import Model
 from equisvm.detection.search.journal import Journal
-from equisvm.detection.search.plan import Plan, Request, plan_search
-from equisvm.detection.search.seams import TileResult, merge
+from equisvm.detection.search.measures import measure
+from equisvm.detection.search.plan import Plan, Request, Unit, plan_search
+from equisvm.detection.search.seams import TileResult, candidate_type, merge
 from equisvm.detection.search.workers import Outcome, Threads, Workers
 from equisvm.errors import EquisvmError
+from equisvm.io import limits
 from equisvm.io.dataset import some_of
+from equisvm.io.images.raster import Plane, open_raster
+
+
+class _Unmeasured(EquisvmError):
+    """The image was searched, and could not be read again."""
 
 
 @dataclass(frozen=True)
@@ -42,15 +50,37 @@ class Job:
             f"'{name}': {own.warning}" for name, own in self.model.summaries.items() if own.warning
         ]
         plans = self._plan(sources)
-        work = [(plan, [tile for tile in plan.tiles if not self._earlier(plan, tile)]) for plan in plans]
+        work = [(plan, [unit for unit in plan.units if not self._earlier(plan, unit)]) for plan in plans]
         searched = []
         with closing(self.workers.search(self.model, work, self.request.threshold)) as outcomes:
-            counted = self._with_progress(outcomes, sum(len(tiles) for _, tiles in work))
+            counted = self._with_progress(outcomes, sum(len(units) for _, units in work))
             for plan in plans:
-                if (results := self._collect(plan, counted)) is not None:
-                    searched.append(Searched(plan, merge(self.model, plan, results)))
+                try:
+                    if (results := self._collect(plan, counted)) is not None:
+                        searched.append(Searched(plan, self._joined(plan, results)))
+                except _Unmeasured as error:
+                    self.faults.append(error)
         self.notes += [f"{some_of(names, 10)}: {note}." for note, names in self._adapted.items()]
         return searched
+
+    def _joined(self, plan: Plan, results: list[TileResult]) -> Detections:
+        planes, count = [], len(plan.tiles)
+        for index, plane in enumerate(plan.planes):
+            found = merge(self.model, plan, results[index * count : (index + 1) * count])
+            planes.append(
+                replace(found, measures=self._measures(plan, plane, found)) if self.request.measure else found
+            )
+        return stacked(planes) if len(planes) > 1 else planes[0]
+
+    def _measures(self, plan: Plan, plane: Plane, found: Detections) -> dict[str, np.ndarray]:
+        """Every band is measured, whichever were searched, but for the pages that stand for other planes."""
+        try:
+            header = open_raster(plan.source, (1,))
+            is_too_many = (plane is None and header.planes > 1) or header.bands_a_plane > limits.CHANNELS
+            raster = open_raster(plan.source, self.model.values.bands if is_too_many else None, plane)
+            return measure(found, raster, plan.metres_per_pixel)
+        except EquisvmError as error:
+            raise _Unmeasured(str(error)) from error
 
     def _plan(self, sources: Sequence[Source]) -> list[Plan]:
         plans = []
@@ -62,8 +92,8 @@ class Job:
                 self.faults.append(error)
         return plans
 
-    def _earlier(self, plan: Plan, tile: Tile) -> TileResult | None:
-        return None if self.journal is None else self.journal.find(plan, tile)
+    def _earlier(self, plan: Plan, unit: Unit) -> TileResult | None:
+        return None if self.journal is None else self.journal.find(plan, unit, candidate_type(self.model))
 
     def _with_progress(self, outcomes: Iterator[Outcome], total: int) -> Iterator[Outcome]:
         self.progress("Detecting", 0.0)
@@ -74,15 +104,15 @@ class Job:
     def _collect(self, plan: Plan, outcomes: Iterator[Outcome]) -> list[TileResult] | None:
         """None if any tile failed, since a part of an image would give a wrong count."""
         results, faults = [], []
-        for tile in plan.tiles:
-            earlier = self._earlier(plan, tile)
+        for unit in plan.units:
+            earlier = self._earlier(plan, unit)
             outcome = earlier or next(outcomes)
             if isinstance(outcome, EquisvmError):
                 faults.append(outcome)
                 continue
             results.append(outcome)
             if self.journal is not None and not earlier:
-                self.journal.record(plan, tile, outcome)
+                self.journal.record(plan, unit, outcome)
         self.faults += faults[:1]
         for note in {result.note for result in results if result.note}:
             self._adapted[note].append(plan.name)

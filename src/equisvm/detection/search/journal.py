@@ -9,9 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from equisvm.detection.geometry.tiles import Tile
-from equisvm.detection.search.plan import Plan
-from equisvm.detection.search.seams import CANDIDATE, TileResult
+from equisvm.detection.search.plan import Plan, Unit
+from equisvm.detection.search.seams import TileResult
 from equisvm.errors import EquisvmError
 
 # The exclusive lock lasts until the file is closed, and keeps a second search of the same output away.
@@ -64,23 +63,23 @@ class Journal:
     def holds_work(self) -> bool:
         return self._kept > 0 and not self._changed
 
-    def find(self, plan: Plan, tile: Tile) -> TileResult | None:
+    def find(self, plan: Plan, unit: Unit, candidate: np.dtype) -> TileResult | None:
         if not self.taken_over:
             return None
         with self._explained():
             row = self._file.execute(
-                "SELECT candidates, note FROM tiles WHERE key = ?", [_key(plan, tile)]
+                "SELECT candidates, note FROM tiles WHERE key = ?", [_key(plan, unit)]
             ).fetchone()
-        return row and TileResult(np.frombuffer(row[0], CANDIDATE), row[1])
+        return row and TileResult(np.frombuffer(row[0], candidate), row[1])
 
-    def record(self, plan: Plan, tile: Tile, result: TileResult) -> None:
+    def record(self, plan: Plan, unit: Unit, result: TileResult) -> None:
         with self._explained(), self._file:
             if self._changed:
                 self._file.execute("DELETE FROM tiles")
                 self._file.execute(
                     "REPLACE INTO terms (rowid, terms) VALUES (1, ?)", [json.dumps(self._terms)]
                 )
-            row = _key(plan, tile), result.candidates.tobytes(), result.note
+            row = _key(plan, unit), result.candidates.tobytes(), result.note
             self._file.execute("REPLACE INTO tiles VALUES (?, ?, ?)", row)
         self._kept, self._changed = self._kept + 1, []
 
@@ -111,6 +110,6 @@ class Journal:
             raise EquisvmError(f"{self.path} cannot be written: {error}.") from error
 
 
-def _key(plan: Plan, tile: Tile) -> str:
+def _key(plan: Plan, unit: Unit) -> str:
     """In ASCII, since a file's name need not be valid text."""
-    return json.dumps([plan.identity, tile.window])
+    return json.dumps([plan.identity, unit[0], unit[1].window])

@@ -8,10 +8,12 @@ from pathlib import Path
 from equisvm.detection import config
 from equisvm.detection.data.annotated import Source
 from equisvm.detection.geometry import coverage, tiles
-from equisvm.detection.geometry.sizes import ObjectSize, metres_per_pixel, zoom_between
 from equisvm.detection.model import Model
 from equisvm.errors import EquisvmError
-from equisvm.io.images.raster import Raster, open_raster
+from equisvm.io import archives
+from equisvm.io.images.raster import Plane, Raster, open_raster
+from equisvm.io.images.scale import ObjectSize, are_comparable, metres_per_pixel, zoom_between
+from equisvm.io.images.values import ValueMapping
 from equisvm.io.regions import Region, Regions
 
 _SHORTEST_OBJECT = 4.0
@@ -25,6 +27,10 @@ class Request:
     threshold: float = 0.5
     object_size: ObjectSize | None = None
     regions: Regions | None = None
+    metres_per_pixel: float | None = None
+    planes: str | None = "each"
+    """What becomes of a stack: "each" plane is searched, or their "max", or with None it is refused."""
+    measure: bool = False
 
     def __post_init__(self) -> None:
         check_threshold(self.threshold)
@@ -42,6 +48,16 @@ class Plan:
     """What brings the image's objects to the size that the model knows."""
     tiles: list[tiles.Tile]
     regions: list[Region] | None
+    metres_per_pixel: float | None
+    planes: list[Plane]
+
+    @property
+    def units(self) -> list["Unit"]:
+        return [(plane, tile) for plane in self.planes for tile in self.tiles]
+
+
+Unit = tuple[Plane, tiles.Tile]
+"""The work of a thread or a worker."""
 
 
 def check_threshold(threshold: float) -> None:
@@ -51,7 +67,16 @@ def check_threshold(threshold: float) -> None:
 
 def plan_search(model: Model, source: Source, request: Request) -> Plan:
     raster = open_raster(source, bands=(1,))
-    zoom = _zoom(model, raster, request.object_size)
+    is_needed = (
+        request.measure or request.object_size or model.metres_per_pixel or not raster.is_georeferenced
+    )
+    try:
+        scale = metres_per_pixel(raster, request.metres_per_pixel)
+    except EquisvmError:  # The geo extra is not there.
+        if is_needed:
+            raise
+        scale = None
+    zoom = _zoom(model, raster, request.object_size, scale)
     margin = max(each.reach + seam_slack(each.typical_length) for each in model.classes.values())
     side = max(config.TILE, 4 * margin)
     layout = tiles.cut_into_tiles(
@@ -59,7 +84,28 @@ def plan_search(model: Model, source: Source, request: Request) -> Plan:
     )
     regions = request.regions.on(raster) if request.regions else None
     wanted = list(compress(layout, coverage.touching(regions, layout)))
-    return Plan(source, raster.name, _identity(source), raster.width, raster.height, zoom, wanted, regions)
+    planes = _planes(model.values, raster, request.planes)
+    return Plan(
+        source,
+        raster.name,
+        _identity(source),
+        raster.width,
+        raster.height,
+        zoom,
+        wanted,
+        regions,
+        scale,
+        planes,
+    )
+
+
+def _planes(values: ValueMapping, raster: Raster, wanted: str | None) -> list[Plane]:
+    """Bands that chose among the pages of a stack go on doing so."""
+    numbers = [band for band in values.bands or () if isinstance(band, int)]
+    are_pages = bool(numbers) and (values.bands_are_pages or max(numbers) > raster.bands_a_plane)
+    if wanted == "max" and raster.planes > 1:
+        return ["max"]
+    return [None] if raster.planes == 1 or are_pages or wanted is None else list(range(raster.planes))
 
 
 def seam_slack(length: float) -> float:
@@ -71,17 +117,14 @@ def seam_slack(length: float) -> float:
 
 
 def _identity(source: Source) -> str:
-    if not isinstance(source, Path):
-        return "an array"
-    status = source.stat()
-    return f"{source.resolve()} {status.st_size} {status.st_mtime_ns}"
+    return " ".join(map(str, archives.identity(source))) if isinstance(source, Path) else "an array"
 
 
-def _zoom(model: Model, raster: Raster, size: ObjectSize | None) -> float:
+def _zoom(model: Model, raster: Raster, size: ObjectSize | None, scale: float | None) -> float:
     if size:
-        zoom = zoom_between(model.typical_length, size.pixels_on(raster))
-    elif model.metres_per_pixel:
-        zoom = zoom_between(metres_per_pixel(raster), model.metres_per_pixel)
+        zoom = zoom_between(model.typical_length, size.pixels_at(scale, raster.name))
+    elif are_comparable(scale, model.metres_per_pixel):
+        zoom = zoom_between(scale, model.metres_per_pixel)
     else:
         zoom = 1.0
     length = model.typical_length / zoom

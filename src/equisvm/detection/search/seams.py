@@ -4,22 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equisvm.detection.config import Suppression
+from equisvm import boxes
+from equisvm.detection.config import Outline, Suppression
 from equisvm.detection.detections import Detections
 from equisvm.detection.geometry import coverage
 from equisvm.detection.geometry.matching import meeting
 from equisvm.detection.geometry.overlaps import rotated_overlaps
 from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.geometry.tiles import Frame, Tile
+from equisvm.detection.geometry.touching import parted
 from equisvm.detection.model import Model
 from equisvm.detection.search.plan import Plan, seam_slack
 from equisvm.detection.table import best_first
 from equisvm.io.images.values import View
 
-CANDIDATE = np.dtype(
-    [("xyxy", "<f8", 4), ("oriented", "<f8", 5), ("score", "<f8"), ("label", "<i4"), ("near_seam", "?")]
-)
-"""A detection in the image's pixels. Its label is the index of its class."""
 _NOVEL = (
     "it looks unlike anything that the model was trained on, in whole or in part. Check what was found, or "
     "label such an image too"
@@ -33,18 +31,32 @@ class TileResult:
     """How the image was adapted to the model, and whether it looks strange."""
 
 
+def candidate_type(model: Model) -> np.dtype:
+    """A detection in the image's pixels. Its label is the index of its class."""
+    boxed = [
+        ("xyxy", "<f8", 4),
+        ("oriented", "<f8", 5),
+        ("score", "<f8"),
+        ("label", "<i4"),
+        ("near_seam", "?"),
+    ]
+    return np.dtype([*boxed, ("outline", "<f8", (Outline.RAYS * model.options.outlines, 2))])
+
+
 def search_tile(model: Model, view: View, tile: Tile, zoom: float, threshold: float) -> TileResult:
     frame = Frame(tile.window, zoom)
     pixels, valid = view.read(tile.window, frame.size)
     if valid is not None and not valid.any():
-        return TileResult(np.empty(0, CANDIDATE), view.note)
+        return TileResult(np.empty(0, candidate_type(model)), view.note)
     classes, is_novel = [], False
     for label, class_model in enumerate(model.classes.values()):
         found = class_model.find(pixels, valid, threshold)
         is_novel |= found.is_novel
-        candidates = np.zeros(len(found.scores), CANDIDATE)
+        candidates = np.zeros(len(found.scores), candidate_type(model))
         candidates["xyxy"] = frame.boxes_out(found.xyxy)
         candidates["oriented"] = frame.oriented_out(found.oriented)
+        if found.outlines is not None:
+            candidates["outline"] = frame.points_out(found.outlines)
         candidates["score"] = found.scores
         candidates["label"] = label
         depth = tile.depth(candidates["oriented"][:, :2])
@@ -58,7 +70,7 @@ def search_tile(model: Model, view: View, tile: Tile, zoom: float, threshold: fl
 
 
 def merge(model: Model, plan: Plan, results: list[TileResult]) -> Detections:
-    found = np.concatenate([np.empty(0, CANDIDATE), *(result.candidates for result in results)])
+    found = np.concatenate([np.empty(0, candidate_type(model)), *(result.candidates for result in results)])
     tiles = np.repeat(np.arange(len(results)), [len(result.candidates) for result in results])
     order = best_first(found["score"])
     found = _without_twins(found[order], tiles[order])
@@ -80,14 +92,24 @@ def merge(model: Model, plan: Plan, results: list[TileResult]) -> Detections:
     xyxy = np.where(
         is_point, np.hstack([middles - half, middles + half]), found["xyxy"].clip(0, np.tile(extent, 2))
     )
-    kept = coverage.covered(plan.regions, centres(xyxy))
-    found = found[kept]
     labels = np.array(list(model.classes))[found["label"]]
+    oriented = found["oriented"].copy() if model.options.oriented else None
+    detections = Detections(xyxy, found["score"].copy(), labels, oriented)
+    if model.options.outlines:
+        detections = _outlined(detections, found["outline"].clip(0, extent))
+    return detections[coverage.covered(plan.regions, centres(detections.xyxy))]
+
+
+def _outlined(found: Detections, outlines: np.ndarray) -> Detections:
+    """The boxes are then those around the outlines."""
+    shapes = parted(outlines, found.scores, found.labels)
+    found, kept = (
+        found[np.array([shape is not None for shape in shapes], bool)],
+        [each for each in shapes if each is not None],
+    )
+    oriented = None if found.oriented is None else np.reshape(list(map(boxes.least_rectangle, kept)), (-1, 5))
     return Detections(
-        xyxy[kept],
-        found["score"].copy(),
-        labels,
-        found["oriented"].copy() if model.options.oriented else None,
+        np.reshape(list(map(boxes.enclosing, kept)), (-1, 4)), found.scores, found.labels, oriented, kept
     )
 
 

@@ -88,8 +88,8 @@ def balanced(held_out: HeldOut, objects: float) -> Calibration:
     """The threshold at which as many are detected as there are, so that misses and false detections cancel.
 
     The count is smoothed, which puts the threshold in the middle of a gap. It is tied to the likeliest one,
-    lest it go a long way down to make up for objects that are never found. Held-out objects share their images
-    with those of training, so new ones score lower still, and the more so the worse the model is.
+    lest it go a long way down to make up for objects that are never found. Held-out objects share their
+    images with those of training, so new ones score lower still, and the more so the worse the model is.
     """
     prior, likeliest = config.Calibration, fit_calibration(held_out)
     thresholds, near = np.linspace(-1.2, 1.0, 221), held_out[held_out.margins > -1.5]

@@ -1,6 +1,7 @@
 """Training every class of a model, from labelled images of any size and kind."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from equisvm.detection.stages.cascade import Progress
 from equisvm.detection.training.one_class import TrainedClass, train_class
 from equisvm.errors import EquisvmError
 from equisvm.features.backbone import load_backbone
-from equisvm.io.images.raster import open_raster
+from equisvm.io.images.raster import Raster, open_raster
 from equisvm.io.images.values import ValueMapping
 from equisvm.io.regions import Regions
 
@@ -35,6 +36,10 @@ class Training:
     """Places that were left as background and look like objects, the likeliest first."""
 
     def run(self, data: AnnotatedSet, regions: Regions | None = None) -> Model:
+        if all(image.done == () for image in data.images) and data.images:
+            self.notes.append("no area is marked as done, so training takes the images for partly labelled.")
+            self.options = replace(self.options, partly_labelled=True)
+            data = replace(data, images=tuple(replace(image, done=None) for image in data.images))
         names = choose_classes(data, self.options, self.notes)
         if self.options.backbone:
             self.progress("Loading the backbone", 0.0)
@@ -43,17 +48,22 @@ class Training:
         images, resolution = open_images(data, self.options, regions, self.notes)
         examples = {name: examples_of(name, images, self.options, self.notes) for name in names}
         with libraries_on_one_thread():
-            rasters = (open_raster(image.source, self.options.bands) for image in data.images)
             labelled = [
                 np.vstack([each.xyxy for each in own]) for own in zip(*examples.values(), strict=True)
             ]
-            values = ValueMapping.fit(rasters, self.options.bands, labelled)
+            values = ValueMapping.fit(self._rasters(data), self.options.bands, labelled)
             trained = self._train_all(examples, values)
         self.notes = list(dict.fromkeys(self.notes))
         self.forgotten.sort(key=lambda place: -place.score)
         models = {name: each.model for name, each in trained.items()}
         summaries = {name: each.summary for name, each in trained.items()}
-        return Model(models, summaries, values, self.options, len(images), resolution)
+        return Model(models, summaries, values, self.options, len(images), resolution, data.classes)
+
+    def _rasters(self, data: AnnotatedSet) -> Iterator[Raster]:
+        """What is wrong with one shows once it has been read."""
+        for image in data.images:
+            yield (raster := open_raster(image.source, self.options.bands))
+            self.notes += [f"{raster.name}: {remark}." for remark in sorted(raster.remarks)]
 
     def _train_all(
         self, examples: dict[str, list[Examples]], values: ValueMapping

@@ -12,13 +12,15 @@ from equisvm.detection.data.training_set import BACKGROUND, Rois, TrainingSet
 from equisvm.detection.descriptors.hog import HogDescriptor, learn_words
 from equisvm.detection.descriptors.network import Backbone, NetworkDescriptor
 from equisvm.detection.geometry.pyramid import Patches, untoned
-from equisvm.detection.geometry.similarities import centres
+from equisvm.detection.geometry.similarities import centres, sizes
 from equisvm.detection.heatmap.training import HeatmapTraining, levels_of
 from equisvm.detection.model import ClassModel, Summary
-from equisvm.detection.options import Options
+from equisvm.detection.options import NO_OUTLINES, Options
 from equisvm.detection.stages.calibrate import Calibration, HeldOut, Plots, balanced, fit_calibration
 from equisvm.detection.stages.cascade import CascadeFit, CascadeTraining, Progress
+from equisvm.detection.stages.outline import fit_outliner
 from equisvm.detection.stages.pool import fit_pool
+from equisvm.detection.stages.sides import fit_share, fit_sides
 from equisvm.detection.stages.suppress import Detected, as_points, suppress
 from equisvm.detection.table import best_first
 from equisvm.detection.training import copies, forgotten, verdict
@@ -50,6 +52,7 @@ class _Candidate:
     found: list[Detected]
     can_hold_out: bool
     plots: Plots | None = None
+    side_weights: np.ndarray | None = None
 
     def judge(self, found: list[Detected]) -> HeldOut:
         return HeldOut.of(self.data, found, self.plots)
@@ -76,6 +79,8 @@ class _Candidate:
 
 
 def train_class(data: TrainingSet, options: Options, progress: Progress) -> TrainedClass:
+    if options.outlines and not data.objects.outlined.any():
+        raise EquisvmError(NO_OUTLINES)
     pictures = _pictures(data, Rois(data.objects.crop, data.objects.poses, np.arange(len(data.objects))))
     looks = Looks.of(data.pyramids, data.shape.typical)
     model = ClassModel(data.shape, data.symmetry, None, Calibration(), pictures, pictures[:0], looks=looks)
@@ -86,14 +91,37 @@ def train_class(data: TrainingSet, options: Options, progress: Progress) -> Trai
         trained = templates.finished(figures, options.partly_labelled)
         reason = verdict.need_of_heatmap(data, trained.summary)
         if options.method == "template" or options.scan_only or reason is None:
-            return trained
+            return _with_sizes(trained, templates, options, progress)
         figures = replace(figures, reason=reason)
     progress("loading the network", 0.0)
     network, notes = _network(options)
-    trained = _with_heatmap(model, templates, data, network, options, progress).finished(
-        figures, options.partly_labelled
-    )
+    both = _with_heatmap(model, templates, data, network, options, progress)
+    trained = _with_sizes(both.finished(figures, options.partly_labelled), both, options, progress)
     return replace(trained, notes=notes + trained.notes)
+
+
+def _with_sizes(
+    trained: TrainedClass, candidate: _Candidate, options: Options, progress: Progress
+) -> TrainedClass:
+    """The last stages, which make the sizes true. Where objects hardly differ, they have nothing to add."""
+    data, model = candidate.data, trained.model
+    poses = data.objects.poses[data.objects.whole & ~data.objects.from_point]
+    if options.outlines:
+        progress("training the outlines", 0.9)
+        model = replace(model, outliner=fit_outliner(data))
+    elif len(poses) and not options.scan_only:
+        low, high = np.percentile([sizes(poses), poses[:, 2] / poses[:, 3]], [5, 95], axis=1)
+        # The aspects of upright boxes are guessed, and so vary whatever the objects are.
+        if (high / low)[: 1 + data.objects.outlined.any()].max() > config.Sides.VARIED:
+            folds = Folds(data, in_strips=True)
+            weights = (
+                fit_sides(data, folds, False) if candidate.side_weights is None else candidate.side_weights
+            )
+            model = replace(model, upright_sides=fit_share(data, folds, weights, candidate.found, False))
+            if options.oriented and model.shape.is_long | data.objects.outlined.any():
+                turned = fit_share(data, folds, fit_sides(data, folds, True), candidate.found, True)
+                model = replace(model, turned_sides=turned)
+    return replace(trained, model=model)
 
 
 def _in_passes(
@@ -166,7 +194,7 @@ def _with_heatmap(
         ), found
 
     data, model, found = _in_passes(data, options, progress, fit, config.Forgotten.HEATMAP_PASSES)
-    alone = _Candidate(model, data, found, training.can_hold_out, training.plots)
+    alone = _Candidate(model, data, found, training.can_hold_out, training.plots, training.side_weights)
     if templates is None:
         return alone
     pool = fit_pool(templates.found, found, alone.judge, len(data.objects))

@@ -4,13 +4,22 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from equisvm.io import outlines
 from equisvm.io.collector import Collector
-from equisvm.io.dataset import Annotation, Dataset
+from equisvm.io.dataset import Annotation, Dataset, Point
 from equisvm.io.documents import read_json, write_json
 from equisvm.io.fields import class_name, flag, number, numbers, rounded
 from equisvm.io.folders import absolute
 from equisvm.io.naming import portable_names
+from equisvm.io.recognition import Glance, Guess
 from equisvm.io.sheet import Sheet, Tag
+
+
+def recognise(glance: Glance) -> Guess | None:
+    is_coco = glance.has("images") and glance.has("file_name", "categories", "annotations")
+    return Guess("coco", sure=glance.has("annotations")) if is_coco else None
 
 
 def read(sources: list[Path], collector: Collector) -> None:
@@ -106,38 +115,79 @@ def _add(sheet: Sheet, tag: Tag, entry: dict[str, Any]) -> None:
         sheet.turned_box(tag, xyxy, rotation)
         return
     try:
-        sheet.polygons(tag, parts, xyxy)
-    except (ValueError, TypeError):  # The box is what counts, and mask converters leave broken outlines.
+        if isinstance(outline, dict) and not tag.ignore:
+            sheet.mask(tag, _mask(outline), xyxy=xyxy)
+        else:
+            sheet.polygons(tag, parts, xyxy)
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+    ):  # The box is what counts, and mask converters leave broken outlines.
         sheet.box(tag, xyxy)
 
 
+def _mask(coded: dict[str, Any]) -> np.ndarray:
+    """Runs go down the columns. As text, each has five bits a letter, and is told from the last but one."""
+    runs, (height, width) = coded["counts"], coded["size"]
+    if isinstance(runs, str):
+        letters, runs, value, shift = [ord(letter) - 48 for letter in runs], [], 0, 0
+        for bits in letters:
+            value, shift = value | (bits & 31) << shift, min(shift + 5, 64)
+            if not bits & 32:
+                runs.append(value - ((bits & 16) << shift - 4) + (runs[-2] if len(runs) > 2 else 0))
+                value, shift = 0, 0
+    return outlines.from_runs(runs, width, height).T
+
+
 def write(dataset: Dataset, draft: Path, target: Path) -> None:
-    category_ids = {name: count for count, name in enumerate(dataset.classes, 1)}
-    images = []
-    annotations: list[dict[str, Any]] = []
-    for image_id, (image, name) in enumerate(zip(dataset.images, portable_names(dataset), strict=True), 1):
-        size = {"width": image.width, "height": image.height}
-        images.append({"id": image_id, "file_name": name, **size, "path": absolute(image.path).as_posix()})
-        for annotation in image.annotations:
-            ids = {
-                "id": len(annotations) + 1,
-                "image_id": image_id,
-                "category_id": category_ids[annotation.label],
-            }
-            annotations.append(ids | _entry(annotation))
-    categories = [{"id": count, "name": name, "supercategory": ""} for name, count in category_ids.items()]
+    images = [
+        {
+            "id": count,
+            "file_name": name,
+            "width": image.width,
+            "height": image.height,
+            "path": absolute(image.path).as_posix(),
+        }
+        for count, (image, name) in enumerate(zip(dataset.images, portable_names(dataset), strict=True), 1)
+    ]
+    annotations = [{"id": count} | entry for count, entry in enumerate(_entries(dataset), 1)]
+    clicked = {point.label for image in dataset.images for point in image.points}
+    categories = [
+        {"id": count, "name": name, "supercategory": ""}
+        | ({"keypoints": ["centre"], "skeleton": []} if name in clicked else {})
+        for count, name in enumerate(dataset.classes, 1)
+    ]
     write_json(
         draft,
         {"info": {}, "licenses": [], "categories": categories, "images": images, "annotations": annotations},
     )
 
 
-def _entry(annotation: Annotation) -> dict[str, Any]:
-    left, top, right, bottom = annotation.xyxy
-    entry = {
-        "bbox": rounded([left, top, right - left, bottom - top]),
-        "area": round(float((right - left) * (bottom - top)), 3),
-        "segmentation": [] if annotation.is_plain_box else [rounded(annotation.outline().ravel())],
-        "iscrowd": int(annotation.ignore),
-    }
-    return entry if annotation.score is None else entry | {"score": float(annotation.score)}
+def write_results(dataset: Dataset, draft: Path, target: Path) -> None:
+    """The bare list that `COCO.loadRes` takes. It makes a box of any outline that is left out."""
+    kept = ("image_id", "category_id", "bbox", "score", "segmentation", "keypoints")
+    entries = [{key: entry[key] for key in kept if entry.get(key, []) != []} for entry in _entries(dataset)]
+    write_json(draft, [{"score": 1.0} | entry for entry in entries])
+
+
+def _entries(dataset: Dataset) -> list[dict[str, Any]]:
+    categories = {name: count for count, name in enumerate(dataset.classes, 1)}
+    return [
+        {"image_id": count, "category_id": categories[mark.label]} | _entry(mark)
+        for count, image in enumerate(dataset.images, 1)
+        for mark in image.marks
+    ]
+
+
+def _entry(mark: Annotation | Point) -> dict[str, Any]:
+    left, top, right, bottom = mark.xyxy
+    entry: dict[str, Any] = {"bbox": rounded([left, top, right - left, bottom - top])}
+    if isinstance(mark, Point):
+        entry |= {"area": 0.0, "segmentation": [], "keypoints": [*entry["bbox"][:2], 2], "num_keypoints": 1}
+    else:
+        entry["area"] = round(outlines.enclosed_area(mark.outline()), 3)
+        entry["segmentation"] = [] if mark.is_plain_box else [rounded(mark.outline().ravel())]
+    attributes = {"attributes": dict(mark.measures)} if mark.measures else {}
+    stated = {"iscrowd": int(mark.ignore), "score": mark.score, "plane": mark.plane}
+    return entry | {key: value for key, value in stated.items() if value is not None} | attributes

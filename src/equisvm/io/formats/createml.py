@@ -5,6 +5,12 @@ from pathlib import Path
 from equisvm.io.collector import Collector
 from equisvm.io.documents import read_json
 from equisvm.io.fields import numbers
+from equisvm.io.recognition import Glance, Guess
+
+
+def recognise(glance: Glance) -> Guess | None:
+    is_ours = glance.has("image", "imagefilename") and glance.has("annotations", "annotation")
+    return Guess("createml", sure=glance.has("coordinates")) if is_ours and not glance.has("data") else None
 
 
 def read(sources: list[Path], collector: Collector) -> None:

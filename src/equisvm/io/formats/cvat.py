@@ -5,14 +5,20 @@ from pathlib import Path
 
 from lxml.etree import Element, SubElement
 
+from equisvm.io import outlines
 from equisvm.io.collector import Collector
-from equisvm.io.dataset import Annotation, Dataset
+from equisvm.io.dataset import Annotation, Dataset, Point
 from equisvm.io.fields import IGNORE_FIELDS, flag, number, numbers, rounded
 from equisvm.io.formats.xml_files import Node, add_elements, read_xml, write_xml
 from equisvm.io.naming import portable_names
+from equisvm.io.recognition import Glance, Guess
 from equisvm.io.sheet import LINES, Sheet
 
 _CORNERS = ("xtl", "ytl", "xbr", "ybr")
+
+
+def recognise(glance: Glance) -> Guess | None:
+    return Guess("cvat") if glance.root == "annotations" else None
 
 
 def read(sources: list[Path], collector: Collector) -> None:
@@ -32,15 +38,15 @@ def read(sources: list[Path], collector: Collector) -> None:
 
 
 def _read_tracks(root: Node, collector: Collector) -> None:
-    """CVAT saves the frames of a video as frame_000000.PNG and so on."""
-    sheets: dict[int, Sheet | None] = {}
+    """CVAT saves the frames of a video as frame_000000.PNG and so on, from 0 in each subset."""
+    sheets: dict[tuple[str, int], Sheet | None] = {}
     for track in collector.numbered(root.iterfind("track"), "track"):
         for shape in collector.numbered(track.iterchildren("*"), "shape"):
             if shape.get("frame") is None or flag(shape.get("outside")):
                 continue
-            frame = int(number(shape.get("frame")))
+            frame = track.get("subset", ""), int(number(shape.get("frame")))
             if frame not in sheets:
-                sheets[frame] = collector.named(f"frame_{frame:06d}")
+                sheets[frame] = collector.named(f"frame_{frame[1]:06d}", hint=frame[0])
             _add(collector, sheets[frame], shape, track.get("label"))
 
 
@@ -64,7 +70,12 @@ def _add(collector: Collector, sheet: Sheet | None, shape: Node, label: str | No
             sheet.ellipse(tag, (values["cx"], values["cy"]), (values["rx"], values["ry"]), rotation)
         case "mask":
             left, top, width, height = numbers(values[name] for name in ("left", "top", "width", "height"))
-            sheet.box(tag, (left, top, left + width, top + height))
+            box = left, top, left + width, top + height
+            try:
+                runs = [int(run) for run in values["rle"].split(",")]
+                sheet.mask(tag, outlines.from_runs(runs, int(height), int(width)), (left, top), box)
+            except (ValueError, KeyError):  # The box is what counts.
+                sheet.box(tag, box)
         case "polyline":
             sheet.skip(LINES)
         case _:
@@ -85,14 +96,17 @@ def write(dataset: Dataset, draft: Path, target: Path) -> None:
         element = SubElement(
             root, "image", id=str(index), name=name, width=str(image.width), height=str(image.height)
         )
-        element.extend(map(_shape, image.annotations))
+        element.extend(map(_shape, image.marks))
     write_xml(draft, root)
 
 
-def _shape(annotation: Annotation) -> Node:
+def _shape(annotation: Annotation | Point) -> Node:
     shape = Element("box", label=annotation.label, source="file", occluded="0", z_order="0")
     corners = annotation.xyxy
-    if annotation.polygon is not None:
+    if isinstance(annotation, Point):
+        shape.tag = "points"
+        shape.set("points", ",".join(map(str, rounded(corners[:2]))))
+    elif annotation.polygon is not None:
         shape.tag = "polygon"
         shape.set("points", ";".join(f"{x},{y}" for x, y in map(rounded, annotation.polygon)))
     else:
@@ -106,4 +120,6 @@ def _shape(annotation: Annotation) -> Node:
         SubElement(shape, "attribute", name="ignore").text = "true"
     if annotation.score is not None:
         SubElement(shape, "attribute", name="score").text = str(float(annotation.score))
+    if annotation.plane is not None:
+        SubElement(shape, "attribute", name="plane").text = str(annotation.plane)
     return shape

@@ -10,11 +10,35 @@ from equisvm.io.documents import read_text
 from equisvm.io.fields import numbers, optional_number, rounded
 from equisvm.io.formats import lines
 from equisvm.io.naming import label_files
+from equisvm.io.recognition import Glance, Guess
+
+_CLASS_LIST = "classes.names"
+"""Training programs take every .txt in the folder for labels."""
+
+
+def recognise(glance: Glance) -> Guess | None:
+    """Four corners before a name, or in pixels before nothing or before a class number and a difficulty."""
+    if lines.is_class_list(glance.path):
+        return None
+    line = lines.first_line(glance.start)
+    parts = lines.words(line)
+    count = lines.leading_numbers(parts)
+    # VisDrone and MOT also have 8 and 10 numbers on a line, with only commas between them.
+    is_bare = (
+        count == len(parts) and count in (8, 10) and len(line.split()) > 1 and max(numbers(parts[1:7])) > 2
+    )
+    return (
+        Guess("dota") if lines.DOTA_HEADER.match(glance.start) or is_bare or 8 == count < len(parts) else None
+    )
 
 
 def read(sources: list[Path], collector: Collector) -> None:
-    class_lists = [file for file in collector.files if file.name == lines.CLASS_LIST]
-    classes = lines.read_class_list(class_lists[0]) if len(class_lists) == 1 else []
+    class_lists = [file for file in collector.files if file.name in (_CLASS_LIST, lines.CLASS_LIST)]
+    classes = (
+        list(lines.read_class_list(class_lists[0]).values())
+        if len({file.parent for file in class_lists}) == 1
+        else []
+    )
     collector.declare(classes)
     names = {word: name for name, word in _as_words(classes).items()}
     for source in collector.each(sources):
@@ -45,7 +69,7 @@ def write(dataset: Dataset, draft: Path, target: Path) -> None:
     for image, file in zip(dataset.images, label_files(dataset, target, ".txt"), strict=True):
         rows = [f"{_corners(item)} {words[item.label]} {int(item.ignore)}" for item in image.annotations]
         lines.write_lines(draft / file, rows)
-    lines.write_class_list(draft / lines.CLASS_LIST, dataset.classes)
+    lines.write_class_list(draft / _CLASS_LIST, dataset.classes)
 
 
 def _corners(annotation: Annotation) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from equisvm import boxes
 from equisvm.io import fields
 from equisvm.io.collector import Collector
-from equisvm.io.dataset import Annotation, LabelledImage
+from equisvm.io.dataset import Annotation, LabelledImage, Point
 from equisvm.io.sheet import LINES, Sheet, Tag, vertices
 
 
@@ -131,10 +131,14 @@ def tags_of(layer: Layer, collector: Collector, usual_fields: tuple[str, ...]) -
     ]
 
 
-def add_feature(sheet: Sheet, tag: Tag, feature: Feature) -> None:
-    """A feature in pixels. One that we wrote as a plain box stays so, unless it was reshaped since."""
+def add_feature(sheet: Sheet, tag: Tag, feature: Feature, usual_shape: str = "polygon") -> None:
+    """A feature in pixels. An upright rectangle is a plain box, if its `shape` or the usual one says so."""
     outlines = [rings[0] for rings in feature.polygons]
-    if len(outlines) == 1 and feature.properties.get("shape") == "box" and _is_upright(outlines[0]):
+    if (
+        len(outlines) == 1
+        and (feature.properties.get("shape") or usual_shape) == "box"
+        and _is_upright(outlines[0])
+    ):
         sheet.box_around(tag, outlines[0])
     elif outlines:
         sheet.polygons(tag, outlines)
@@ -150,22 +154,54 @@ def _is_upright(ring: np.ndarray) -> bool:
     return len(ring) == 5 and bool((np.abs(np.diff(ring, axis=0)).min(axis=1) < 0.05).all())
 
 
-def written_feature(image: LabelledImage, annotation: Annotation) -> Feature:
-    outline = annotation.outline()
-    shape = "box" if annotation.is_plain_box else "rotated box" if annotation.polygon is None else "polygon"
-    properties = {
-        "image": image.name,
-        "label": annotation.label,
-        "ignore": int(annotation.ignore),
-        "shape": shape,
-    }
-    if annotation.score is not None:
-        properties["score"] = float(annotation.score)
-    return Feature(properties, [[np.concatenate([outline, outline[:1]])]], np.empty((0, 2)))
+def written_feature(image: LabelledImage, mark: Annotation | Point) -> Feature:
+    if isinstance(mark, Point):
+        shape, polygons, points = "point", [], np.array([[mark.x, mark.y]])
+    else:
+        shape = "box" if mark.is_plain_box else "rotated box" if mark.polygon is None else "polygon"
+        polygons, points = [[np.vstack([mark.outline(), mark.outline()[:1]])]], np.empty((0, 2))
+    properties = {"image": image.name, "label": mark.label, "ignore": int(mark.ignore), "shape": shape}
+    properties |= {key: value for key in ("score", "plane") if (value := getattr(mark, key)) is not None}
+    return Feature(properties | dict(mark.measures), polygons, points)
 
 
-def anticlockwise(feature: Feature) -> np.ndarray:
-    """The outline of a written feature, in the direction that GeoJSON requires."""
-    ring = feature.polygons[0][0]
+def anticlockwise(ring: np.ndarray) -> np.ndarray:
+    """In the direction that GeoJSON requires."""
     x, y = (ring - ring[0]).T
     return ring if x[:-1] @ y[1:] >= x[1:] @ y[:-1] else ring[::-1]
+
+
+def geometry_of(feature: Feature, places: int) -> dict[str, Any]:
+    """Of a written feature, as GeoJSON has it."""
+    if len(feature.points):
+        return {"type": "Point", "coordinates": feature.points[0].round(places).tolist()}
+    parts = [[anticlockwise(rings[0]).round(places).tolist()] for rings in feature.polygons]
+    return (
+        {"type": "Polygon", "coordinates": parts[0]}
+        if len(parts) == 1
+        else {"type": "MultiPolygon", "coordinates": parts}
+    )
+
+
+def within_longitudes(feature: Feature) -> Feature:
+    """With longitudes from -180 to 180, and cut in two where it lies across the end of them."""
+    points = np.column_stack([(feature.points[:, 0] + 180) % 360 - 180, feature.points[:, 1]])
+    if (
+        not feature.polygons
+        or np.ptp(ring := feature.polygons[0][0], axis=0)[0] < 180 > np.abs(ring[:, 0]).max()
+    ):
+        return replace(feature, points=points)
+    import shapely
+
+    whole = shapely.Polygon(
+        np.column_stack([np.unwrap((ring[:, 0] + 180) % 360 - 180, period=360), ring[:, 1]])
+    )
+    parts = [
+        [shapely.get_coordinates(part.exterior) - (turn, 0)]
+        for turn in (0, 360, -360)
+        for part in shapely.get_parts(
+            shapely.make_valid(whole) & shapely.box(turn - 180, -90, turn + 180, 90)
+        )
+        if part.area > 0
+    ]
+    return replace(feature, polygons=parts)

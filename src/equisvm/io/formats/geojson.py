@@ -1,11 +1,12 @@
 """The layout of a GeoJSON file, whether its coordinates are pixels or places on a map."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 from equisvm.io import fields
 from equisvm.io.documents import read_json
-from equisvm.io.formats.features import Feature, Layer, anticlockwise, feature_of
+from equisvm.io.formats.features import Feature, Layer, feature_of, geometry_of
 
 
 def read_geojson(path: Path) -> Layer:
@@ -32,7 +33,9 @@ def _named_system(member: dict[str, Any] | None) -> str | None:
         return None
     properties = member["properties"]
     name = f"EPSG:{properties['code']}" if "code" in properties else properties["name"]
-    words = name.upper().replace("/", ":").split(":")
+    # A compound system names the horizontal one first, and then that of the heights.
+    horizontal = re.sub(r"\+\D*\d+$", "", name.split(",")[1] if ",crs:" in name.lower() else name)
+    words = horizontal.upper().replace("/", ":").split(":")
     if words[-1] == "CRS84":
         return "OGC:CRS84"
     authority = next((word for word in words if word in ("EPSG", "ESRI")), None)
@@ -48,7 +51,7 @@ def as_geojson(features: list[Feature], places: int) -> dict[str, Any]:
         {
             "type": "Feature",
             "properties": feature.properties,
-            "geometry": {"type": "Polygon", "coordinates": [anticlockwise(feature).round(places).tolist()]},
+            "geometry": geometry_of(feature, places),
         }
         for feature in features
     ]

@@ -12,19 +12,38 @@ from equisvm.io.collector import Collector
 from equisvm.io.dataset import Dataset, some_of
 from equisvm.io.documents import write_json
 from equisvm.io.faults import shown_path
-from equisvm.io.formats.features import Feature, Layer, add_feature, moved, tags_of, written_feature
+from equisvm.io.formats import kml
+from equisvm.io.formats.features import (
+    Feature,
+    Layer,
+    add_feature,
+    moved,
+    tags_of,
+    within_longitudes,
+    written_feature,
+)
 from equisvm.io.formats.geojson import as_geojson
-from equisvm.io.formats.layer_files import in_pixels, layer_names, near, read_layer, write_geopackage
+from equisvm.io.formats.layer_files import in_pixels, layer_names, near, read_layer, write_layer
 from equisvm.io.images.georeference import LONGITUDE_LATITUDE, Georeference
 from equisvm.io.images.raster import Raster, open_header
 from equisvm.io.pairing.finder import Match
 from equisvm.io.pairing.index import EXACT
 from equisvm.io.pairing.spellings import folded
+from equisvm.io.recognition import Glance, Guess
 
 _NO_AREA = "lines, and features with no geometry"
 
 Placed = dict[Path, dict[int, Feature]]
 """For each raster, its features in pixels, by their index in the layer."""
+
+
+def recognise(glance: Glance) -> Guess | None:
+    if glance.suffix.endswith("json"):
+        return Guess("geojson", sure=glance.has("geometry")) if glance.has_features else None
+    # A flight's plan is KML too.
+    return {".gpkg": Guess("gpkg"), ".shp": Guess("shapefile"), ".kml": Guess("kml", sure=False)}[
+        glance.suffix
+    ]
 
 
 def read(sources: list[Path], collector: Collector) -> None:
@@ -36,7 +55,7 @@ def read(sources: list[Path], collector: Collector) -> None:
             if (sheet := collector.sheet(Match((EXACT,), path), path.name)) is not None:
                 for index, feature in sorted(features.items()):
                     collector.cursor.item = f"feature {index + 1}"
-                    add_feature(sheet, tags[index], feature)
+                    add_feature(sheet, tags[index], feature, usual_shape="box")
 
 
 def _chosen_layers(sources: list[Path], collector: Collector) -> list[tuple[Path, str]]:
@@ -145,9 +164,9 @@ def georeference_for(raster: Raster, format: str) -> Georeference:
             f"{raster.name} is not georeferenced, so {format} cannot place its objects on a map. "
             "Write CSV, or use --to qupath for GeoJSON in pixels."
         )
-    if format == "geojson" and not place.is_on_earth:
+    if format in ("geojson", "kml") and not place.is_on_earth:
         raise EquisvmError(
-            f"{raster.name} does not say which coordinate system it is in, and GeoJSON is in longitude and "
+            f"{raster.name} does not say where on the earth it lies, and {format} is in longitude and "
             "latitude. Write a GeoPackage (.gpkg), which keeps the raster's own coordinates."
         )
     return place
@@ -155,12 +174,15 @@ def georeference_for(raster: Raster, format: str) -> Georeference:
 
 def write_geojson(dataset: Dataset, draft: Path, target: Path) -> None:
     features, _ = _on_the_map(dataset, "geojson", LONGITUDE_LATITUDE)
-    write_json(draft, as_geojson(features, places=11))
+    write_json(draft, as_geojson(list(map(within_longitudes, features)), places=11))
 
 
-def write_gpkg(dataset: Dataset, draft: Path, target: Path) -> None:
-    features, crs = _on_the_map(dataset, "gpkg", None)
-    write_geopackage(draft, features, crs, scored=any("score" in feature.properties for feature in features))
+def write_kml(dataset: Dataset, draft: Path, target: Path) -> None:
+    kml.write_kml(draft, list(map(within_longitudes, _on_the_map(dataset, "kml", LONGITUDE_LATITUDE)[0])))
+
+
+def write(dataset: Dataset, draft: Path, target: Path, driver: str = "GPKG") -> None:
+    write_layer(draft, driver, *_on_the_map(dataset, "a map layer", None))
 
 
 def _on_the_map(dataset: Dataset, format: str, crs: str | None) -> tuple[list[Feature], str | None]:
@@ -169,6 +191,9 @@ def _on_the_map(dataset: Dataset, format: str, crs: str | None) -> tuple[list[Fe
     for image in dataset.images:
         place = georeference_for(open_header(image.path), format)
         crs = crs or place.crs
-        in_image = [written_feature(image, annotation) for annotation in image.annotations]
+        in_image = [written_feature(image, annotation) for annotation in image.marks]
         features += moved(in_image, partial(place.to_map, crs=crs))
     return features, crs
+
+
+write_shapefile = partial(write, driver="ESRI Shapefile")

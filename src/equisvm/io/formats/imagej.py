@@ -1,49 +1,111 @@
-"""ImageJ and Fiji: a .roi file, or the ZIP file of them that the ROI Manager saves."""
+"""ImageJ and Fiji: a .roi file, the ZIP file of them that the ROI Manager saves, or the overlay of a TIFF."""
 
+import io
 import logging
 import re
 import zipfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
+import tifffile
+from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from equisvm.errors import EquisvmError
+from equisvm.io import archives
 from equisvm.io.collector import Collector
+from equisvm.io.dataset import Annotation, Dataset, Point
 from equisvm.io.documents import check_size, read_bytes
 from equisvm.io.faults import shown_path
-from equisvm.io.folders import is_clutter
+from equisvm.io.folders import is_clutter, is_image
+from equisvm.io.naming import label_files
+from equisvm.io.pairing.finder import Match
+from equisvm.io.pairing.index import EXACT
+from equisvm.io.recognition import Glance, Guess
 from equisvm.io.sheet import LINES, Sheet, Tag, vertices
 
 logging.getLogger("roifile").addHandler(logging.NullHandler())
 
 # ImageJ names an ROI after its slice and its place; other programs use a count or a random id.
 _AUTOMATIC_NAME = re.compile(r"F?[\d_-]*|[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{32}")
+_NUMBERED = re.compile(r"(.*[^\d_ .#])[_ .#]*\d+")
 _LINE_TYPES = (ROI_TYPE.LINE, ROI_TYPE.FREELINE, ROI_TYPE.POLYLINE, ROI_TYPE.ANGLE)
 
 
+def recognise(glance: Glance) -> Guess | None:
+    if glance.suffix == ".roi":
+        return Guess("imagej")
+    with _explained(glance.path), _archive(glance.path) as archive:
+        names = [name for name in archive.namelist() if not is_clutter(Path(name).name)]
+    # With images in it too, it is a whole data set.
+    is_ours = any(map(_is_roi, names)) and not any(is_image(Path(name)) for name in names)
+    return Guess("imagej") if is_ours or (not names and "roi" in glance.path.stem.lower()) else None
+
+
+def among(images: list[Path], has_given_images: bool) -> list[Path]:
+    """The TIFF files that hold an overlay."""
+    return [image for image in images if image.suffix.lower() in (".tif", ".tiff") and _overlay(image)]
+
+
 def read(sources: list[Path], collector: Collector) -> None:
+    by_source = {source: _shapes(read_rois(source)) for source in sources}
+    counts = _running_counts(by_source.values())
+    # An ROI that used only the first counter stores none.
+    has_counters = any(
+        roi.counters is not None and roi.counters.any() for own in by_source.values() for roi in own
+    )
     for source in collector.each(sources):
-        sheet, planes = collector.companion(), set()
-        for roi in collector.numbered(read_rois(source), "ROI"):
-            if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE):
-                continue
-            planes.add((roi.position, roi.z_position, roi.t_position))
-            if roi.counters is not None and roi.counters.any():
-                _add_counted(collector, sheet, vertices(roi.coordinates()), roi.counters)
-                continue
-            tag = collector.tag(_label(roi))
-            if sheet is not None:
-                add_roi(sheet, tag, roi)
-        if len(planes - {(0, 0, 0)}) > 1:
+        sheet = (
+            collector.sheet(Match((EXACT,), source), source.name)
+            if is_image(source)
+            else collector.companion()
+        )
+        for roi in collector.numbered(by_source[source], "ROI"):
+            label = _label(roi)
+            if roi.roitype == ROI_TYPE.POINT and (has_counters and (label is None or np.any(roi.counters))):
+                _add_counted(collector, sheet, roi)
+            else:
+                stated = dict(re.findall(r"^(\w+): (.*)$", roi.props, re.MULTILINE))
+                tag = collector.tag(
+                    stated.get("label", counts.get(label, label)), stated.get("ignore"), stated.get("score")
+                )
+                if sheet is not None:
+                    add_roi(sheet, tag, roi)
+        if (
+            len({(roi.position, roi.z_position, roi.t_position) for roi in by_source[source]} - {(0, 0, 0)})
+            > 1
+        ):
             collector.note(
                 f"the ROIs of {source.name} were drawn on several slices, and all of them are used"
             )
 
 
-def _add_counted(collector: Collector, sheet: Sheet | None, points: np.ndarray, counters: np.ndarray) -> None:
+def _shapes(rois: list[ImagejRoi]) -> list[ImagejRoi]:
+    return [roi for roi in rois if roi.subtype not in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE)]
+
+
+def _running_counts(files: Iterable[list[ImagejRoi]]) -> dict[str | None, str | None]:
+    """The class of names such as cell_1, cell_2. If a file repeats one, they are classes, as type_1 is."""
+    words, repeated = {}, set()
+    for rois in files:
+        for name, count in Counter(map(_label, rois)).items():
+            if name and (parts := _NUMBERED.fullmatch(name)):
+                words[name] = parts[1]
+                repeated |= {parts[1]} if count > 1 else set()
+    names = Counter(words.values())
+    return {
+        name: None if word.lower() == "roi" else word
+        for name, word in words.items()
+        if word not in repeated and names[word] > 1
+    }
+
+
+def _add_counted(collector: Collector, sheet: Sheet | None, roi: ImagejRoi) -> None:
     """The multi-point tool keeps all its clicks in one ROI, and the counter of each is its class."""
+    points = vertices(roi.coordinates()) + 0.5
+    counters = np.zeros(len(points), int) if roi.counters is None else roi.counters
     for counter in np.unique(counters).tolist():
         tag = collector.tag(counter)
         if sheet is not None:
@@ -52,23 +114,43 @@ def _add_counted(collector: Collector, sheet: Sheet | None, points: np.ndarray, 
 
 def read_rois(path: Path) -> list[ImagejRoi]:
     rois = []
-    try:
+    with _explained(path):
         for name, content in _members(path):
             roi = ImagejRoi.frombytes(content)
             roi.name = roi.name or Path(name).stem
             rois.append(roi)
+    return rois
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except EquisvmError:
         raise
+    except zipfile.BadZipFile as error:
+        raise EquisvmError(f"{shown_path(path)} is not a ZIP file, or is cut off or damaged.") from error
     except Exception as error:  # A damaged archive or ROI raises whatever its decoder meets.
         raise EquisvmError(f"{shown_path(path)} is not an ImageJ ROI file, or is damaged: {error}") from error
-    return rois
+
+
+def _archive(path: Path) -> zipfile.ZipFile:
+    return zipfile.ZipFile(io.BytesIO(read_bytes(path)) if archives.container_of(path) else path)
+
+
+def _overlay(image: Path) -> list[bytes]:
+    """The overlay, or else the selection that was active when the file was saved."""
+    with suppress(Exception), tifffile.TiffFile(archives.on_disk(image)) as file:  # A damaged one has none.
+        held = file.imagej_metadata.get("Overlays") or file.imagej_metadata.get("ROI") or []  # type: ignore[union-attr]
+        return [held] if isinstance(held, bytes) else list(held)
+    return []
 
 
 def _members(path: Path) -> Iterator[tuple[str, bytes]]:
     if path.suffix.lower() != ".zip":
-        yield "", read_bytes(path)
+        yield from (("", content) for content in (_overlay(path) if is_image(path) else [read_bytes(path)]))
         return
-    with zipfile.ZipFile(path) as archive:
+    with _archive(path) as archive:
         members = [member for member in archive.infolist() if _is_roi(member.filename)]
         check_size(path, sum(member.file_size for member in members))
         for member in members:
@@ -88,29 +170,77 @@ def _label(roi: ImagejRoi) -> str | None:
 
 
 def add_roi(sheet: Sheet, tag: Tag, roi: ImagejRoi) -> None:
+    bounds = roi.left, roi.top, roi.right, roi.bottom
     if roi.roitype in _LINE_TYPES:
         sheet.skip(LINES)
     elif roi.multi_coordinates is not None:
         sheet.polygons(tag, _pieces(roi.multi_coordinates))
     elif roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL):
         exact = (roi.xd, roi.yd, roi.xd + roi.widthd, roi.yd + roi.heightd)
-        sheet.box(tag, exact if roi.widthd and roi.heightd else (roi.left, roi.top, roi.right, roi.bottom))
+        sheet.box(tag, exact if roi.widthd and roi.heightd else bounds)
     elif roi.roitype == ROI_TYPE.POINT:
-        sheet.mark(tag, roi.coordinates())
+        sheet.mark(tag, vertices(roi.coordinates()) + 0.5)
+    elif roi.options & ROI_OPTIONS.SPLINE_FIT and roi.n_coordinates > 2:
+        sheet.polygon(tag, _spline(vertices(roi.coordinates())).clip(bounds[:2], bounds[2:]), bounds)
     else:
         sheet.polygon(tag, roi.coordinates())
 
 
+def _spline(knots: np.ndarray) -> np.ndarray:
+    """ImageJ spaces the knots of a closed curve by the roots of their distances."""
+    from scipy.interpolate import CubicSpline
+
+    ring = np.vstack([knots, knots[:1]])
+    times = np.append(0, np.cumsum(np.linalg.norm(np.diff(ring, axis=0), axis=1) ** 0.5 + 1e-3))
+    return CubicSpline(times, ring, bc_type="periodic")(
+        np.linspace(0, times[-1], 16 * len(knots), endpoint=False)
+    )
+
+
 def _pieces(path: np.ndarray) -> list[list[float]]:
     """The outlines of a composite ROI: Java's path segments, each a kind and then its points."""
+    from scipy.interpolate import BPoly
+
     points_of_kind = {0: 1, 1: 1, 2: 2, 3: 3, 4: 0}
     values, pieces, at = path.tolist(), [], 0
     while at < len(values):
         if values[at] not in points_of_kind:
             raise ValueError("its outline is damaged.")
-        kind, at = values[at], at + 1 + 2 * points_of_kind[values[at]]
+        kind, start, at = values[at], at + 1, at + 1 + 2 * points_of_kind[values[at]]
         if kind == 0:
-            pieces.append(values[at - 2 : at])
+            pieces.append(values[start:at])
+        elif kind == 1:
+            pieces[-1] += values[start:at]
         elif kind != 4:
-            pieces[-1] += values[at - 2 : at]
+            controls = np.reshape(pieces[-1][-2:] + values[start:at], (-1, 1, 2))
+            pieces[-1] += BPoly(controls, [0, 1])(np.arange(1, 33) / 32).ravel().tolist()
     return pieces
+
+
+def write(dataset: Dataset, draft: Path, target: Path) -> None:
+    for image, file in zip(dataset.images, label_files(dataset, target, "_RoiSet.zip"), strict=True):
+        (draft / file).parent.mkdir(parents=True, exist_ok=True)
+        with zipfile.ZipFile(draft / file, "w", zipfile.ZIP_DEFLATED) as archive:
+            for count, mark in enumerate(image.marks, 1):
+                roi = _roi(mark)
+                # The ROI Manager takes the name from the entry, which must be a safe one.
+                roi.name = re.sub(r"[^\w .]", "_", mark.label).lstrip(".")[:100] + f"-{count}"
+                archive.writestr(zipfile.ZipInfo(f"{roi.name}.roi"), roi.tobytes())
+
+
+def _roi(mark: Annotation | Point) -> ImagejRoi:
+    if isinstance(mark, Point):
+        roi = ImagejRoi.frompoints([[mark.x - 0.5, mark.y - 0.5]])
+        roi.roitype = ROI_TYPE.POINT
+    else:
+        roi = ImagejRoi.frompoints(mark.outline())
+        roi.roitype = ROI_TYPE.POLYGON
+        if mark.is_plain_box:
+            left, top, right, bottom = mark.xyxy
+            whole = dict(zip(("left", "top", "right", "bottom"), map(round, mark.xyxy), strict=True))
+            exact = {"xd": left, "yd": top, "widthd": right - left, "heightd": bottom - top}
+            roi = ImagejRoi(roitype=ROI_TYPE.RECT, options=ROI_OPTIONS.SUB_PIXEL_RESOLUTION, **whole, **exact)  # type: ignore[arg-type]
+    roi.position = mark.plane or 0
+    stated = {"label": " ".join(mark.label.split()), "ignore": int(mark.ignore), "score": mark.score}
+    roi.props = "".join(f"{key}: {value}\n" for key, value in stated.items() if value is not None)
+    return roi

@@ -5,6 +5,11 @@ from pathlib import Path
 from equisvm.io.collector import Collector
 from equisvm.io.fields import degrees_of, numbers
 from equisvm.io.formats.xml_files import read_xml
+from equisvm.io.recognition import Glance, Guess
+
+
+def recognise(glance: Glance) -> Guess | None:
+    return Guess("imglab") if glance.root == "dataset" else None
 
 
 def read(sources: list[Path], collector: Collector) -> None:

@@ -1,24 +1,48 @@
-"""Label Studio's JSON and JSON-MIN: a list of tasks, with shapes in percentages of the image."""
+"""Label Studio's JSON, JSON-MIN and CSV: a list of tasks, with shapes in percentages of the image."""
 
+import base64
+import io
+import json
 import math
+import re
 from pathlib import Path
 from typing import Any
 
+import cv2
+import numpy as np
+
+from equisvm.io import outlines
 from equisvm.io.collector import Collector
 from equisvm.io.documents import read_json
 from equisvm.io.fields import number, optional_number
 from equisvm.io.folders import is_image
+from equisvm.io.formats.records import has_columns, records
+from equisvm.io.images.source import check_decoded_size
 from equisvm.io.pairing.claims import StatedSize
 from equisvm.io.pairing.spellings import without_address
+from equisvm.io.recognition import Glance, Guess
 from equisvm.io.sheet import LINES, Sheet, Tag, vertices
 
 Region = dict[str, Any]
-_SHAPE_KEYS = ("x", "points", "rle", "vertices")
+_SHAPE_KEYS = ("x", "points", "rle", "vertices", "imageDataURL")
+_COLUMNS = ("annotationid", "annotator")
+
+
+def recognise(glance: Glance) -> Guess | None:
+    if glance.suffix != ".json":
+        return Guess("label-studio") if has_columns(glance.start, _COLUMNS) else None
+    return (
+        Guess("label-studio")
+        if glance.has("from_name", "original_width", "was_cancelled", "annotation_id")
+        else None
+    )
 
 
 def read(sources: list[Path], collector: Collector) -> None:
     for source in collector.each(sources):
-        document = read_json(source)
+        document: Any = (
+            read_json(source) if source.suffix.lower() == ".json" else _from_table(source, collector)
+        )
         seen: set[str] = set()
         for task in collector.numbered(document if isinstance(document, list) else [document], "task"):
             if isinstance(task.get("task"), dict):  # Cloud storage holds one annotation a file.
@@ -38,6 +62,16 @@ def read(sources: list[Path], collector: Collector) -> None:
                 if sheet is not None:
                     _check_proportions(sheet, (region.get("original_width"), region.get("original_height")))
                     _add(sheet, tag, region)
+
+
+def _from_table(source: Path, collector: Collector) -> list[dict[str, Any]]:
+    """Its rows are those of JSON-MIN, with JSON in the cells of the shapes."""
+    rows = records(source, _COLUMNS, collector.cursor)
+    return [
+        {key: json.loads(cell) if re.match(r"\[\s*\{", cell) else cell for key, cell in row.items()}
+        | {"annotation_id": row["annotationid"]}
+        for row in rows
+    ]
 
 
 def _regions(task: dict[str, Any], collector: Collector) -> list[Region] | None:
@@ -112,8 +146,23 @@ def _add(sheet: Sheet, tag: Tag, region: Region) -> None:
     degrees = number(region.get("rotation") or 0)
     if "points" in region:
         sheet.polygon(tag, vertices(region["points"]) * scale)
+    elif "vertices" in region and region.get("closed"):
+        sheet.polygon(tag, vertices([[each["x"], each["y"]] for each in region["vertices"]]) * scale)
+    elif "rle" in region or "imageDataURL" in region:
+        if "rle" in region:
+            size = (
+                int(region.get("original_height") or sheet.height),
+                int(region.get("original_width") or sheet.width),
+            )
+            mask = _brush_mask(bytes(region["rle"]), size)
+        else:
+            mask = outlines.decoded_mask(base64.b64decode(region["imageDataURL"].rpartition(",")[2]))
+        sheet.mask(
+            tag,
+            cv2.resize(mask.astype(np.uint8), (sheet.width, sheet.height), interpolation=cv2.INTER_NEAREST),
+        )
     elif "x" not in region:
-        sheet.skip("brush masks" if "rle" in region else LINES)
+        sheet.skip(LINES)
     elif "radiusX" in region:
         sheet.ellipse(tag, pixels("x", "y"), pixels("radiusX", "radiusY"), degrees)
     elif "height" not in region:
@@ -124,3 +173,22 @@ def _add(sheet: Sheet, tag: Tag, region: Region) -> None:
         cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
         cx, cy = x + (width * cos - height * sin) / 2, y + (width * sin + height * cos) / 2
         sheet.turned_box(tag, (cx - width / 2, cy - height / 2, cx + width / 2, cy + height / 2), degrees)
+
+
+def _brush_mask(coded: bytes, size: tuple[int, int]) -> np.ndarray:
+    """RGBA values in runs, packed bit by bit. Each run is of one value, or lists its own."""
+    bits = io.StringIO("".join(f"{byte:08b}" for byte in coded))
+
+    def take(count: int) -> int:
+        return int(bits.read(count), 2)
+
+    check_decoded_size("its mask", *size, 4)
+    if len(coded) < 7 or take(32) != 4 * size[0] * size[1]:
+        raise ValueError("its brush mask is not of the image's size.")
+    values, at = np.zeros(4 * size[0] * size[1], np.uint8), 0
+    word, lengths = take(5) + 1, [take(4) + 1 for _ in range(4)]
+    while at < len(values):
+        repeats, count = take(1), take(lengths[take(2)]) + 1
+        values[at : at + count] = take(word) if repeats else [take(word) for _ in range(count)]
+        at += count
+    return values[3::4].reshape(size) > 127

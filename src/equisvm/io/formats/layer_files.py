@@ -10,9 +10,11 @@ import numpy as np
 
 from equisvm import boxes
 from equisvm.errors import EquisvmError, import_extra
+from equisvm.io import archives
 from equisvm.io.documents import check_size
-from equisvm.io.formats.features import Feature, Layer, anticlockwise, feature_of, moved
+from equisvm.io.formats.features import Feature, Layer, feature_of, geometry_of, moved
 from equisvm.io.formats.geojson import read_geojson
+from equisvm.io.formats.kml import read_kml
 from equisvm.io.images.georeference import LONGITUDE_LATITUDE
 from equisvm.io.images.raster import Raster
 
@@ -24,16 +26,23 @@ def layer_names(path: Path) -> list[str]:
     if path.suffix.lower() != ".gpkg":
         return [path.stem]
     with _gdal(path) as pyogrio:
-        return [name for name, geometry in pyogrio.list_layers(path.absolute()) if geometry is not None]
+        return [
+            name
+            for name, geometry in pyogrio.list_layers(archives.on_disk(path).absolute())
+            if geometry is not None
+        ]
 
 
 def read_layer(path: Path, name: str | None = None) -> Layer:
     if path.suffix.lower() not in _STARTS:
-        return read_geojson(path)
-    shapely = import_extra("shapely", "geo", f"Reading {path}")
+        return read_kml(path) if path.suffix.lower() == ".kml" else read_geojson(path)
+    import shapely
+
     with _gdal(path) as pyogrio:
         chosen = name if path.suffix.lower() == ".gpkg" else None
-        meta, _, geometries, columns = pyogrio.raw.read(path.absolute(), layer=chosen, force_2d=True)
+        meta, _, geometries, columns = pyogrio.raw.read(
+            archives.on_disk(path).absolute(), layer=chosen, force_2d=True
+        )
         shapes = [
             None if shape is None else shape.__geo_interface__ for shape in shapely.from_wkb(geometries)
         ]
@@ -49,12 +58,12 @@ def read_layer(path: Path, name: str | None = None) -> Layer:
 def _gdal(path: Path) -> Iterator[Any]:
     pyogrio = import_extra("pyogrio", "geo", f"Reading {path}")
     try:
-        check_size(path, path.stat().st_size if path.suffix.lower() == ".shp" else 0)
-        with path.open("rb") as file:
+        check_size(path, archives.size_of(path) if path.suffix.lower() == ".shp" else 0)
+        with archives.opened(path) as file:
             if not file.read(16).startswith(_STARTS[path.suffix.lower()]):
                 raise ValueError(f"it is not a {path.suffix} file")
         if path.suffix.lower() == ".shp":
-            _check_parts(path)
+            _check_parts(archives.on_disk(path))
         with warnings.catch_warnings(action="ignore"):
             yield pyogrio
     except EquisvmError:
@@ -108,7 +117,13 @@ def near(layer: Layer, raster: Raster) -> np.ndarray:
         low, high = np.split(boxes.enclosing(raster.georeference.to_map(corners, _system(layer))), 2)
     except EquisvmError:
         return everywhere
-    return np.all((layer.bounds[:, :2] <= high) & (layer.bounds[:, 2:] >= low), axis=1)
+    meets = (layer.bounds[:, :2] <= high) & (layer.bounds[:, 2:] >= low)
+    # Longitudes jump at 180, and some count to 360, so there only the latitudes tell.
+    in_degrees = np.abs([low[1], high[1]]).max() <= 90 and np.abs([low[0], high[0]]).max() <= 360
+    wraps = in_degrees and (
+        high[0] - low[0] > 180 or max(high[0], np.nanmax(layer.bounds[:, 2], initial=0)) > 180
+    )
+    return meets[:, 1] & (meets[:, 0] | wraps)
 
 
 def _system(layer: Layer) -> str | None:
@@ -118,15 +133,23 @@ def _system(layer: Layer) -> str | None:
     return LONGITUDE_LATITUDE if (np.abs(layer.extent) <= (360, 90)).all() else None
 
 
-def write_geopackage(path: Path, features: list[Feature], crs: str | None, scored: bool) -> None:
-    pyogrio, shapely = (import_extra(name, "geo", "Writing a GeoPackage") for name in ("pyogrio", "shapely"))
-    types = {"image": object, "label": object, "ignore": np.int32, "shape": object} | (
-        {"score": float} if scored else {}
-    )
+def write_layer(path: Path, driver: str, features: list[Feature], crs: str | None) -> None:
+    import shapely.geometry
+
+    pyogrio = import_extra("pyogrio", "geo", "Writing a map layer")
+    types: dict[str, Any] = {"image": object, "label": object, "ignore": np.int32, "shape": object}
+    others = dict.fromkeys(name for feature in features for name in feature.properties if name not in types)
+    types |= {name: np.int32 if name == "plane" else float for name in others}
     columns = [
-        np.array([feature.properties.get(name) for feature in features], kind) for name, kind in types.items()
+        np.array([feature.properties.get(name, 0 if name == "plane" else None) for feature in features], kind)
+        for name, kind in types.items()
     ]
-    geometries = np.array([shapely.Polygon(anticlockwise(feature)).wkb for feature in features], object)
+    shapes = [shapely.geometry.shape(geometry_of(feature, 12)) for feature in features]
+    kinds = {shape.geom_type for shape in shapes} or {"Polygon"}
+    if len(kinds) > 1 and driver != "GPKG":
+        raise ValueError(
+            "a Shapefile holds points or polygons, and these labels have both. Write a GeoPackage."
+        )
     # A layer is named after its file, as QGIS shows it, but GeoPackage keeps some names for itself.
     layer = (
         path.stem
@@ -136,13 +159,13 @@ def write_geopackage(path: Path, features: list[Feature], crs: str | None, score
     try:
         with warnings.catch_warnings(action="ignore"):
             pyogrio.raw.write(
-                path,
-                geometries,
+                path if driver == "GPKG" else path.with_suffix(".shp"),
+                shapely.to_wkb(np.array(shapes, object)),
                 columns,
                 list(types),
-                layer=layer,
-                driver="GPKG",
-                geometry_type="Polygon",
+                layer=layer if driver == "GPKG" else None,
+                driver=driver,
+                geometry_type=kinds.pop() if len(kinds) == 1 else "Unknown",
                 crs=crs,
             )
     except RuntimeError as error:

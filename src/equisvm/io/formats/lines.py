@@ -21,6 +21,10 @@ def words(line: str) -> list[str]:
     return [] if not parts or parts[0].startswith("#") else parts
 
 
+def first_line(text: str) -> str:
+    return next(filter(words, text.splitlines()), "")
+
+
 def leading_numbers(parts: list[str]) -> int:
     return next((at for at, part in enumerate(parts) if optional_number(part) is None), len(parts))
 
@@ -29,11 +33,16 @@ def is_class_list(path: Path) -> bool:
     return _CLASS_LISTS.fullmatch(path.name) is not None
 
 
-def read_class_list(path: Path) -> list[str]:
-    """One name a line. People also put each name's number before it."""
-    names = [line.strip() for line in read_text(path).splitlines() if line.strip()]
+def read_class_list(path: Path) -> dict[int, str]:
+    """One name a line, perhaps after its number. An empty line holds the place of a class."""
+    lines = [line.strip() for line in read_text(path).strip().splitlines()]
+    names = list(filter(None, lines))
     numbered = [re.fullmatch(rf"{index}\s*[:=,;\s]\s*(\D.*)", name) for index, name in enumerate(names)]
-    return [match[1] for match in numbered if match] if all(numbered) else names
+    if all(numbered):
+        return dict(enumerate(match[1] for match in numbered if match))
+    # A line after every name is the doing of doubled line ends.
+    is_spaced = len(names) > 2 and lines[::2] == names
+    return dict(enumerate(names)) if is_spaced else {index: name for index, name in enumerate(lines) if name}
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:

@@ -1,17 +1,28 @@
 """QuPath's GeoJSON, whose coordinates are pixels: one file an image."""
 
+import re
 from pathlib import Path
 
 from equisvm.io.collector import Collector
-from equisvm.io.dataset import Dataset
+from equisvm.io.dataset import CLASS_COLOURS, Dataset
 from equisvm.io.documents import write_json
 from equisvm.io.fields import LABEL_FIELDS
 from equisvm.io.formats.features import add_feature, tags_of, written_feature
 from equisvm.io.formats.geojson import as_geojson, read_geojson
 from equisvm.io.naming import label_files
+from equisvm.io.recognition import Glance, Guess
 
 # An object's name is a remark on that one object, and not its class.
 _CLASS_FIELDS = ("classification", *(name for name in LABEL_FIELDS if name not in ("name", "type")))
+_MARKS = re.compile(
+    r'"(?:(?:objectType|object_type)"\s*:\s*"(?:annotation|detection|cell|tile|tmaCore|tma_core|root)"'
+    r'|classification"\s*:\s*\{|isLocked"|PathAnnotationObject")'
+)
+
+
+def recognise(glance: Glance) -> Guess | None:
+    is_ours = glance.has_features and _MARKS.search(glance.text) and not glance.has("crs")
+    return Guess("qupath", sure=glance.has("geometry")) if is_ours else None
 
 
 def read(sources: list[Path], collector: Collector) -> None:
@@ -25,8 +36,19 @@ def read(sources: list[Path], collector: Collector) -> None:
 
 def write(dataset: Dataset, draft: Path, target: Path) -> None:
     for image, file in zip(dataset.images, label_files(dataset, target, ".geojson"), strict=True):
-        features = [written_feature(image, annotation) for annotation in image.annotations]
-        for feature in features:
-            name = feature.properties.pop("label")
-            feature.properties.update(objectType="annotation", classification={"name": name})
-        write_json(draft / file, as_geojson(features, places=3))
+        features = [written_feature(image, annotation) for annotation in image.marks]
+        document = as_geojson(features, places=3)
+        for mark, entry in zip(image.marks, document["features"], strict=True):
+            properties = {
+                key: value
+                for key, value in entry["properties"].items()
+                if key not in (*mark.measures, "label")
+            }
+            colour = CLASS_COLOURS[dataset.classes.index(mark.label) % len(CLASS_COLOURS)]
+            properties |= {
+                "objectType": "annotation",
+                "classification": {"name": mark.label, "color": colour},
+            }
+            measured = {name: value for name, value in mark.measures.items() if value is not None}
+            entry["properties"] = properties | ({"measurements": measured} if measured else {})
+        write_json(draft / file, document)

@@ -1,18 +1,24 @@
 """CSV: one object a row, under the column names that tools and people use."""
 
-import csv
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
-from equisvm.io import fields
+import numpy as np
+
+from equisvm.io import fields, outlines
 from equisvm.io.collector import Collector
-from equisvm.io.dataset import Annotation, Dataset
+from equisvm.io.dataset import Annotation, Dataset, Point
 from equisvm.io.documents import read_text
 from equisvm.io.folders import is_image
-from equisvm.io.formats.table_layout import Layout, find_layout, rows_of
+from equisvm.io.formats import table_units
+from equisvm.io.formats.features import add_feature, feature_of, moved
+from equisvm.io.formats.lines import is_class_list
+from equisvm.io.formats.records import Row, rows_below
+from equisvm.io.formats.table_layout import WKT, Layout, find_layout
 from equisvm.io.formats.table_numbers import Spelling
+from equisvm.io.images.raster import open_header
 from equisvm.io.pairing.claims import StatedSize
+from equisvm.io.recognition import Glance, Guess
 from equisvm.io.sheet import Sheet, Tag
 from equisvm.io.spreadsheet import unguarded, write_rows
 
@@ -20,10 +26,26 @@ _UPRIGHT = ("xmin", "ymin", "xmax", "ymax")
 _ORIENTED = ("cx", "cy", "length", "width", "angle_degrees")
 _ANGLES = ("angle", "rotation", "theta", "angleradians", "anglerad", "angledegrees", "angledeg")
 _BLANK = ("", "NA", "N/A", "n/a", "nan", "NaN", "NULL", "null", "None", "-", "#N/A")
-_OTHER_UNIT = re.compile(r"[(\[]\s*(%|[nuμmck]?m|microns?|met(er|re)s?|ft)\s*[)\]]", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"\d+([.,]0{1,2})?")
 
-Row = list[str]
+
+def recognise(glance: Glance) -> Guess | None:
+    """Measurements, flight logs and detections are tables too, and are often saved among the labels."""
+    if glance.suffix in (".txt", ".xls"):
+        is_likely = re.search(r"min|left|width|centroid|\tX\tY|\tBX", glance.start[:4096], re.IGNORECASE)
+        layout = (
+            find_layout(glance.start)
+            if is_likely and "\0" not in glance.start and not is_class_list(glance.path)
+            else None
+        )
+    else:
+        layout = find_layout(glance.text)
+    if layout is None:
+        return None
+    names_images = layout.column(fields.IMAGE_FIELDS) is not None
+    return Guess(
+        "csv", names_images and layout.shape != "point" and layout.column(fields.SCORE_FIELDS) is None
+    )
 
 
 def read(sources: list[Path], collector: Collector) -> None:
@@ -32,32 +54,10 @@ def read(sources: list[Path], collector: Collector) -> None:
         layout = find_layout(text)
         if layout is None:
             raise ValueError("no row names the columns. They can be image, label, xmin, ymin, xmax and ymax.")
-        table = _Table(layout, dict(_rows(text, layout, collector)), collector)
+        table = _Table(layout, dict(rows_below(layout.head, text, collector.cursor)), collector)
         for line, row in table.rows.items():
             collector.cursor.item = f"line {line}"
             table.add(row)
-
-
-def _rows(text: str, layout: Layout, collector: Collector) -> Iterator[tuple[int, Row]]:
-    """The rows of data, by line, each as long as the header. Joined files repeat their header."""
-    reader, width = rows_of(text, layout.separator), len(layout.header)
-    try:
-        for count, cells in enumerate(reader):
-            row = [cell.strip().removeprefix("\ufeff") for cell in cells]
-            if count < layout.rows_to_skip or not any(row) or row == layout.header:
-                continue
-            collector.cursor.item = f"line {reader.line_num}"
-            if any("\n" in cell and cell.count(layout.separator) >= width - 1 for cell in row):
-                raise ValueError("a cell runs on over whole rows. Is a quote left open above?")
-            if any(row[width:]):
-                raise ValueError(
-                    f"it has {len(row)} cells, but the header has {width}. Is a name or a number split?"
-                )
-            yield reader.line_num, row + [""] * (width - len(row))
-    except csv.Error as error:
-        raise ValueError(
-            f"line {reader.line_num} is not valid CSV: {error}. Is a quote left open?"
-        ) from error
 
 
 def _image_name(cell: str) -> str:
@@ -68,37 +68,42 @@ def _image_name(cell: str) -> str:
 
 class _Table:
     def __init__(self, layout: Layout, rows: dict[int, Row], collector: Collector) -> None:
+        self._is_fiji, self._unit = table_units.is_from_fiji(layout), table_units.stated_unit(layout)
+        rows = table_units.without_summaries(layout, rows) if self._is_fiji else rows
         self.rows, self._layout, self._collector = rows, layout, collector
+        self._wkt = layout.column(WKT)
         self._image = self._image_column()
         self._label = self._label_column()
         self._ignore, self._score = layout.column(fields.IGNORE_FIELDS), layout.column(fields.SCORE_FIELDS)
         self._rotated = layout.rotated()
         numeric = layout.coordinates + (self._rotated or [])
-        self._spelling = Spelling((row[at] for row in rows.values() for at in numeric), layout.separator)
+        self._spelling = Spelling((row[at] for row in rows.values() for at in numeric), layout.head.separator)
         self._in_fractions = self._holds_fractions()
         self._sheets: dict[str, Sheet | None] = {}
+        self._scales: dict[str, np.ndarray] = {}
+        self._by_image: dict[str, list[Row]] = {}
+        for row in rows.values() if self._is_fiji else ():
+            self._by_image.setdefault(self._name(row), []).append(row)
         collector.cursor.item = ""
         self._check_meaning()
 
     def _check_meaning(self) -> None:
         """Refuse columns that tools use in several senses."""
         layout = self._layout
-        for heading in (layout.header[at] for at in layout.coordinates):
-            if _OTHER_UNIT.search(heading):
-                raise ValueError(f"{heading} is not in pixels. Export the coordinates in pixels.")
-        angle = layout.column(_ANGLES) if layout.shape in ("centre", "corner") else None
+        # Fiji's angle is that of the fitted ellipse, and its box stays upright.
+        angle = layout.column(_ANGLES) if layout.shape in ("centre", "corner") and not self._is_fiji else None
         if angle is not None and any(fields.optional_number(row[angle]) for row in self.rows.values()):
             raise ValueError(
                 f"the unit and the pivot of its {layout.header[angle]} are unknown. Give a rotated box as "
                 "cx, cy, width, height and angle_degrees, clockwise from x."
             )
-        is_bare = fields.field_key(layout.header[layout.coordinates[0]]) == "x"
-        if layout.shape == "corner" and is_bare and self._in_fractions:
+        is_bare = layout.shape == "corner" and fields.field_key(layout.header[layout.coordinates[0]]) == "x"
+        if is_bare and self._in_fractions:
             raise ValueError("x and y could be a box's centre or its corner. Name them cx, cy or left, top.")
 
     def add(self, row: Row) -> None:
-        cells = [row[at] for at in self._layout.coordinates]
-        name = "" if self._image is None else _image_name(row[self._image])
+        cells = [row[at] for at in self._layout.coordinates or [self._wkt or 0]]
+        name = self._name(row)
         is_blank = all(cell in _BLANK for cell in cells)
         if self._image is not None and not name:
             if is_blank:
@@ -116,14 +121,70 @@ class _Table:
             if sheet is not None:
                 self._add_shape(sheet, tag, row)
 
+    def _name(self, row: Row) -> str:
+        name = "" if self._image is None else _image_name(row[self._image])
+        return name.partition(":")[0] if self._is_fiji and not is_image(Path(name)) else name
+
+    def _scale(self, sheet: Sheet, row: Row) -> np.ndarray:
+        """The pixels to a unit of the table, along x and y."""
+        name, shape = self._name(row), self._layout.shape
+        if sheet.image is None or not (self._is_fiji or self._unit):
+            return np.array([sheet.width, sheet.height]) if self._in_fractions else np.ones(2)
+        if name not in self._scales and self._unit:
+            self._scales[name] = table_units.pixels_a_unit(open_header(sheet.image), self._unit)
+        elif name not in self._scales:
+            columns = self._layout.coordinates[: 4 if shape == "corner" else 2]
+            filled = [each for each in self._by_image[name] if all(each[at] not in _BLANK for at in columns)]
+            values = np.array([self._numbers(sheet, each, columns) for each in filled])
+            self._scales[name], doubtful = table_units.fiji_pixels_a_unit(
+                open_header(sheet.image), values, shape == "corner"
+            )
+            if doubtful:
+                self._collector.note(
+                    "Fiji's table names no unit, and is taken to be in the scale that its images hold, "
+                    "or else in pixels. "
+                    "Check with equisvm inspect --draw"
+                )
+        return self._scales[name]
+
+    def _is_click(self, row: Row) -> bool:
+        """Fiji counts a click from the centre of its pixel, and a centroid from the corner."""
+        area = self._layout.column(["area"])
+        return self._is_fiji and (area is None or not fields.optional_number(row[area]))
+
+    def _add_wkt(self, sheet: Sheet, tag: Tag, text: str) -> None:
+        import shapely
+
+        shape = shapely.from_wkt(text.rpartition(";")[2], on_invalid="ignore")
+        if shape is None:
+            raise ValueError(f"{fields.shown(text)} is not a shape in WKT.")
+        feature = feature_of(shape.__geo_interface__, None)
+        is_far = (
+            not shape.is_empty and shape.distance(shapely.box(0, 0, sheet.width, sheet.height)) > sheet.width
+        )
+        if is_far and sheet.image and (place := open_header(sheet.image).georeference):
+            (feature,) = moved([feature], place.to_pixels)
+        add_feature(sheet, tag, feature)
+
     def _open(self, name: str, row: Row) -> Sheet | None:
         return self._collector.named(name, self._stated_size(row)) if name else self._collector.companion()
 
     def _add_shape(self, sheet: Sheet, tag: Tag, row: Row) -> None:
-        values = self._numbers(sheet, row, self._layout.coordinates)
-        if self._in_fractions:
-            values = [value * (sheet.height if at % 2 else sheet.width) for at, value in enumerate(values)]
+        has_wkt = self._wkt is not None and re.match(r"(SRID=\d+;)?[A-Za-z ]+\(", row[self._wkt])
+        if self._layout.shape == "wkt" or (
+            has_wkt and self._layout.header[self._wkt or 0].lower() == "outline"
+        ):
+            self._add_wkt(sheet, tag, row[self._wkt or 0])
+            return
+        values, scale = self._numbers(sheet, row, self._layout.coordinates), self._scale(sheet, row).tolist()
+        values = [
+            value if at == 4 == len(values) - 1 else value * scale[at % 2] for at, value in enumerate(values)
+        ]
         match self._layout.shape:
+            case "corners" if values[:2] == values[2:]:
+                sheet.mark(tag, values[:2])
+            case "ellipse":
+                sheet.ellipse(tag, values[:2], (values[2] / 2, values[3] / 2), -values[4])
             case "corners" if self._rotated and row[self._rotated[-1]] not in _BLANK:
                 sheet.rotated_box(tag, self._numbers(sheet, row, self._rotated), values)
             case "corners":
@@ -133,7 +194,7 @@ class _Table:
             case "quadrilateral":
                 sheet.polygon(tag, values)
             case "point":
-                sheet.mark(tag, values)
+                sheet.mark(tag, np.add(values, 0.5 * self._is_click(row)))
             case shape:
                 x, y, width, height = values
                 left, top = (x, y) if shape == "corner" else (x - width / 2, y - height / 2)
@@ -151,13 +212,19 @@ class _Table:
         first = next(iter(self.rows.values()), [])
         named = self._layout.column(fields.IMAGE_FIELDS)
         holding = [at for at, cell in enumerate(first) if is_image(Path(_image_name(cell)))]
+        label = self._layout.column(["label"]) if self._is_fiji else None
+        if label is not None and first and not holding:
+            # Fiji's label starts with the title of the window, which may lack the extension.
+            title = first[label].partition(":")[0]
+            holding = [label] if self._collector.finder.named(title, self._collector.cursor.source) else []
         return holding[0] if holding and named not in holding else named
 
     def _label_column(self) -> int | None:
         header = [heading for at, heading in enumerate(self._layout.header) if at != self._image]
         if self._collector.label_field is not None:
             return self._layout.header.index(fields.chosen_field(header, self._collector.label_field))
-        if (heading := fields.find_field(header, fields.LABEL_FIELDS)) is not None:
+        usual = ("counter", *fields.LABEL_FIELDS) if self._is_fiji else fields.LABEL_FIELDS
+        if (heading := fields.find_field(header, usual)) is not None:
             return self._layout.header.index(heading)
         known = {self._image, *self._layout.coordinates}
         first = next(iter(self.rows.values()), [])
@@ -178,7 +245,7 @@ class _Table:
             if value is None or abs(value) > 1.2:
                 return False
             has_fraction |= not value.is_integer()
-        return has_fraction and self._layout.shape != "rotated"
+        return has_fraction and self._layout.shape != "rotated" and not (self._is_fiji or self._unit)
 
     def _stated_size(self, row: Row) -> StatedSize | None:
         columns = self._layout.columns(("imagewidth", "imgwidth"), ("imageheight", "imgheight"))
@@ -207,30 +274,38 @@ class _Table:
 
 def write(dataset: Dataset, draft: Path, target: Path) -> None:
     rows = (
-        [image.name, item.label, int(item.ignore), *fields.rounded(item.xyxy), *_oriented_cells(item)]
+        [image.name, mark.label, int(mark.ignore), *fields.rounded(mark.xyxy), *_oriented_cells(mark)]
         for image in dataset.images
-        for item in image.annotations
+        for mark in image.marks
     )
     write_rows(draft, ["image", "label", "ignore", *_UPRIGHT, *_ORIENTED], rows)
 
 
-def write_detections(dataset: Dataset, draft: Path, oriented: bool) -> None:
-    header = ["image", "label", "score", *_UPRIGHT, *(_ORIENTED if oriented else ())]
+def write_detections(dataset: Dataset, draft: Path, target: Path) -> None:
+    def cells(mark: Annotation | Point, column: str) -> list[object]:
+        if column == "oriented":
+            return [*_oriented_cells(mark)]
+        if column == "outline":
+            return [
+                None if isinstance(mark, Point) or mark.polygon is None else outlines.as_wkt(mark.polygon)
+            ]
+        return [mark.plane if column == "plane" else mark.measures.get(column)]
+
+    further = [
+        name for column in dataset.columns for name in (_ORIENTED if column == "oriented" else [column])
+    ]
     rows = (
-        [image.name, item.label, _score_cell(item), *fields.rounded(item.xyxy), *_oriented_cells(item)]
+        # Rounding more would tie the scores near 0 and 1, and so change the ranking.
+        [image.name, mark.label, mark.score and float(f"{mark.score:.9g}"), *fields.rounded(mark.xyxy)]
+        + [cell for column in dataset.columns for cell in cells(mark, column)]
         for image in dataset.images
-        for item in image.annotations
+        for mark in image.marks
     )
-    write_rows(draft, header, (row[: len(header)] for row in rows))
+    write_rows(draft, ["image", "label", "score", *_UPRIGHT, *further], rows)
 
 
-def _score_cell(annotation: Annotation) -> float | None:
-    # Rounding more would tie the scores near 0 and 1, and so change the ranking.
-    return None if annotation.score is None else float(f"{annotation.score:.9g}")
-
-
-def _oriented_cells(annotation: Annotation) -> list[float | None]:
-    if annotation.oriented is None:
+def _oriented_cells(mark: Annotation | Point) -> list[float | None]:
+    if isinstance(mark, Point) or mark.oriented is None:
         return [None] * len(_ORIENTED)
-    *box, degrees = fields.rounded(annotation.oriented)
+    *box, degrees = fields.rounded(mark.oriented)
     return [*box, degrees % 180]

@@ -1,19 +1,12 @@
 """What the columns of a CSV file hold."""
 
-import csv
-import io
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from equisvm.io import fields
 from equisvm.io.folders import is_image
-
-_SEPARATORS = (",", ";", "\t", "|", " ")
-_ROWS_ABOVE_HEADER = 50
+from equisvm.io.formats.records import Header, possible_headers
 
 _LEFT = ("xmin", "x1", "left", "minx", "xtl", "x0", "bboxx", "bboxleft", "bboxxmin", "bx")
 _TOP = ("ymin", "y1", "top", "miny", "ytl", "y0", "bboxy", "bboxtop", "bboxymin", "by")
@@ -21,9 +14,11 @@ _RIGHT = ("xmax", "x2", "right", "maxx", "xbr", "bboxxmax")
 _BOTTOM = ("ymax", "y2", "bottom", "maxy", "ybr", "bboxymax")
 _CX = ("cx", "xcenter", "xcentre", "centerx", "centrex", "xc")
 _CY = ("cy", "ycenter", "ycentre", "centery", "centrey", "yc")
+_X, _Y = ((axis, *(f"centroid{axis}{unit}" for unit in ("", "px", "μm", "um")), f"{axis}m") for axis in "xy")
 _WIDTH = ("bboxwidth", "boxwidth", "bboxw", "w", "width")
 _HEIGHT = ("bboxheight", "boxheight", "bboxh", "h", "height")
 _DEGREES = ("angledegrees", "angledeg", "degrees")
+WKT = ("outline", "geometry", "wkt", "geom", "thegeom", "wktgeom")
 
 # Each kind of shape with the spellings of its columns. The first kind whose columns are all there is used.
 _SHAPES = (
@@ -34,18 +29,29 @@ _SHAPES = (
     ("rotated", [_CX, _CY, _WIDTH, _HEIGHT, _DEGREES]),
     ("centre", [_CX, _CY, _WIDTH, _HEIGHT]),
     ("corner", [(*_LEFT, "x"), (*_TOP, "y"), _WIDTH, _HEIGHT]),
-    ("point", [("x", *_CX), ("y", *_CY)]),
+    ("ellipse", [_X, _Y, ("major",), ("minor",), ("angle",)]),
+    ("point", [(*_X, *_CX), (*_Y, *_CY)]),
+    ("wkt", [WKT]),
 )
-_RETINANET_HEADER = ["image", "xmin", "ymin", "xmax", "ymax", "label"]
+# Files with no header, by what their cells are: an image, a number or other text.
+_HEADLESS = {
+    "innnnt": "image xmin ymin xmax ymax label",  # keras-retinanet, which Roboflow exports.
+    "tnnnninn": "label left top w h image image_width image_height",  # make-sense.
+    "tnninn": "label x y image image_width image_height",
+    "innt": "image x y label",
+    "inn": "image x y",
+}
 
 
 @dataclass(frozen=True)
 class Layout:
-    separator: str
-    header: list[str]
-    rows_to_skip: int
+    head: Header
     shape: str
     coordinates: list[int]
+
+    @property
+    def header(self) -> list[str]:
+        return self.head.cells
 
     def column(self, spellings: Iterable[str]) -> int | None:
         heading = fields.find_field(self.header, spellings)
@@ -61,29 +67,38 @@ class Layout:
         return next(filter(None, options), None) if self.shape == "corners" else None
 
 
-def rows_of(text: str, separator: str) -> Any:
-    return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-
-
 def find_layout(text: str) -> Layout | None:
-    """The first row that names the columns of a shape, under any separator."""
-    start = text[: 1 << 16]
-    for separator in _SEPARATORS:
-        for count, row in enumerate(islice(rows_of(start, separator), _ROWS_ABOVE_HEADER)):
-            header = [cell.strip() for cell in row]
-            if separator == " " and re.search(r"[,;\t|]", "".join(header)):
-                continue  # These spaces lie within the cells of another separator.
-            if _is_headless_row(header):
-                return Layout(separator, _RETINANET_HEADER, count, "corners", [1, 2, 3, 4])
-            keys = {fields.field_key(cell): index for index, cell in reversed(list(enumerate(header)))}
-            for shape, columns in _SHAPES:
-                found = [next((keys[key] for key in spellings if key in keys), -1) for spellings in columns]
-                if -1 not in found:
-                    return Layout(separator, header, count + 1, shape, found)
+    """The first row that names the columns of a shape, or else a first row of data in a known order."""
+    headless = None
+    for header in possible_headers(text):
+        if (layout := _layout(header)) is not None:
+            return layout
+        if headless is None and (names := _names_of_cells(header.cells)):
+            headless = Header(header.separator, names.split(), header.rows_to_skip - 1)
+            above = (each for each in possible_headers(text) if each[::2] == headless[::2])
+            # A row of as many words above it is a header that we do not know, such as row and column.
+            headless = (
+                headless._replace(cells=[])
+                if any(sum(map(bool, each.cells)) >= len(names.split()) for each in above)
+                else headless
+            )
+    return headless and _layout(headless)
+
+
+def _layout(header: Header) -> Layout | None:
+    keys = {fields.field_key(cell): index for index, cell in reversed(list(enumerate(header.cells)))}
+    for shape, columns in _SHAPES:
+        found = [next((keys[key] for key in spellings if key in keys), -1) for spellings in columns]
+        if -1 not in found:
+            return Layout(header, shape, [] if shape == "wkt" else found)
     return None
 
 
-def _is_headless_row(cells: list[str]) -> bool:
-    """keras-retinanet's layout, which Roboflow exports: an image, four corners and a class name."""
-    numeric = [fields.optional_number(cell) is not None for cell in cells[:7]]
-    return numeric == [False, True, True, True, True, False] and is_image(Path(cells[0]))
+def _names_of_cells(cells: list[str]) -> str | None:
+    kinds = "".join(
+        "i" if is_image(Path(cell)) else "t" if fields.optional_number(cell) is None else "n"
+        for cell in cells
+        if cell
+    )
+    # make-sense's classes may be numbers.
+    return _HEADLESS.get(kinds) or _HEADLESS.get("t" + kinds[1:] if kinds.startswith("n") else "")

@@ -8,17 +8,22 @@ from pathlib import Path
 from lxml.etree import Element, SubElement
 
 from equisvm.io.collector import Collector
-from equisvm.io.dataset import Annotation, Dataset, LabelledImage
+from equisvm.io.dataset import Annotation, Dataset, LabelledImage, Point
 from equisvm.io.fields import degrees_of, flag, number, optional_number, rounded
 from equisvm.io.folders import absolute
 from equisvm.io.formats.xml_files import Node, add_elements, read_xml, write_xml
 from equisvm.io.naming import label_files
+from equisvm.io.recognition import Glance, Guess
 from equisvm.io.sheet import Sheet, Tag
 
 _LABELS = ("name", "n", "class", "label")
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _ROTATED = ("cx", "cy", "w", "h", "angle")
 _VERTEX = re.compile(r"[xy](\d*|_(left|right)_\w+)")
+
+
+def recognise(glance: Glance) -> Guess | None:
+    return Guess("voc") if glance.root == "annotation" else None
 
 
 def read(sources: list[Path], collector: Collector) -> None:
@@ -102,15 +107,19 @@ def _document(image: LabelledImage) -> Node:
     root = add_elements(Element("annotation"), folder=path.parent.name, filename=path.name, path=path)
     add_elements(SubElement(root, "size"), width=image.width, height=image.height, depth=3)
     add_elements(root, segmented=0)
-    root.extend(map(_object, image.annotations))
+    root.extend(map(_object, image.marks))
     return root
 
 
-def _object(annotation: Annotation) -> Node:
+def _object(annotation: Annotation | Point) -> Node:
     """A rotated box has an upright one too, for the programs that know no other."""
     element = add_elements(
         Element("object"),
-        type="bndbox" if annotation.oriented is None else "robndbox",
+        type="point"
+        if isinstance(annotation, Point)
+        else "bndbox"
+        if annotation.oriented is None
+        else "robndbox",
         name=annotation.label,
         pose="Unspecified",
         truncated=0,
@@ -118,7 +127,14 @@ def _object(annotation: Annotation) -> Node:
     )
     if annotation.score is not None:
         add_elements(element, score=float(annotation.score))
-    corners = [int(value) if value.is_integer() else value for value in rounded(annotation.xyxy)]
+    if annotation.plane is not None:
+        add_elements(element, plane=annotation.plane)
+    if isinstance(annotation, Point):
+        add_elements(SubElement(element, "point"), **dict(zip("xy", rounded(annotation.xyxy), strict=False)))
+        return element
+    # roLabelImg opens no corner with decimals, and those of a detection mean little.
+    places = 3 if annotation.score is None else 0
+    corners = [int(value) if value.is_integer() else value for value in rounded(annotation.xyxy, places)]
     add_elements(SubElement(element, "bndbox"), **dict(zip(_CORNERS, corners, strict=True)))
     if annotation.oriented is not None:
         *box, degrees = annotation.oriented

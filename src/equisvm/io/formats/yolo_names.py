@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from equisvm.errors import EquisvmError
-from equisvm.io.documents import read_bytes, read_yaml
+from equisvm.io import archives
+from equisvm.io.documents import read_bytes, read_json, read_yaml
 from equisvm.io.faults import faults_of, shown_path
 from equisvm.io.fields import class_name
 from equisvm.io.folders import is_clutter
@@ -16,6 +17,7 @@ from equisvm.io.formats.lines import is_class_list, read_class_list
 from equisvm.io.pairing.finder import is_label_folder
 
 YAML_SUFFIXES = (".yaml", ".yml")
+ORIGINALS = "original_images"
 _SPLITS = ("train", "val", "valid", "validation", "test")
 _SPLIT_FOLDER = re.compile(rf"(obj_)?({'|'.join(_SPLITS)})(\d*|_data)", re.IGNORECASE)
 
@@ -26,6 +28,8 @@ class Settings:
     has_keypoints: bool = False
     image_folders: tuple[Path, ...] = ()
     """Those that a YAML file names and that exist on this computer."""
+    originals: tuple[Path, ...] = ()
+    """Those that the images of a data set of ours are linked from."""
 
 
 class SettingsFinder:
@@ -44,13 +48,12 @@ class SettingsFinder:
             self._known[folder] = self._chosen or self._nearest(folder)
         return self._known[folder]
 
-    def image_folders(self) -> tuple[Path, ...]:
-        """Where the YAML file at the top of the data says that the images are."""
+    def at_the_top(self) -> Settings:
+        """Of the YAML file that says where the images are."""
         described = [
             file for file in self._files.get(self._folder, ()) if file.suffix.lower() in YAML_SUFFIXES
         ]
-        settings = self._chosen or next(filter(None, map(read_settings, described)), Settings())
-        return settings.image_folders
+        return self._chosen or next(filter(None, map(read_settings, described)), Settings())
 
     def _nearest(self, folder: Path) -> Settings:
         for place in (folder, *folder.parents):
@@ -66,15 +69,33 @@ class SettingsFinder:
 def read_settings(path: Path) -> Settings | None:
     """None for a YAML file about something else."""
     if path.suffix.lower() not in YAML_SUFFIXES:
-        return Settings(dict(enumerate(map(class_name, read_class_list(path)))))
+        names = _from_notes(path.with_name("notes.json")) or read_class_list(path)
+        return Settings({number: class_name(name) for number, name in sorted(names.items())})
     if b"names" not in read_bytes(path):
         return None
     document = read_yaml(path)
-    names = document.get("names", "") if isinstance(document, dict) else ""
-    if isinstance(names, str) and (not names or is_class_list(Path(names))):
+    listed = document.get("names", "") if isinstance(document, dict) else ""
+    if isinstance(listed, str) and (not listed or is_class_list(Path(listed))):
         return None
     with faults_of(shown_path(path)):
-        return Settings(_numbered(names), "kpt_shape" in document, _image_folders(document, path.parent))
+        return Settings(
+            _numbered(listed),
+            "kpt_shape" in document,
+            _image_folders(document, path.parent),
+            _originals(document),
+        )
+
+
+def _from_notes(path: Path) -> dict[int, str]:
+    """Label Studio's classes.txt is not in the order of its ids."""
+    notes = read_json(path) if archives.is_file(path) else None
+    with faults_of(shown_path(path)):
+        categories = notes.get("categories", ()) if isinstance(notes, dict) else ()
+        return {int(category["id"]): category["name"] for category in categories}
+
+
+def _originals(document: dict[str, Any]) -> tuple[Path, ...]:
+    return tuple(filter(os.path.isdir, map(Path, document.get(ORIGINALS, ()))))
 
 
 def _numbered(names: Any) -> dict[int, str]:

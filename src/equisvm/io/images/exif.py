@@ -82,3 +82,11 @@ def stored_window(shown: Window, shown_width: int, shown_height: int, orientatio
     if transpose:
         return Window(top, left, shown.height, shown.width)
     return Window(left, top, shown.width, shown.height)
+
+
+def to_stored(shown_width: int, shown_height: int, orientation: int) -> np.ndarray:
+    """The matrix (3, 3) that takes a point of the shown image to the stored one."""
+    transpose, reverse_columns, reverse_rows = _TO_SHOW[orientation]
+    across = [-1, 0, shown_width] if reverse_columns else [1, 0, 0]
+    down = [0, -1, shown_height] if reverse_rows else [0, 1, 0]
+    return np.array([down, across, [0, 0, 1]] if transpose else [across, down, [0, 0, 1]], float)

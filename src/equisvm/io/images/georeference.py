@@ -1,6 +1,7 @@
 """Where the pixels of a raster lie on the earth."""
 
 import math
+import re
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike
 from equisvm.errors import EquisvmError, import_extra
 
 LONGITUDE_LATITUDE = "OGC:CRS84"
-_EARTH_CENTRED = "EPSG:4978"
+_EARTH_RADIUS = 6_378_137
 
 
 @dataclass(frozen=True)
@@ -34,28 +35,48 @@ class Georeference:
         """The inverse of `to_map`."""
         matrix = np.reshape(self.transform, (2, 3))
         own = reprojected(np.reshape(points, (-1, 2)), crs, self.crs)
+        if self._ellipsoid and self._system.is_geographic:
+            # A raster may count longitudes to 360, or lie across the place where they jump.
+            middle = self.to_map(self.centre)[0, 0]
+            own = own - np.outer(360 * np.round((own[:, 0] - middle) / 360), (1, 0))
         return (own - matrix[:, 2]) @ np.linalg.inv(matrix[:, :2]).T
 
+    def seen_through(self, to_own: np.ndarray) -> "Georeference":
+        """For pixels that the matrix (3, 3) takes to this one's."""
+        x, y, _ = np.linalg.solve(to_own, [*self.centre, 1]).tolist()
+        return Georeference(
+            tuple((np.reshape(self.transform, (2, 3)) @ to_own).ravel().tolist()), self.crs, (x, y)
+        )
+
     @cached_property
+    def _system(self) -> Any:
+        return _rasterio().crs.CRS.from_user_input(self.crs)
+
+    @cached_property
+    def _ellipsoid(self) -> tuple[float, float] | None:
+        """Its radius and inverse flattening. A site's own grid has none."""
+        stated = re.search(r'(?:SPHEROID|ELLIPSOID)\["[^"]*",([\d.]+),([\d.]+)', self.crs or "")
+        return (float(stated[1]), float(stated[2])) if stated else None
+
+    @property
     def is_on_earth(self) -> bool:
-        """A site's own grid, or an unknown system, cannot be related to any other."""
-        if self.crs is None:
-            return False
-        system = _rasterio().crs.CRS.from_user_input(self.crs)
-        return system.is_geographic or system.is_projected
+        """A site's own grid, another planet or an unknown system cannot be related to any other."""
+        return self._ellipsoid is not None and abs(self._ellipsoid[0] / _EARTH_RADIUS - 1) < 0.01
 
     @cached_property
     def metres_per_pixel(self) -> float | None:
         """The side of a pixel on the ground, at the centre.
 
-        It is measured on the ellipsoid, since a unit of the map is not a metre in degrees, in feet, or
+        It is measured on its own ellipsoid, since a unit of the map is not a metre in degrees, in feet, or
         away from the equator in Web Mercator.
         """
-        if not self.is_on_earth:
+        if self._ellipsoid is None:
             return None
+        radius, inverse = self._ellipsoid
+        centred = f"+proj=geocent +a={radius} +b={radius * (1 - 1 / inverse) if inverse else radius}"
         x, y = self.to_map(np.add(self.centre, [[0, 0], [1, 0], [0, 1]])).T
         try:
-            places = np.transpose(_transform(self.crs, _EARTH_CENTRED, x, y, np.zeros(3)))
+            places = np.transpose(_transform(self.crs, centred, x, y, np.zeros(3)))
         except EquisvmError:
             return None
         side = math.sqrt(np.linalg.norm(np.cross(places[1] - places[0], places[2] - places[0])))

@@ -33,6 +33,8 @@ class Source(Protocol):
     height: int
     orientation: int
     channels: int
+    band_names: tuple[str, ...]
+    """Those that the file gives, or else their numbers."""
     dtype: np.dtype
 
     def read(self, window: Window) -> Pixels: ...
@@ -62,6 +64,13 @@ def valid_in_all(*masks: np.ndarray | None) -> np.ndarray | None:
 
 def finite(pixels: np.ndarray) -> np.ndarray | None:
     return np.isfinite(pixels).all(axis=2) if pixels.dtype.kind == "f" else None
+
+
+def undeclared_nodata(pixels: np.ndarray) -> np.ndarray | None:
+    """Where a band holds a value that GIS programs put for no data, and that no sensor gives."""
+    if pixels.dtype.kind not in "if" or not np.fmin.reduce(pixels, axis=None) <= -9999:
+        return None
+    return (np.isin(pixels, (-9999, -32767, -32768, -99999)) | (pixels < -1e30)).sum(axis=2) > 0
 
 
 def check_decoded_size(name: str, width: int, height: int, pixel_bytes: int) -> None:

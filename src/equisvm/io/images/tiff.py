@@ -2,7 +2,8 @@
 
 import logging
 import struct
-from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,10 @@ import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from equisvm.errors import EquisvmError
-from equisvm.io import limits
-from equisvm.io.images import exif, source
-from equisvm.io.images.bands import band_indices
+from equisvm.io import archives, limits
+from equisvm.io.images import exif, microscopy, source
+from equisvm.io.images.bands import Bands, band_indices
+from equisvm.io.images.scale import Calibration
 from equisvm.io.images.source import Pixels, Window
 from equisvm.io.images.tiff_page import Page
 
@@ -24,22 +26,60 @@ logging.getLogger("tifffile").addHandler(logging.NullHandler())
 _GEO_TAGS = ("ModelTiepointTag", "ModelTransformationTag")
 
 
+@dataclass(frozen=True)
+class Layout:
+    """What the pages of a file are. A long stack is gone through once, and not for each of its planes."""
+
+    pictures: list[tuple[int, int]]
+    """The index of each page, and the shift of its data."""
+    samples: list[int]
+    masks: list[int]
+    planes: list[list[int]]
+    names: tuple[str, ...]
+    """Of the bands of a plane."""
+    calibration: Calibration | None
+
+
+@lru_cache(maxsize=16)
+def _layout(path: Path, name: str, *what_makes_it_stale: object) -> Layout:
+    with tifffile.TiffFile(path) as file:
+        pictures, masks = _pages(file, name)
+        has_palette = len(pictures) == 1 and _palette(pictures[0][0]) is not None
+        samples = [3 if has_palette or _is_cmyk(page) else page.samplesperpixel for page, _ in pictures]
+        planes = microscopy.planes_of(file, len(pictures))
+        names = microscopy.channel_names(file, sum(samples[number] for number in planes[0]))
+        indices = [(page.index, shift) for page, shift in pictures]
+        return Layout(
+            indices, samples, [page.index for page in masks], planes, names, microscopy.calibration_of(file)
+        )
+
+
 class TiffSource:
-    def __init__(self, path: Path, bands: Sequence[int] | None) -> None:
-        self._name = str(path)
+    """Bands count over all pages, or over those of one `plane`."""
+
+    def __init__(self, path: Path, bands: Bands | None, plane: int | None = None) -> None:
+        self._name, path = str(path), archives.on_disk(path)
+        self.layout = layout = _layout(path, self._name, archives.identity(path), path.stat().st_ino)
         with tifffile.TiffFile(path) as file:
-            pictures, masks = _pages(file, self._name)
-            first = pictures[0][0]
-            self._palette = _palette(first) if len(pictures) == 1 else None
+
+            def picture(number: int) -> tuple[Any, int]:
+                return file.pages[layout.pictures[number][0]].aspage(), layout.pictures[number][1]
+
+            first, is_single = picture(0)[0], len(layout.pictures) == 1
+            self._palette = _palette(first) if is_single else None
             self._alpha = _alpha(first)
-            chosen = self._choose(file, [page for page, _ in pictures], bands)
-            pages = {number: Page(path, *pictures[number]) for number in {number for number, _ in chosen}}
+            chosen = self._choose(bands, plane)
+            pages = {number: Page(path, *picture(number)) for number in {number for number, _ in chosen}}
             self._bands = [(pages[number], sample) for number, sample in chosen]
             self.width, self.height = self._common_size()
-            self._mask = _mask(path, masks, (self.height, self.width))
-            self._describe(pictures[chosen[0][0]][0])
+            self._mask = _mask(
+                path, [file.pages[index].aspage() for index in layout.masks], (self.height, self.width)
+            )
+            self._describe(picture(chosen[0][0])[0])
             self.has_geo_tags = any(tag in first.tags for tag in _GEO_TAGS)
-            self.starts_with_rgb = len(pictures) == 1 and first.photometric == PHOTOMETRIC.RGB
+            self.is_opaque = self._mask is None and self._alpha is None and self.dtype.kind == "u"
+            self.is_opaque &= all(page.nodata is None for page in pages.values())
+            self.starts_with_rgb = is_single and first.photometric == PHOTOMETRIC.RGB
             # A map's transform refers to the stored pixels, and GIS programs show those.
             stated = 1 if self.has_geo_tags else first.tags.valueof("Orientation")
             self.orientation = exif.known_orientation(stated)
@@ -57,18 +97,22 @@ class TiffSource:
             masks.append(self._mask.read(window, [0])[..., 0] > 0)
         return pixels, source.valid_in_all(*masks, source.finite(pixels))
 
-    def _choose(self, file: Any, pages: list[Any], bands: Sequence[int] | None) -> list[tuple[int, int]]:
+    def _choose(self, bands: Bands | None, plane: int | None) -> list[tuple[int, int]]:
         """The page and the sample of each band."""
-        counts = [
-            3 if self._palette is not None or _is_cmyk(page) else page.samplesperpixel for page in pages
-        ]
-        every = [(number, sample) for number, count in enumerate(counts) for sample in range(count)]
-        if bands is None and len(pages) > 1 and not _pages_are_channels(file, len(every)):
+        layout = self.layout
+        pages = range(len(layout.pictures)) if plane is None else layout.planes[plane]
+        if plane is None and any(isinstance(band, str) for band in bands or ()):
+            pages = layout.planes[0]
+        every = [(number, sample) for number in pages for sample in range(layout.samples[number])]
+        if bands is None and plane is None and len(layout.planes) > 1:
             raise EquisvmError(
                 f"{self._name} has {len(pages)} pages, with bands 1 to {len(every)}. Choose among them with "
                 "--bands when training, or save each page as an image of its own."
             )
-        return [every[index] for index in band_indices(self._name, bands, len(every), self._alpha)]
+        indices = band_indices(self._name, bands, len(every), self._alpha, layout.names)
+        has_names = len(layout.names) == len(every)
+        self.band_names = tuple(layout.names[index] if has_names else str(index + 1) for index in indices)
+        return [every[index] for index in indices]
 
     def _common_size(self) -> tuple[int, int]:
         sizes = {(page.width, page.height) for page, _ in self._bands}
@@ -104,7 +148,14 @@ class TiffSource:
         if stored.dtype.kind == "u":
             # 0 and 255 are ordinary values of a single band.
             colours = [stored[..., place] for place, sample in enumerate(samples) if sample != self._alpha]
-            present = np.logical_or.reduce([colour != page.nodata for colour in colours])
+            levels = (
+                page.nodata_by_band
+                if len(page.nodata_by_band) == len(colours)
+                else [page.nodata] * len(colours)
+            )
+            present = np.logical_or.reduce(
+                [colour != level for colour, level in zip(colours, levels, strict=True)]
+            )
         else:
             places = [samples.index(sample) for sample in self._chosen_samples(page)]
             with np.errstate(over="ignore"):
@@ -130,6 +181,26 @@ class TiffSource:
         held = [(page, sample) for page in blocks for sample in self._chosen_samples(page)]
         pixels = np.concatenate(list(blocks.values()), axis=2) if len(blocks) > 1 else blocks[held[0][0]]
         return pixels if held == self._bands else pixels.take([held.index(band) for band in self._bands], 2)
+
+
+class Projection:
+    """The greatest value of each pixel over the planes of a stack."""
+
+    def __init__(self, path: Path, bands: Bands | None, first: TiffSource) -> None:
+        self._planes = [
+            first,
+            *(TiffSource(path, bands, plane) for plane in range(1, len(first.layout.planes))),
+        ]
+        if len({(plane.width, plane.height, plane.channels) for plane in self._planes}) > 1:
+            raise EquisvmError(f"{path}: its planes differ in size, so they cannot be projected.")
+        self.width, self.height, self.orientation = first.width, first.height, first.orientation
+        self.channels, self.band_names, self.dtype = first.channels, first.band_names, first.dtype
+
+    def read(self, window: Window) -> Pixels:
+        greatest, valid = self._planes[0].read(window)
+        for pixels, own in (plane.read(window) for plane in self._planes[1:]):
+            greatest, valid = np.fmax(greatest, pixels), None if valid is None or own is None else valid | own
+        return greatest, valid
 
 
 def _pages(file: Any, name: str) -> tuple[list[tuple[Any, int]], list[Any]]:
@@ -162,11 +233,6 @@ def _promises_more_pages(file: Any) -> bool:
     file.filehandle.seek(file.pages.next_page_offset)
     pointer = file.filehandle.read(file.tiff.offsetsize).ljust(file.tiff.offsetsize, b"\0")
     return struct.unpack(file.tiff.offsetformat, pointer)[0] >= file.filehandle.size
-
-
-def _pages_are_channels(file: Any, count: int) -> bool:
-    """Whether the file says that its pages are the channels of one picture, and not depths or times."""
-    return len(file.series) == 1 and file.series[0].axes == "CYX" and file.series[0].shape[0] == count
 
 
 def _palette(page: Any) -> np.ndarray | None:

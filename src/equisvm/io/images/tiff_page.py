@@ -1,5 +1,6 @@
 """Windows of one page of a TIFF file, from only the strips or tiles that they touch."""
 
+import re
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
@@ -9,8 +10,9 @@ from typing import Any, BinaryIO
 
 import imagecodecs
 import numpy as np
-from tifffile import COMPRESSION
+from tifffile import COMPRESSION, PHOTOMETRIC
 
+from equisvm.io.fields import numbers
 from equisvm.io.images import source
 from equisvm.io.images.sidecars import auxiliary_value
 from equisvm.io.images.source import Window
@@ -65,7 +67,10 @@ class Page:
         self._offsets = np.asarray(page.dataoffsets, np.int64) + shift
         self._sizes = np.asarray(page.databytecounts, np.int64)
         self._decode = _decoder(page)
-        self.nodata = _nodata(page, path)
+        stated = re.search(r'name="NODATA_VALUES"[^>]*>([-+.\de ]+)<', page.tags.valueof("GDAL_METADATA", ""))
+        self.nodata_by_band = numbers(stated[1].split()) if stated else []
+        """A pixel holds no data where every band has its own such value."""
+        self.nodata = self.nodata_by_band[0] if self.nodata_by_band else _nodata(page, path)
         status = path.stat()
         self._identity = (path.absolute(), status.st_ino, status.st_mtime_ns, status.st_size)
         if self._raw:
@@ -139,17 +144,28 @@ def _decoder(page: Any) -> Callable[[bytes, int], np.ndarray]:
     if page.compression == COMPRESSION.JPEG and page.shaped[0] > 1:
         # tifffile would take the JPEG of each single band for a colour picture.
         return lambda data, index: np.atleast_3d(imagecodecs.jpeg_decode(data, tables=tables))
-    if page.compression == COMPRESSION.LERC and page.dtype.kind == "f":
-        return lambda data, index: _lerc_floats(data)
+    if (
+        page.compression == COMPRESSION.JPEG
+        and page.photometric == PHOTOMETRIC.MINISBLACK
+        and page.shaped[-1] == 3
+    ):
+        # Only a file that says YCbCr holds it.
+        return lambda data, index: imagecodecs.jpeg8_decode(
+            data, tables=tables, colorspace="RGB", outcolorspace="RGB"
+        )
+    if page.compression == COMPRESSION.LERC:
+        return lambda data, index: _lerc(data, page.shaped[-1])
     return lambda data, index: decode(data, index, jpegtables=tables, jpegheader=header)[0][0]
 
 
-def _lerc_floats(data: bytes) -> np.ndarray:
-    """LERC stores NaN as a mask, which tifffile drops."""
+def _lerc(data: bytes, samples: int) -> np.ndarray:
+    """LERC stores NaN, and an alpha of only 0 and 255, as a mask, which tifffile drops."""
     values, valid = imagecodecs.lerc_decode(data, masks=True)
-    if valid is not None:
+    values = np.atleast_3d(values)
+    valid = np.ones(values.shape[:2], bool) if valid is None else valid.reshape(values.shape[:2])
+    if values.dtype.kind == "f":
         values[~valid] = np.nan
-    return np.atleast_3d(values)
+    return values if values.shape[2] == samples else np.dstack([values, valid * np.uint8(255)])
 
 
 def _nodata(page: Any, path: Path) -> float | None:

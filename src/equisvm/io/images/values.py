@@ -11,7 +11,8 @@ import numpy as np
 from equisvm.errors import EquisvmError
 from equisvm.io import limits
 from equisvm.io.images import stretch
-from equisvm.io.images.raster import ImageLike, Raster, Window, open_raster
+from equisvm.io.images.bands import Bands
+from equisvm.io.images.raster import ImageLike, Plane, Raster, Window, open_raster
 from equisvm.io.images.source import Pixels
 from equisvm.io.images.stretch import Levels, Profile
 
@@ -24,16 +25,18 @@ class ValueMapping:
     """What a model remembers of its training images."""
 
     channels: int
-    bands: tuple[int, ...] | None
+    bands: tuple[int | str, ...] | None
     eight_bit: bool
     """Whether all of them had 8 bits."""
     profile: Profile
+    bands_are_pages: bool = True
+    """Whether its bands chose among the planes of stacks, and not among the channels of each plane."""
 
     @classmethod
     def fit(
         cls,
         rasters: Iterable[Raster],
-        bands: Sequence[int] | None = None,
+        bands: Bands | None = None,
         boxes: Sequence[np.ndarray] | None = None,
     ) -> "ValueMapping":
         """Learn from rasters that were opened with `bands`. `boxes` holds the (n, 4) labels of each."""
@@ -50,19 +53,28 @@ class ValueMapping:
         profiles = sorted(filter(None, best), key=lambda profile: sum(profile.span))
         profile = profiles[len(profiles) // 2]
         repeated = Profile(*(part * (channels // len(part)) for part in asdict(profile).values()))
-        return cls(channels, None if bands is None else tuple(map(int, bands)), not deep, repeated)
+        are_pages = any(image.is_stack for image in seen) and not any(
+            isinstance(band, str) for band in bands or ()
+        )
+        return cls(channels, None if bands is None else _plain(bands), not deep, repeated, are_pages)
 
     def to_dict(self) -> dict[str, Any]:
         profile = {key: list(values) for key, values in asdict(self.profile).items()}
         bands = None if self.bands is None else list(self.bands)
-        return {"channels": self.channels, "bands": bands, "eight_bit": self.eight_bit, "profile": profile}
+        return asdict(self) | {"bands": bands, "profile": profile}
 
     @classmethod
     def from_dict(cls, stored: Any) -> "ValueMapping":
         try:
             parts = [tuple(map(float, stored["profile"][key])) for key in ("below", "span", "noise")]
-            bands = None if stored["bands"] is None else tuple(map(int, stored["bands"]))
-            mapping = cls(int(stored["channels"]), bands, bool(stored["eight_bit"]), Profile(*parts))
+            bands = None if stored["bands"] is None else _plain(stored["bands"])
+            mapping = cls(
+                int(stored["channels"]),
+                bands,
+                bool(stored["eight_bit"]),
+                Profile(*parts),
+                stored.get("bands_are_pages", True),
+            )
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise EquisvmError("the mapping of image values is damaged") from error
         complete = all(len(part) == mapping.channels and all(map(math.isfinite, part)) for part in parts)
@@ -70,12 +82,12 @@ class ValueMapping:
             raise EquisvmError("the mapping of image values is damaged")
         return mapping
 
-    def open(self, image: ImageLike | Raster) -> "View":
+    def open(self, image: ImageLike | Raster, plane: Plane = None) -> "View":
         """An image as the detector takes it. One of another kind is adapted, or refused with the reason."""
-        raster = image if isinstance(image, Raster) else self._open_bands(image)
+        raster = image if isinstance(image, Raster) else self._open_bands(image, plane)
         notes: list[str | None] = []
         if raster.path and raster.has_more_than_rgb and self.bands is None and self.channels in (1, 3):
-            raster = open_raster(raster.path, (1, 2, 3))
+            raster = open_raster(raster.path, (1, 2, 3), plane)
             notes.append("only red, green and blue are used, since the model learned from no other band")
         notes.append(self._channel_note(raster))
         if raster.dtype == np.uint8:
@@ -87,15 +99,16 @@ class ValueMapping:
         levels = _levels(raster, self.channels)
         return View(raster, self.channels, self._range(levels), _joined(notes))
 
-    def _open_bands(self, image: ImageLike) -> Raster:
+    def _open_bands(self, image: ImageLike, plane: Plane) -> Raster:
         try:
-            return open_raster(image, self.bands)
+            return open_raster(image, self.bands, plane)
         except EquisvmError as error:
             if self.bands is None:
                 raise
             # The bands may have been taken out already, as when one channel of a stack is saved alone.
-            raster = open_raster(image)
-            if raster.channels == len(self.bands):
+            raster = open_raster(image, None, plane)
+            is_named = not all(name.isdecimal() for name in raster.band_names)
+            if raster.channels == len(self.bands) and not (is_named and isinstance(self.bands[0], str)):
                 return raster
             bands = ",".join(map(str, self.bands))
             raise EquisvmError(f"{error} The model was trained with --bands {bands}.") from error
@@ -111,7 +124,8 @@ class ValueMapping:
             return "it is grey and the model learned from colour, so it may find less"
         raise EquisvmError(
             f"{raster.name} has {_bands(raster.channels)}, but the model was trained on images with "
-            f"{_bands(self.channels)}. Train with --bands to name the bands that all your images share."
+            f"{_bands(self.channels)}. Name the bands to search with detect --bands, or train with "
+            "--bands on those that all share."
         )
 
     def _range(self, levels: Levels | None) -> "_Range":
@@ -138,8 +152,12 @@ class View:
     raster: Raster
     channels: int
     range: _Range | None
-    note: str | None = None
-    """How the image was adapted to the model, if it was."""
+    adaptation: str | None = None
+
+    @property
+    def note(self) -> str | None:
+        """How the image was adapted to the model, and what reading it has shown."""
+        return _joined([self.adaptation, *sorted(self.raster.remarks)])
 
     def read(self, window: Window | None = None, size: tuple[int, int] | None = None) -> Pixels:
         pixels, valid = self.raster.read(window, size)
@@ -161,6 +179,7 @@ class _Seen:
     eight_bit: bool
     has_objects: bool
     profile: Profile | None
+    is_stack: bool
 
     @classmethod
     def of(cls, raster: Raster, boxes: np.ndarray | None) -> "_Seen":
@@ -170,7 +189,7 @@ class _Seen:
         channels = 1 if raster.channels == 3 and _is_grey(around + objects) else raster.channels
         levels = stretch.measure(_converted(around, channels))
         if levels is None:
-            return cls(raster.name, channels, eight_bit, False, None)
+            return cls(raster.name, channels, eight_bit, False, None, raster.planes > 1)
         if eight_bit:
             profile = Profile(
                 tuple(levels.median.tolist()), (255.0,) * channels, tuple(levels.noise.tolist())
@@ -178,7 +197,7 @@ class _Seen:
         else:
             inside = stretch.despeckled(_converted(objects, channels))[0] if objects else None
             profile = stretch.profile_of(levels, inside)
-        return cls(raster.name, channels, eight_bit, bool(objects), profile)
+        return cls(raster.name, channels, eight_bit, bool(objects), profile, raster.planes > 1)
 
 
 def _common_channels(seen: list[_Seen]) -> int:
@@ -225,6 +244,10 @@ def _full_scale(levels: Levels) -> float | None:
         if -0.05 * white <= low and high <= 1.05 * white and high - low > white / 8:
             return white
     return None
+
+
+def _plain(bands: Bands) -> tuple[int | str, ...]:
+    return tuple(band if isinstance(band, str) else int(band) for band in bands)
 
 
 def _bands(count: int) -> str:

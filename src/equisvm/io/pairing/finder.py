@@ -8,8 +8,9 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from equisvm.io import archives
 from equisvm.io.dataset import some_of
-from equisvm.io.folders import absolute, is_image, walk
+from equisvm.io.folders import absolute, images_among, walk
 from equisvm.io.pairing.index import BY_NAME, BY_STEM, EXACT, GUESSED, ImageIndex
 from equisvm.io.pairing.spellings import folded, image_stem, path_parts, runs_of_words
 
@@ -35,7 +36,9 @@ class ImageFinder:
         self._files = files
         self._top = given or folder
         self.given = given
-        self.given_file = given if given is not None and given.is_file() else None
+        self.given_file = (
+            given if given is not None and given.is_file() and not archives.is_zip(given) else None
+        )
 
     @property
     def images(self) -> list[Path]:
@@ -44,9 +47,7 @@ class ImageFinder:
     def search_instead(self, folders: Sequence[Path]) -> None:
         """Use folders that the annotations point to, in place of those around the data."""
         self._top = Path(os.path.commonpath([absolute(folder) for folder in folders]))
-        self._index = ImageIndex(
-            filter(is_image, (file for folder in folders for file in walk(absolute(folder))))
-        )
+        self._index = ImageIndex(images_among(file for folder in folders for file in walk(absolute(folder))))
 
     def named(self, reference: str, source: Path, hint: str = "") -> Match | None:
         """The image that `source` calls `reference`. `hint` may be the name of its folder."""
@@ -106,12 +107,10 @@ class ImageFinder:
     def _index(self) -> ImageIndex:
         """Made on first use: a file whose paths are all right needs no search of its surroundings."""
         if self.given is not None:
-            return ImageIndex([self.given] if self.given_file else filter(is_image, walk(self.given)))
-        images = list(filter(is_image, walk(self._folder) if self._files is None else self._files))
+            return ImageIndex([self.given] if self.given_file else images_among(walk(self.given)))
+        images = images_among(walk(self._folder) if self._files is None else self._files)
         if is_label_folder(self._folder) or not images:
-            images += [
-                file for folder in _surroundings(self._folder) for file in walk(folder) if is_image(file)
-            ]
+            images += images_among(file for folder in _surroundings(self._folder) for file in walk(folder))
         return ImageIndex(images)
 
     def _likely_folders(self, labels: Path) -> Iterable[Path]:
@@ -132,7 +131,7 @@ class ImageFinder:
             # The paths in a table of detections start from the folder where the command was run.
             starts = [source.parent, self._folder, *([Path()] if len(parts) > 1 else [])]
             places = [start.joinpath(*parts) for start in starts]
-        return next((absolute(place) for place in places if os.path.isfile(place)), None)  # noqa: PTH113
+        return next((absolute(place) for place in places if archives.is_file(place)), None)
 
     def _has_own_labels_folder(self, image: Path, source: Path) -> bool:
         """Where there is a labels/val, an image in images/val is not what a file in labels/test is about."""

@@ -1,0 +1,26 @@
+"""Fiji's Cell Counter: an XML file of clicks for each image, in pixels whatever its calibration."""
+
+from pathlib import Path
+
+from equisvm.io.collector import Collector
+from equisvm.io.fields import number
+from equisvm.io.formats.xml_files import read_xml
+from equisvm.io.recognition import Glance, Guess
+
+
+def recognise(glance: Glance) -> Guess | None:
+    return Guess("cell-counter") if glance.root == "cellcounter_marker_file" else None
+
+
+def read(sources: list[Path], collector: Collector) -> None:
+    for source in collector.each(sources):
+        root = read_xml(source)
+        name = (root.findtext("image_properties/image_filename") or "").removeprefix("Counter Window - ")
+        sheet = collector.named(name) if collector.finder.named(name, source) else collector.companion()
+        for kind in collector.numbered(root.iterfind("marker_data/marker_type"), "type"):
+            # The plugin saves all its types, used or not.
+            if markers := kind.findall("marker"):
+                tag = collector.tag(kind.findtext("name") or f"Type {kind.findtext('type')}")
+                clicks = [[number(each.findtext(f"marker{axis}")) + 0.5 for axis in "xy"] for each in markers]
+                if sheet is not None:
+                    sheet.mark(tag, clicks)

@@ -1,0 +1,71 @@
+"""The file that `equisvm label` keeps. docs/formats.md defines it."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from equisvm.io.collector import Collector
+from equisvm.io.dataset import Annotation, Point
+from equisvm.io.documents import read_json
+from equisvm.io.fields import optional_number, rounded
+from equisvm.io.recognition import Glance, Guess
+from equisvm.io.sheet import Sheet, Tag, ordered
+
+FILE_NAME = "equisvm-labels.json"
+VERSION_KEY, VERSION = "equisvm_labels", 1
+Entry = dict[str, Any]
+
+
+def recognise(glance: Glance) -> Guess | None:
+    return Guess("equisvm") if glance.path.name == FILE_NAME or f'"{VERSION_KEY}"' in glance.start else None
+
+
+def read_document(path: Path) -> Entry:
+    document = read_json(path)
+    if document[VERSION_KEY] > VERSION:
+        raise ValueError("it is from a newer equisvm. Upgrade equisvm.")
+    return document
+
+
+def read(sources: list[Path], collector: Collector) -> None:
+    for source in collector.each(sources):
+        document = read_document(source)
+        collector.declare(document["classes"])
+        for name, image in collector.numbered(document["images"].items(), "image"):
+            if (image["marks"] or image["done"] or image["rejected"]) and (sheet := collector.named(name)):
+                fill(sheet, image, document["sizes"])
+
+
+def fill(sheet: Sheet, image: Entry, sizes: dict[str, float]) -> None:
+    for mark in image["marks"]:
+        add_mark(sheet, mark, optional_number(sizes.get(mark["label"])))
+    # Only the middle of a rejected proposal is surely no object's centre.
+    rejected = np.reshape([ordered(mark["box"]) for mark in image["rejected"]], (-1, 4))
+    middles = 0.75 * rejected + 0.25 * rejected[:, [2, 3, 0, 1]]
+    done = [ordered(area) for area in image["done"]]
+    is_whole = any(max(area[:2]) <= 0 and area[2] >= sheet.width and area[3] >= sheet.height for area in done)
+    sheet.done = None if is_whole else (*done, *map(tuple, middles.tolist()))
+
+
+def add_mark(sheet: Sheet, mark: Entry, size: float | None = None) -> None:
+    tag = Tag(mark["label"], bool(mark.get("ignore")))
+    if "point" in mark:
+        sheet.mark(tag, mark["point"], size)
+    elif "outline" in mark:
+        sheet.polygon(tag, mark["outline"])
+    else:
+        sheet.turned_box(tag, mark["box"], float(mark.get("degrees", 0)))
+
+
+def as_entry(mark: Annotation | Point) -> Entry:
+    entry: Entry = {"label": mark.label} | ({"ignore": True} if mark.ignore else {})
+    if isinstance(mark, Point):
+        return entry | {"point": rounded([mark.x, mark.y])}
+    if mark.polygon is not None:
+        return entry | {"outline": mark.polygon.round(3).tolist()}
+    if mark.oriented is None:
+        return entry | {"box": rounded(mark.xyxy)}
+    x, y, length, width, degrees = mark.oriented
+    box = rounded([x - length / 2, y - width / 2, x + length / 2, y + width / 2])
+    return entry | {"box": box, "degrees": round(degrees, 3) or 180.0}
