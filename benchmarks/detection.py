@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 from command_cost import equisvm
 from detection_tasks import TASKS, Task, best_f1, draw_objects, half_labelled, judge, train
+from tables import print_header, print_row
 
 from equisvm import boxes
 from equisvm._threads import libraries_on_one_thread
@@ -132,21 +133,6 @@ def angle_error(model, scenes):
 
 def precision_and_recall(figures):
     return "none" if figures.recall is None else f"{figures.precision:.2f}, {figures.recall:.2f}"
-
-
-def print_header(*names):
-    print()
-    print_row(*names)
-    print("|---" * len(names) + "|")
-
-
-def print_row(*cells):
-    print(
-        "|",
-        " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells),
-        "|",
-        flush=True,
-    )
 
 
 def main():

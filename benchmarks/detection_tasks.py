@@ -20,6 +20,17 @@ from equisvm.io.images.raster import open_raster
 from equisvm.io.images.values import ValueMapping
 
 TASKS = ("nwpu-vehicles", "hit-uav-thermal", "kit-ais-munich", "blood-rbc", "blood-wbc")
+"""Those of rigid objects."""
+LIVING = (
+    "neon-conifers",
+    "wheat-heads",
+    "naip-street-trees",
+    "penguins",
+    "adipocytes",
+    "nuclei-histo",
+    "nuclei-fluo",
+)
+EVERY_TASK = TASKS + LIVING
 
 
 class Task:
@@ -29,6 +40,7 @@ class Task:
         self.name, self.folder = name, shared / "benchmarks" / name
         facts = json.loads((self.folder / "task.json").read_text())
         self.data, self.options = self.folder / facts["data"], facts["options"]
+        self.images = self.folder / facts["images"]
         flags = list(zip(self.options[::2], self.options[1::2], strict=True))
         self.label = dict(flags).get("--class") or read_dataset(self.data).classes[0]
         self.has_points = facts.get("points", False)

@@ -52,7 +52,7 @@ def test_the_csv_holds_what_the_library_finds(demo, flight, tmp_path):
 def test_counts_have_zeros_and_positions(demo, flight, tmp_path):
     run("detect", demo.model_path, flight, "-o", "found.csv", "--counts", "counts.csv")
     empty, *others = rows_of(tmp_path / "counts.csv")
-    assert list(empty.values()) == ["flight/empty.jpg", "car", "0", "-33.5", "18.25"]
+    assert list(empty.values()) == ["flight/empty.jpg", "car", "0", "-33.5", "18.25", "30000", "0.0"]
     images = [row["image"] for row in rows_of(tmp_path / "found.csv")]
     assert [int(row["count"]) for row in others] == [images.count(f"flight/{f}/1.png") for f in "ab"]
 

@@ -61,7 +61,7 @@ def sample(folder, format):
     elif format == "dotdotgoose":
         write(folder / "x.pnt", {"classes": ["car"], "points": {"a.tif": {"car": [box]}}})
     elif format == "cell-counter":
-        kind = "<Marker_Type><Type>1</Type><Marker><MarkerX>2</MarkerX><MarkerY>6</MarkerY></Marker></Marker_Type>"
+        kind = "<Marker_Type><Marker><MarkerX>2</MarkerX><MarkerY>6</MarkerY></Marker></Marker_Type>"
         write(
             folder / "x.xml",
             f"<CellCounter_Marker_File><Marker_Data>{kind}</Marker_Data></CellCounter_Marker_File>",

@@ -18,7 +18,7 @@ import click
 from equisvm.cli.messages import say_error
 from equisvm.errors import EquisvmError
 
-_COMMANDS = ("demo", "train", "detect", "evaluate", "inspect", "convert")
+_COMMANDS = ("demo", "train", "detect", "audit", "count", "evaluate", "inspect", "convert")
 _INTERRUPTED = 130
 
 

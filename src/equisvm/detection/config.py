@@ -228,7 +228,7 @@ class Outline:
     COPIES, RAYS_USED, VERTICES = 2000, 0.5, 96  # Neighbouring rays teach much the same.
     RATES, EPOCHS, PENALTY = (6e-3, 1e-3), 2, 3e-3  # Longer training learns one labeller's slips.
     PULL, LEAST_DOUBT = 0.35, 0.5  # Of its neighbours on a ray's end; and in places squared.
-    LEAST_LEFT = 0.3  # An outline that loses more to its neighbours was one of them seen again.
+    LEAST_LEFT = 0.15  # An outline that loses more to its neighbours was one of them seen again.
 
 
 class Trial:

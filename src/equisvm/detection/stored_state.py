@@ -1,6 +1,6 @@
 """The model of one class as JSON facts and named arrays. These names are those of the model file."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -104,23 +104,12 @@ def restore(facts: Facts, arrays: Arrays, network: ResNet | None) -> ClassModel:
         looks = Looks(_taken(arrays, "looks", len(arrays["looks"]), channels + Looks.BESIDE_COLOURS))
     calibration = Calibration(**facts["calibration"])
     from_points, knows_angles = facts.get("from_points", False), facts.get("knows_angles", True)
-    last = (
-        sides.get("upright"),
-        sides.get("turned"),
-        _outliner(arrays) if "outline.hidden" in arrays else None,
+    outliner = _outliner(arrays) if "outline.hidden" in arrays else None
+    model = ClassModel(
+        shape, symmetry, cascade, calibration, *selected, heatmap, pool, looks, from_points, knows_angles
     )
-    return ClassModel(
-        shape,
-        symmetry,
-        cascade,
-        calibration,
-        *selected,
-        heatmap,
-        pool,
-        looks,
-        from_points,
-        knows_angles,
-        *last,
+    return replace(
+        model, upright_sides=sides.get("upright"), turned_sides=sides.get("turned"), outliner=outliner
     )
 
 

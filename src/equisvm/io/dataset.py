@@ -9,6 +9,8 @@ import numpy as np
 
 from equisvm import boxes
 
+NO_MEASURES: Mapping[str, float | None] = {}
+"""One for all, since a file may hold millions of objects."""
 CLASS_COLOURS = (
     (255, 225, 25),
     (60, 230, 255),
@@ -35,7 +37,7 @@ class Annotation:
     score: float | None = None
     plane: int | None = None
     """Of a stack, counted from 1."""
-    measures: Mapping[str, float | None] = field(default_factory=dict, compare=False)
+    measures: Mapping[str, float | None] = field(default_factory=lambda: NO_MEASURES, compare=False)
 
     @property
     def is_plain_box(self) -> bool:
@@ -72,7 +74,7 @@ class Point:
     ignore: bool = False
     score: float | None = None
     plane: int | None = None
-    measures: Mapping[str, float | None] = field(default_factory=dict, compare=False)
+    measures: Mapping[str, float | None] = field(default_factory=lambda: NO_MEASURES, compare=False)
     size: float | None = None
     """The length of such objects, if the file states one."""
 

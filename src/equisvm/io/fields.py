@@ -19,6 +19,8 @@ IMAGE_FIELDS = (
 )  # fmt: skip
 IGNORE_FIELDS = ("ignore", "difficult", "iscrowd")
 SCORE_FIELDS = ("score", "confidence", "conf")
+MEASURE = re.compile(r"(area|perimeter|m(aj|in)or_axis)(_u?m2?)?|roundness|(mean|total)_.+")
+"""The columns of `detect --measure`."""
 
 _NO = ("", "false", "no", "n", "f", "none", "null", "unspecified", "undefined", "nan", "na", "n/a", "-")
 _YES = ("true", "yes", "y", "t", "x")

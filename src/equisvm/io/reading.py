@@ -1,7 +1,7 @@
 """From a folder or a file in any format to a data set."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from equisvm.errors import EquisvmError
@@ -61,13 +61,17 @@ def read_without(
     path: PathLike,
     not_labels: Iterable[PathLike],
     *,
-    format: str | None,
-    images: PathLike | None,
-    layer: str | None,
-    label_field: str | None,
-    only: Only | None,
+    format: str | None = None,
+    images: PathLike | None = None,
+    layer: str | None = None,
+    label_field: str | None = None,
+    only: Only | None = None,
+    among: Sequence[Path] = (),
 ) -> Dataset:
-    """`read_dataset`, passing over files of the folder that the caller knows to be something else."""
+    """`read_dataset`, passing over files of the folder that the caller knows to be something else.
+
+    `among` are the images that names are looked for in, if not those around the labels.
+    """
     for given in (path, images):
         if given is not None and not os.path.exists(given):  # noqa: PTH110
             raise EquisvmError(f"{given} does not exist.")
@@ -87,6 +91,8 @@ def read_without(
         files = sorted(file for file in folder.iterdir() if not is_clutter(file.name))
         finder = ImageFinder(folder, given_images)
         choice = Choice(format or format_of_file(data), [data])
+    if among:
+        finder.search_among(among)
     _check_options(choice.format, data, layer, label_field)
     collector = Collector(folder, finder, files, selection, layer, label_field)
     for note in choice.notes:

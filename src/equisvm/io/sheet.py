@@ -1,7 +1,7 @@
 """The shapes that one annotation file gives one image, turned into annotations by our conventions."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,8 +10,8 @@ import numpy as np
 
 from equisvm import boxes
 from equisvm.io import limits, outlines
-from equisvm.io.dataset import Annotation, Point
-from equisvm.io.fields import numbers
+from equisvm.io.dataset import NO_MEASURES, Annotation, Point
+from equisvm.io.fields import MEASURE, numbers, optional_number
 
 ZERO_AREA = "shapes of zero area"
 LINES = "lines, which enclose no object"
@@ -23,6 +23,23 @@ class Tag(NamedTuple):
     label: str
     ignore: bool = False
     score: float | None = None
+    plane: int | None = None
+    measures: Mapping[str, float | None] = NO_MEASURES
+
+    def with_columns(self, row: Mapping[str, Any]) -> "Tag":
+        """With the plane and the measures that are among the cells of a row."""
+        plane = optional_number(row.get("plane"))
+        measures = {name: _measure(cell) for name, cell in row.items() if MEASURE.fullmatch(name)}
+        return self._replace(
+            plane=int(plane) if plane and plane >= 1 else None, measures=measures or NO_MEASURES
+        )
+
+
+def _measure(cell: Any) -> float | None:
+    try:
+        return value if math.isfinite(value := float(str(cell).replace(",", "."))) else None
+    except ValueError:
+        return None
 
 
 class Sheet:
@@ -114,9 +131,7 @@ class Sheet:
 
     def mark(self, tag: Tag, points: Any, size: float | None = None) -> None:
         """One object at each point."""
-        self.points += [
-            Point(tag.label, x, y, tag.ignore, tag.score, size=size) for x, y in vertices(points).tolist()
-        ]
+        self.points += [Point(tag.label, x, y, *tag[1:], size) for x, y in vertices(points).tolist()]
 
     def add(
         self,
@@ -129,7 +144,7 @@ class Sheet:
             self.skip(ZERO_AREA)
             return
         turned = None if oriented is None else tuple(oriented)
-        self.annotations.append(Annotation(tag.label, tuple(xyxy), turned, polygon, tag.ignore, tag.score))
+        self.annotations.append(Annotation(tag.label, tuple(xyxy), turned, polygon, *tag[1:]))
 
 
 def ordered(corners: Sequence[Any]) -> tuple[float, float, float, float]:

@@ -24,14 +24,14 @@ def sheet_of_close_ups(title: str, places: Sequence[Sighting], bands: Bands | No
     by_image = sorted(shown, key=lambda place: place.image.name)
     for image, group in groupby(by_image, key=lambda place: place.image):
         raster = open_to_show(image.source, bands)
-        pictures |= {place: _close_up(raster, place.xyxy) for place in group}
+        pictures |= {place: close_up(raster, place.xyxy) for place in group}
     count = f"{len(places):,}" if len(shown) == len(places) else f"the worst {len(shown)} of {len(places):,}"
     return sheets.sheet(
         f"{title} ({count})", [pictures[place] for place in shown], list(map(_caption, shown))
     )
 
 
-def _close_up(raster: Raster, xyxy: np.ndarray) -> np.ndarray:
+def close_up(raster: Raster, xyxy: np.ndarray) -> np.ndarray:
     size = np.array([raster.width, raster.height])
     sides = np.minimum(max(16, round(2.2 * (xyxy[2:] - xyxy[:2]).max())), size)
     corner = np.rint(centres(xyxy) - sides / 2).clip(0, size - sides).astype(int)

@@ -11,8 +11,8 @@ _GAP = 0.02
 def parted(outlines: np.ndarray, scores: np.ndarray, labels: np.ndarray) -> list[np.ndarray | None]:
     """Outlines (n, k, 2), best first, without what they share in a class. None for one that has little left.
 
-    Two sure objects part along a line through their overlap. A doubtful one yields, so that a lower threshold
-    changes no sure outline.
+    Two objects part along a line through their overlap. But a doubtful one yields to a sure one, so that a
+    lower threshold changes no sure outline.
     """
     import shapely
 
@@ -27,7 +27,11 @@ def parted(outlines: np.ndarray, scores: np.ndarray, labels: np.ndarray) -> list
         if min(ours.area / whole[first], theirs.area / whole[second]) < Outline.LEAST_LEFT:
             continue
         shared = ours & theirs
-        if shared.area > 0 and scores[second] >= 0.5 and shared.area < (1 - Outline.LEAST_LEFT) * theirs.area:
+        if (
+            shared.area > 0
+            and (scores[second] >= 0.5) == (scores[first] >= 0.5)
+            and shared.area < (1 - Outline.LEAST_LEFT) * theirs.area
+        ):
             middle, way = (
                 shapely.get_coordinates(shared.centroid)[0],
                 outlines[second].mean(0) - outlines[first].mean(0),

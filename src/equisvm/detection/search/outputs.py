@@ -27,9 +27,11 @@ def as_dataset(model: Model, searched: Sequence[Searched], as_points: bool) -> D
     images = []
     for image in searched:
         path, shapes = path_of(image), as_annotations(image.found)
-        marks = ((), tuple(shape.as_point() for shape in shapes)) if as_points else (shapes, ())
+        shapes, points = ((), tuple(shape.as_point() for shape in shapes)) if as_points else (shapes, ())
         size = image.plan.width, image.plan.height
-        images.append(LabelledImage(path.as_posix(), path, *size, *marks, None, len(image.plan.planes)))
+        images.append(
+            LabelledImage(path.as_posix(), path, *size, shapes, points, None, len(image.plan.planes))
+        )
     measures = dict.fromkeys(name for image in searched for name in image.found.measures)
     columns = ["oriented"] * (model.options.oriented and not as_points)
     columns += ["plane"] * any(image.found.planes is not None for image in searched)
@@ -61,9 +63,7 @@ def numbered_as_truth(dataset: Dataset, model: Model, folders: list[Path], outpu
     images, classes = sorted(dataset.images, key=lambda image: image.name), model.known_classes
     with suppress(EquisvmError, ValueError):
         (folder,) = {path if path.is_dir() else path.parent for path in folders}
-        truth = read_without(
-            folder, [output], format=None, images=None, layer=None, label_field=None, only=None
-        )
+        truth = read_without(folder, [output])
         ours = {absolute(image.path): image for image in images}
         if set(dataset.classes) & set(truth.classes):
             images = [

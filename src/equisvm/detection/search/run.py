@@ -87,10 +87,6 @@ class Run:
                 self._draw(found, searched, pictures, notes)
                 if journal and not failed:
                     journal.close(discard=True)
-                elif journal:
-                    _log.info(
-                        "The finished work is kept. Run the same command with --resume to try the rest again."
-                    )
         labels = Counter(label for image in searched for label in image.found.labels.tolist())
         counts = {name: labels[name] for name in self.model.classes}
         return Results({outputs.path_of(image): image.found for image in searched}, counts, tuple(job.faults))
@@ -197,7 +193,8 @@ class Run:
         partial = output.with_name(f"{output.stem}-partial{output.suffix}")
         notes.append(
             f"{output} is left as it was, since it has images that could not be searched now. The others' "
-            f"results are in {partial}. Give --overwrite to replace it all the same."
+            f"results are in {partial}. Give --resume to try the rest again, or --overwrite to replace it "
+            "all the same."
         )
         return partial
 

@@ -101,16 +101,15 @@ def merge(model: Model, plan: Plan, results: list[TileResult]) -> Detections:
 
 
 def _outlined(found: Detections, outlines: np.ndarray) -> Detections:
-    """The boxes are then those around the outlines."""
+    """An upright box is then halfway to that of its outline, since the two err differently."""
     shapes = parted(outlines, found.scores, found.labels)
-    found, kept = (
-        found[np.array([shape is not None for shape in shapes], bool)],
+    stays, kept = (
+        np.array([shape is not None for shape in shapes], bool),
         [each for each in shapes if each is not None],
     )
     oriented = None if found.oriented is None else np.reshape(list(map(boxes.least_rectangle, kept)), (-1, 5))
-    return Detections(
-        np.reshape(list(map(boxes.enclosing, kept)), (-1, 4)), found.scores, found.labels, oriented, kept
-    )
+    xyxy = (found.xyxy + boxes.enclosing(outlines)) / 2
+    return Detections(xyxy[stays], found.scores[stays], found.labels[stays], oriented, kept)
 
 
 def _without_twins(found: np.ndarray, tiles: np.ndarray) -> np.ndarray:

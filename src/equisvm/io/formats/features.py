@@ -126,7 +126,9 @@ def tags_of(layer: Layer, collector: Collector, usual_fields: tuple[str, ...]) -
     )
     rows: list[dict[Any, Any]] = [feature.properties for feature in layer.features]
     return [
-        collector.tag(property_text(row.get(label)), row.get(ignore), row.get(score))
+        collector.tag(property_text(row.get(label)), row.get(ignore), row.get(score)).with_columns(
+            row if score else {}
+        )
         for row in collector.numbered(rows, "feature")
     ]
 

@@ -104,7 +104,7 @@ def write(dataset: Dataset, draft: Path, target: Path) -> None:
         shape, kind = (image.height, image.width), np.uint32 if len(image.annotations) > 65535 else np.uint16
         by_plane: list[list[Annotation]] = [[] for _ in range(image.planes)]
         for each in image.annotations:
-            by_plane[(each.plane or 1) - 1].append(each)
+            by_plane[min(each.plane or 1, image.planes) - 1].append(each)
         planes = (_painted(own, np.zeros(shape, kind)) for own in by_plane)
         if file.suffix == ".tif":
             stacked = (image.planes, *shape) if image.planes > 1 else shape

@@ -8,7 +8,7 @@ import numpy as np
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Point
 from equisvm.io.documents import read_json
-from equisvm.io.fields import optional_number, rounded
+from equisvm.io.fields import class_name, optional_number, rounded
 from equisvm.io.recognition import Glance, Guess
 from equisvm.io.sheet import Sheet, Tag, ordered
 
@@ -34,6 +34,7 @@ def read(sources: list[Path], collector: Collector) -> None:
         collector.declare(document["classes"])
         for name, image in collector.numbered(document["images"].items(), "image"):
             if (image["marks"] or image["done"] or image["rejected"]) and (sheet := collector.named(name)):
+                collector.declare(mark["label"] for mark in image["marks"])
                 fill(sheet, image, document["sizes"])
 
 
@@ -49,7 +50,7 @@ def fill(sheet: Sheet, image: Entry, sizes: dict[str, float]) -> None:
 
 
 def add_mark(sheet: Sheet, mark: Entry, size: float | None = None) -> None:
-    tag = Tag(mark["label"], bool(mark.get("ignore")))
+    tag = Tag(class_name(mark["label"]), bool(mark.get("ignore")))
     if "point" in mark:
         sheet.mark(tag, mark["point"], size)
     elif "outline" in mark:

@@ -1,6 +1,7 @@
 """CSV: one object a row, under the column names that tools and people use."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from equisvm.io.formats.table_numbers import Spelling
 from equisvm.io.images.raster import open_header
 from equisvm.io.pairing.claims import StatedSize
 from equisvm.io.recognition import Glance, Guess
-from equisvm.io.sheet import Sheet, Tag
+from equisvm.io.sheet import Sheet, Tag, ordered
 from equisvm.io.spreadsheet import unguarded, write_rows
 
 _UPRIGHT = ("xmin", "ymin", "xmax", "ymax")
@@ -55,9 +56,9 @@ def read(sources: list[Path], collector: Collector) -> None:
         if layout is None:
             raise ValueError("no row names the columns. They can be image, label, xmin, ymin, xmax and ymax.")
         table = _Table(layout, dict(rows_below(layout.head, text, collector.cursor)), collector)
-        for line, row in table.rows.items():
+        for line in list(table.rows):
             collector.cursor.item = f"line {line}"
-            table.add(row)
+            table.add(table.rows.pop(line))  # A million objects take the memory that their rows leave.
 
 
 def _image_name(cell: str) -> str:
@@ -75,6 +76,8 @@ class _Table:
         self._image = self._image_column()
         self._label = self._label_column()
         self._ignore, self._score = layout.column(fields.IGNORE_FIELDS), layout.column(fields.SCORE_FIELDS)
+        named = enumerate(layout.header if self._score is not None else ())
+        self._further = {name: at for at, name in named if name == "plane" or fields.MEASURE.fullmatch(name)}
         self._rotated = layout.rotated()
         numeric = layout.coordinates + (self._rotated or [])
         self._spelling = Spelling((row[at] for row in rows.values() for at in numeric), layout.head.separator)
@@ -118,6 +121,8 @@ class _Table:
         )
         if (sheet := self._sheets[name]) is not None or is_image(Path(name)):
             tag = self._collector.tag(unguarded(label or ""), ignore, score)
+            if self._further:
+                tag = tag.with_columns({name: row[at] for name, at in self._further.items()})
             if sheet is not None:
                 self._add_shape(sheet, tag, row)
 
@@ -174,7 +179,11 @@ class _Table:
         if self._layout.shape == "wkt" or (
             has_wkt and self._layout.header[self._wkt or 0].lower() == "outline"
         ):
+            before = len(sheet.annotations)
             self._add_wkt(sheet, tag, row[self._wkt or 0])
+            if self._layout.shape == "corners" and len(sheet.annotations) == before + 1:
+                stated = ordered(self._numbers(sheet, row, self._layout.coordinates))
+                sheet.annotations[-1] = replace(sheet.annotations[-1], xyxy=stated)
             return
         values, scale = self._numbers(sheet, row, self._layout.coordinates), self._scale(sheet, row).tolist()
         values = [

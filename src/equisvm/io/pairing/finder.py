@@ -49,6 +49,9 @@ class ImageFinder:
         self._top = Path(os.path.commonpath([absolute(folder) for folder in folders]))
         self._index = ImageIndex(images_among(file for folder in folders for file in walk(absolute(folder))))
 
+    def search_among(self, images: Iterable[Path]) -> None:
+        self._index = ImageIndex(map(absolute, images))
+
     def named(self, reference: str, source: Path, hint: str = "") -> Match | None:
         """The image that `source` calls `reference`. `hint` may be the name of its folder."""
         parts = path_parts(reference)

@@ -1,0 +1,140 @@
+"""From a file of detections and the images that were searched to a survey."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from equisvm.counting.survey import Found, Image, Survey
+from equisvm.detection.drawing.files import is_our_picture
+from equisvm.detection.geometry import coverage
+from equisvm.errors import EquisvmError
+from equisvm.io.dataset import Dataset, LabelledImage, some_of
+from equisvm.io.fields import NO_CLASS
+from equisvm.io.folders import find_images
+from equisvm.io.footprints import Footprint, Footprints
+from equisvm.io.images.raster import open_header
+from equisvm.io.images.scale import metres_per_pixel
+from equisvm.io.photographs import overlap_warnings
+from equisvm.io.reading import read_without
+from equisvm.io.regions import Regions
+
+
+def searched_images(paths: Sequence[Path]) -> list[Path]:
+    return [path for path in find_images(paths) if path in paths or not is_our_picture(path)]
+
+
+def gather(
+    found: Path,
+    paths: list[Path],
+    threshold: float,
+    classes: Sequence[str],
+    regions: Regions | None,
+    scale: float | None,
+) -> tuple[Survey, list[str]]:
+    """The survey, and what the user should be told."""
+    dataset = read_without(found, [regions.path] if regions else [], among=paths)
+    by_path = {image.path.resolve(): image for image in dataset.images}
+    labelled = [by_path.pop(path.resolve(), None) for path in paths]
+    notes = dataset.warnings() + overlap_warnings(paths)
+    if others := [image.name for image in by_path.values() if image.marks]:
+        if not any(labelled):
+            raise EquisvmError(
+                f"none of the detections of {found} is on these images. It has: {some_of(others)}."
+            )
+        notes.append(
+            f"left out the detections on images that were not named ({len(others)}): {some_of(others)}"
+        )
+    names = _classes(dataset, classes)
+    images = []
+    for path in paths:
+        header = open_header(path)
+        images.append(
+            Image(path, path.as_posix(), header.width, header.height, metres_per_pixel(header, scale))
+        )
+    return _survey(
+        images, [_found(k, each, names) for k, each in enumerate(labelled)], names, threshold, regions
+    ), notes
+
+
+def _classes(dataset: Dataset, wanted: Sequence[str]) -> tuple[str, ...]:
+    """A detector that found nothing names no class."""
+    used = {mark.label for image in dataset.images for mark in image.marks}
+    for name in (name for name in wanted if used and name not in dataset.classes):
+        raise EquisvmError(
+            f"the detections have no class '{name}'. Their classes are: {', '.join(dataset.classes)}."
+        )
+    found = [name for name in dataset.classes if name in used]
+    return tuple(dict.fromkeys(wanted or found or dataset.classes or [NO_CLASS]))
+
+
+def _found(index: int, image: LabelledImage | None, classes: tuple[str, ...]) -> Found:
+    numbers = {name: number for number, name in enumerate(classes)}
+    marks = [mark for mark in (image.marks if image else ()) if mark.label in numbers and not mark.ignore]
+    if image and any(mark.plane for mark in marks):
+        raise EquisvmError(
+            f"the detections in {image.name} are on the planes of a stack, and a plot has none. Search it "
+            "with "
+            "--project max, or save each plane as an image of its own."
+        )
+    measured = dict.fromkeys(name for mark in marks for name in mark.measures)
+    return Found(
+        np.full(len(marks), index),
+        np.array([numbers[mark.label] for mark in marks], int),
+        np.array([mark.score for mark in marks], float),
+        np.reshape([mark.xyxy for mark in marks], (-1, 4)).astype(float),
+        {name: np.array([mark.measures.get(name) for mark in marks], float) for name in measured},
+    )
+
+
+def _survey(
+    images: list[Image],
+    found: list[Found],
+    classes: tuple[str, ...],
+    threshold: float,
+    regions: Regions | None,
+) -> Survey:
+    footprints = Footprints([image.path for image in images], regions)
+    zones: dict[tuple[int, ...], int] = {}
+    searched, kept, zone_of_found = [np.empty((0, 6), np.int32)], [], []
+    for index, own in enumerate(found):
+        footprint = footprints.of(index)
+        for patch in footprint.patches:
+            place = np.tile(
+                np.array([index, zones.setdefault(patch.polygons, len(zones))], np.int32),
+                (len(patch.rectangles), 1),
+            )
+            searched.append(np.hstack([place, patch.rectangles]))
+        zone = _zones_of(own.centres, footprint, zones)
+        kept.append(own[zone >= 0])
+        zone_of_found.append(zone[zone >= 0])
+    if len(searched) == 1:
+        raise EquisvmError(
+            "there is nothing to audit: the images hold no data" + (" inside the region." if regions else ".")
+        )
+    polygons = regions.names if regions else ()
+    return Survey(
+        tuple(images),
+        classes,
+        threshold,
+        polygons,
+        tuple(zones),
+        np.vstack(searched),
+        Found.joined(kept),
+        np.concatenate(zone_of_found),
+    )
+
+
+def _zones_of(points: np.ndarray, footprint: Footprint, zones: dict[tuple[int, ...], int]) -> np.ndarray:
+    """-1 for a point outside the region, or on another raster's ground."""
+    sets: list[tuple[int, ...]] = [()]
+    own = np.zeros(len(points), int)
+    for polygon, region in enumerate(footprint.regions or ()):
+        inside = coverage.inside_of(region, points)
+        for before in np.unique(own[inside]).tolist():
+            own[inside & (own == before)] = len(sets)
+            sets.append((*sets[before], polygon))
+    numbers = [
+        zones.setdefault(each, len(zones)) if each or footprint.regions is None else -1 for each in sets
+    ]
+    return np.where(footprint.owns(points), np.take(numbers, own), -1)

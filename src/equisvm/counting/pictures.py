@@ -1,0 +1,69 @@
+"""A picture of a plot: its edge, and the centre of each detection."""
+
+import cv2
+import numpy as np
+
+from equisvm import boxes
+from equisvm.counting.design import Design
+from equisvm.counting.plot_size import usual_length
+from equisvm.counting.survey import Survey
+from equisvm.detection.drawing import marks
+from equisvm.detection.drawing.overlay import open_to_show
+from equisvm.detection.geometry import coverage
+from equisvm.detection.geometry.tiles import Frame
+from equisvm.io.images.display import for_display
+from equisvm.io.images.raster import Raster, Window
+
+_SIDE, _LARGEST, _WIDEST_ZOOM, _CAPTION = 560, 1600, 10, 30
+
+
+def raster_of(survey: Survey, image: int) -> Raster:
+    return open_to_show(survey.images[image].path, None, "max")
+
+
+def plot_picture(survey: Survey, design: Design, number: int, raster: Raster) -> np.ndarray:
+    """What lies outside the plot is dimmed, and still shows where an object's centre is."""
+    plot = design.drawn[number]
+    box, image = design.boxes[plot], design.image[plot]
+    margin = round(max(usual_length(survey), 0.15 * (box[2:] - box[:2]).max(), 8))
+    low, high = np.maximum(box[:2] - margin, 0), np.minimum(box[2:] + margin, (raster.width, raster.height))
+    window, longest = Window(*low.tolist(), *(high - low).tolist()), (high - low).max()
+    frame = Frame(window, min(max(_SIDE / longest, 1), _WIDEST_ZOOM, _LARGEST / longest))
+    picture = np.ascontiguousarray(for_display(raster, window, frame.size))
+
+    rows = survey.searched[(survey.searched[:, :2] == (image, design.zone[plot])).all(axis=1), 2:]
+    inside = np.zeros(picture.shape[:2], np.uint8)
+    for left, top, right, bottom in np.rint(
+        frame.boxes_in(rows[coverage.meets(rows, box)].clip(np.tile(box[:2], 2), np.tile(box[2:], 2)))
+    ).astype(int):
+        inside[top:bottom, left:right] = 1
+    picture[inside == 0] = picture[inside == 0] * 0.6
+    edges, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    cv2.drawContours(picture, edges, -1, marks.INK, 3)
+    cv2.drawContours(picture, edges, -1, marks.WHITE, 1)
+
+    found = survey.found
+    for row in np.flatnonzero(
+        survey.is_detected & (found.image == image) & coverage.meets(found.xyxy, np.append(low, high))
+    ):
+        colour = marks.class_colour(found.label[row]) if design.plot_of_found[row] == plot else marks.GREY
+        if design.plot_of_found[row] == plot:
+            marks.outline(picture, boxes.upright_corners(frame.boxes_in(found.xyxy[row])), colour)
+        marks.dot(picture, frame.points_in(found.centres[row]), colour, 3)
+    return _captioned(
+        picture,
+        number + 1,
+        dict(zip(survey.classes, design.detected[:, plot].astype(int).tolist(), strict=True)),
+    )
+
+
+def _captioned(picture: np.ndarray, number: int, detected: dict[str, int]) -> np.ndarray:
+    words = [f"Plot {number}, detected:", *(f"{name} {count}" for name, count in detected.items())]
+    starts = np.cumsum([8, *(marks.text_width(word, 0.55) + 14 for word in words)]).tolist()
+    page = np.pad(
+        picture, ((_CAPTION, 0), (0, max(starts[-1] - picture.shape[1], 0)), (0, 0)), constant_values=255
+    )
+    marks.write(page, words[0], starts[0], _CAPTION - 9, 0.55)
+    for label, (word, left) in enumerate(zip(words[1:], starts[1:], strict=False)):
+        marks.tag(page, word, np.array([left, _CAPTION - 7]), marks.class_colour(label), 0.55)
+    return page

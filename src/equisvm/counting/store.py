@@ -1,0 +1,85 @@
+"""The file in which an audit keeps its survey and its design. docs/counting.md defines it."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from equisvm.counting.design import Design
+from equisvm.counting.survey import Found, Image, Survey
+from equisvm.errors import EquisvmError
+from equisvm.io import archives
+from equisvm.io.folders import absolute, relative_name
+
+NAME = "design.safetensors"
+VERSION = 1
+_COLUMNS = ("image", "label", "score", "xyxy")
+
+
+def to_bytes(folder: Path, survey: Survey, design: Design, facts: dict[str, Any]) -> bytes:
+    """Each image is named twice, so that it is found after the audit, or the two together, have moved."""
+    images = [
+        asdict(image)
+        | {
+            "path": str(absolute(image.path)),
+            "relative": relative_name(absolute(image.path), absolute(folder)),
+        }
+        for image in survey.images
+    ]
+    stated = {name: getattr(survey, name) for name in ("classes", "threshold", "polygons", "zones")}
+    described = {
+        "format_version": VERSION,
+        "facts": facts,
+        "images": images,
+        "measures": list(survey.found.measures),
+    }
+    arrays = {f"design.{name}": array for name, array in vars(design).items()}
+    arrays |= {f"found.{name}": getattr(survey.found, name) for name in _COLUMNS}
+    arrays |= {f"measure.{k}": values for k, values in enumerate(survey.found.measures.values())}
+    arrays |= {"searched": survey.searched, "zone_of_found": survey.zone_of_found}
+    arrays["audit"] = np.frombuffer(json.dumps(described | stated).encode(), np.uint8)
+    return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
+
+
+def load(folder: Path) -> tuple[Survey, Design, dict[str, Any]]:
+    path = folder / NAME
+    if not path.is_file():
+        raise EquisvmError(
+            f"{folder} is not the folder of an audit: it has no {NAME}. Make one with equisvm audit."
+        )
+    try:
+        arrays = safetensors.numpy.load_file(path)
+        described = json.loads(arrays["audit"].tobytes())
+        if described["format_version"] > VERSION:
+            raise EquisvmError(f"{path} is from a newer equisvm. Upgrade equisvm.")
+        measures = {name: arrays[f"measure.{k}"] for k, name in enumerate(described["measures"])}
+        found = replace(Found(*(arrays[f"found.{name}"] for name in _COLUMNS)), measures=measures)  # type: ignore[arg-type]
+        survey = Survey(
+            tuple(_image(folder, **image) for image in described["images"]),
+            tuple(described["classes"]),
+            described["threshold"],
+            tuple(described["polygons"]),
+            tuple(map(tuple, described["zones"])),
+            arrays["searched"],
+            found,
+            arrays["zone_of_found"],
+        )
+        own = {
+            name.removeprefix("design."): array
+            for name, array in arrays.items()
+            if name.startswith("design.")
+        }
+        return survey, Design(**own), described["facts"]
+    except EquisvmError:
+        raise
+    except (SafetensorError, LookupError, TypeError, ValueError) as error:
+        raise EquisvmError(f"{path} is cut off or damaged. Copy it again.") from error
+
+
+def _image(folder: Path, path: str, relative: str, **others: Any) -> Image:
+    beside = absolute(folder / relative)
+    return Image(beside if archives.is_file(beside) else Path(path), **others)
