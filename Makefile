@@ -4,7 +4,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 DATA := $(if $(SHARED),--shared "$(SHARED)")
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test lint lint-page docs bench
 
 demo: $(VENV)/installed-base
 	$(BIN)/equisvm demo
@@ -16,6 +16,11 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# It takes Node. No lock file is kept, since package.json pins every version.
+lint-page:
+	npm install --silent --no-package-lock
+	npm run --silent lint
 
 docs: $(VENV)/installed-docs
 	$(BIN)/sphinx-build -W --fresh-env docs build/manual

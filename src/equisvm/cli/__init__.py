@@ -18,7 +18,7 @@ import click
 from equisvm.cli.messages import say_error
 from equisvm.errors import EquisvmError
 
-_COMMANDS = ("demo", "train", "detect", "audit", "count", "evaluate", "inspect", "convert")
+_COMMANDS = ("demo", "label", "train", "detect", "audit", "count", "evaluate", "inspect", "convert")
 _INTERRUPTED = 130
 
 
@@ -64,6 +64,7 @@ def main() -> None:
     """Learn a detector for any angle from a few labelled images.
 
     \b
+      equisvm label images/
       equisvm train labelled/ -o cars.safetensors
       equisvm detect cars.safetensors flight/ -o found.csv --draw pictures/
     """

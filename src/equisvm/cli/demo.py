@@ -45,6 +45,8 @@ def demo(out: Path, jobs: int | None) -> None:
     click.echo(f"\nLook at the pictures in {out / 'pictures'}. Then try:")
     click.echo(f"  equisvm inspect {shlex.quote(str(labelled))}")
     click.echo(f"  equisvm inspect {shlex.quote(str(model))} --draw {shlex.quote(str(out / 'learned'))}")
+    click.echo("Or open the images on the labelling page:")
+    click.echo(f"  equisvm label {shlex.quote(str(labelled))}")
 
 
 def _check_not_the_users(out: Path, outputs: list[Path]) -> None:

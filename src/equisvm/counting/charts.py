@@ -43,9 +43,10 @@ def density_map(survey: Survey, rows: np.ndarray) -> tuple[str, str]:
     grids = []
     for image in shown:
         bins = np.maximum(np.rint(survey.sizes[image] / side), 1).astype(int)
-        grid = np.histogram2d(
-            *found.centres[found.image == image].T, bins, [(0, end) for end in survey.sizes[image]]
-        )[0].T
+        centres = found.centres[found.image == image]
+        grid = np.histogram2d(centres[:, 0], centres[:, 1], bins, [(0, end) for end in survey.sizes[image]])[
+            0
+        ].T
         grids.append(grid / _area(survey, image, survey.sizes[image].prod() / grid.size)[0])
     lines = -(-len(shown) // columns)
     figure = Figure(

@@ -13,8 +13,9 @@ class Size:
 class Doubt:
     """The parts of the guess at a plot's squared error, beside the scores' own s (1 − s)."""
 
-    SURE, MISSED = 0.05, 0.05  # Even a sure detection may be wrong, and any ground may hide a usual count.
+    SURE, MISSED = 0.05, 0.15  # Even a sure detection may be wrong, and any ground may hide a usual count.
     GROUND, BLANK = 0.1, 0.1  # So that no plot is beyond reach, least of all where nothing was found nearby.
+    ALIKE = 0.5  # The doubtful detections of one plot tend to err the same way.
     JITTER = 0.07  # How far, in its lengths, a detection's centre lies from where a person sees it.
 
 

@@ -29,7 +29,8 @@ def forecast(frame: Frame, label: int) -> Forecast:
     of_class = survey.found.label == label
     scores = np.nan_to_num(survey.found.score, nan=1).clip(0, 1) * of_class
     detected, expected = frame.detected(label), frame.tally(scores)
-    variance = frame.tally(scores * (1 - scores)) + Doubt.SURE * detected
+    doubt = frame.tally(scores * (1 - scores))
+    variance = doubt + Doubt.ALIKE * doubt**2 + Doubt.SURE * detected
     for distance, beyond in frame.across_edges:
         crossing = ndtr(-distance / np.maximum(Doubt.JITTER * survey.found.lengths, 1))
         moved = scores * crossing * (beyond != frame.plot_of_found)

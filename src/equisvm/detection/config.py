@@ -194,7 +194,7 @@ class Head:
     DROPOUT, POINT_DROPOUT = 0.15, 0.35  # Less, and it learns them by heart. More, and boxes blur.
     DECAY, HUBER = 0.4, 0.1  # The weights' decay, and the error of a box from which the loss is linear.
     NEAR_OBJECTS = 0.4  # The share of the cells that is drawn in proportion to their heat.
-    TRIED, AT_ERRORS = 80, 0.33  # After a third of the steps, so many batches show where more should go.
+    STEPS_A_TRY, AT_ERRORS = 10, 0.33  # After a third of the steps, trial batches show where more should go.
 
 
 class Centres:

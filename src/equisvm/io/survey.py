@@ -69,6 +69,10 @@ def format_of_file(path: Path) -> str:
     raise EquisvmError(f"{name} holds no labels in a format that is recognised. {advice}")
 
 
+class NoLabels(EquisvmError):
+    pass
+
+
 class _Survey:
     """What each file of a folder looks like."""
 
@@ -171,7 +175,7 @@ def _format_of_twins(data: Path, survey: _Survey, finder: ImageFinder) -> str:
     for suffixes, advice in _ADVICE.items():
         if files := [shown_path(file) for file in survey.unknown if file.suffix.lower() in suffixes]:
             hint += " " + advice.format(some_of(files))
-    raise EquisvmError(f"{shown_path(data)} holds no labels.{hint} The formats are: {', '.join(READABLE)}.")
+    raise NoLabels(f"{shown_path(data)} holds no labels.{hint} The formats are: {', '.join(READABLE)}.")
 
 
 def _notes(survey: _Survey, sources: set[Path], format: str, was_asked: bool) -> list[str]:

@@ -147,7 +147,7 @@ def _examples_in(image: TrainingImage, name: str, ignore: tuple[str, ...], usual
     examples, ignored = [], []
     for mark in image.annotated.annotations + image.annotated.points:
         if mark.label == name or mark.label in ignore:
-            label = _label(mark, image.point_side or usual_side)
+            label = label_of(mark, image.point_side or usual_side)
             if mark.label == name and not mark.ignore:
                 examples.append(label)
             else:
@@ -158,7 +158,7 @@ def _examples_in(image: TrainingImage, name: str, ignore: tuple[str, ...], usual
     return Examples(image, kept, xyxy[inside], np.vstack([np.reshape(ignored, (-1, 4)), xyxy[~inside]]))
 
 
-def _label(mark: Annotation | Point, side: float) -> Label:
+def label_of(mark: Annotation | Point, side: float) -> Label:
     if isinstance(mark, Point):
         centre = np.array([mark.x, mark.y])
         return Label(np.concatenate([centre - side / 2, centre + side / 2]), from_point=True)

@@ -76,7 +76,7 @@ def sort_labels(
     doubtful = ~usable & ~np.isin(np.array(faults), [_GROUP, _DOUBLED])
     ignored = [np.vstack([each.ignored, xyxy[doubtful & (crop == i)]]) for i, each in enumerate(crops)]
     keys = np.array([_key(crops[index], label) for index, label in zip(crop, labels, strict=True)])
-    objects = Objects(crop, xyxy, whole, boxes.as_oriented(xyxy), keys, from_point, *_rings(labels, xyxy))
+    objects = Objects(crop, xyxy, whole, boxes.as_oriented(xyxy), keys, from_point, *rings_of(labels, xyxy))
     return objects[usable], [labels[index] for index in np.flatnonzero(usable)], ignored, notes
 
 
@@ -92,7 +92,7 @@ def _is_cut(xyxy: np.ndarray, pyramid: Pyramid) -> bool:
     return not pyramid.shows(*(centres(xyxy) + half * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])).T).all()
 
 
-def _rings(labels: list[Label], xyxy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def rings_of(labels: list[Label], xyxy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     shares = np.arange(Outline.VERTICES) / Outline.VERTICES
     circle = np.column_stack([np.cos(2 * np.pi * shares), np.sin(2 * np.pi * shares)])
     rings = centres(xyxy)[:, None] + circle * (xyxy[:, None, 2:] - xyxy[:, None, :2]) / 2

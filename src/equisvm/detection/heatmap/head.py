@@ -59,6 +59,10 @@ class Head:
         return outputs
 
 
+def as_stored(cells: np.ndarray) -> np.ndarray:
+    return np.rint(cells * STORED).clip(-127, 127).astype(np.int8)
+
+
 def sigmoid(logits: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-logits.clip(-30, 30)))
 
@@ -86,18 +90,23 @@ def fit_head(
     places: np.ndarray,
     dropout: float,
     rng: np.random.Generator,
+    start: Head | None = None,
+    count: int | None = None,
 ) -> Head:
     """By Adam, on the flat `places` of stored maps (n, rows, columns, depth).
 
     `targets` has the outputs of each flat place, with the heat from 0 to 1, and `trust` the weight of each.
+    It goes on from `start`, if there is one, for `count` steps.
     """
-    settings, depth = config.Head, cells.shape[-1]
+    settings, depth, count = config.Head, cells.shape[-1], count or config.Head.STEPS
     weights, gradient, mean, square = np.zeros((4, Head.size(depth)), np.float32)
     layers, slopes = Head(weights, depth).layers(), Head(gradient, depth).layers()
     for matrix in layers[::2]:
         matrix[:] = rng.normal(0, len(matrix) ** -0.5, matrix.shape)
     layers[-2] *= 0.2
     layers[-1][HEAT] = -2
+    if start is not None:
+        weights[:] = start.weights
     offsets, flat, heat = _offsets(cells.shape[2]), cells.reshape(-1, depth), targets[places, HEAT]
     taps = np.empty((settings.BATCH * len(offsets), depth), np.float32)
 
@@ -120,9 +129,9 @@ def fit_head(
 
     chances = settings.NEAR_OBJECTS * (heat + 1e-9) / (heat + 1e-9).sum(dtype=float)
     chances += (1 - settings.NEAR_OBJECTS) / len(places)
-    for stage, steps in enumerate(np.split(np.arange(settings.STEPS), [settings.STEPS // 3])):
+    for stage, steps in enumerate(np.split(np.arange(count), [count // 3])):
         if stage:
-            tried = rng.integers(len(places), size=(settings.TRIED, settings.BATCH))
+            tried = rng.integers(len(places), size=(count // settings.STEPS_A_TRY, settings.BATCH))
             wrong = np.abs([sigmoid(forward(places[rows], 0)[-1][:, HEAT]) - heat[rows] for rows in tried])
             np.add.at(chances, tried, settings.AT_ERRORS * (wrong + 1e-9) / (wrong + 1e-9).sum())
         drawn = rng.choice(len(places), (len(steps), settings.BATCH), p=chances / chances.sum())
@@ -134,7 +143,7 @@ def fit_head(
             error = np.clip((outputs - targets[batch]) / np.float32(settings.HUBER), -1, 1)
             error[:, HEAT] = sigmoid(outputs[:, HEAT]) - targets[batch, HEAT]
             backward(seen, error * trust[batch] * share[:, None])
-            rate = settings.RATE * min(1, (step + 1) / 30) * np.cos(np.pi / 2 * step / settings.STEPS) ** 2
+            rate = settings.RATE * min(1, (step + 1) / 30) * np.cos(np.pi / 2 * step / count) ** 2
             _adam(weights, gradient, mean, square, rate, settings.DECAY, 1 - 0.99 ** (step + 1))
     return Head(weights.copy(), depth)
 

@@ -15,7 +15,7 @@ from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.geometry.tiles import Tile, cut_into_tiles, owners
 from equisvm.detection.heatmap import views
 from equisvm.detection.heatmap.centres import Heatmap, peaks
-from equisvm.detection.heatmap.head import HEAT, RIM, STORED, fit_head
+from equisvm.detection.heatmap.head import HEAT, RIM, as_stored, fit_head
 from equisvm.detection.stages.calibrate import Plots
 from equisvm.detection.stages.cascade import Progress
 from equisvm.detection.stages.sides import Sides, fit_sides
@@ -62,12 +62,13 @@ class HeatmapTraining:
             return Patches.joined(drawn[k : k + 1].seen(data.pyramids[drawn.crop[k]]) for k in own)
 
         def stored(rows: slice) -> np.ndarray:
-            return np.rint(descriptor.dense(seen(rows)) * STORED).clip(-127, 127).astype(np.int8)
+            return as_stored(descriptor.dense(seen(rows)))
 
         descriptor = StackedDescriptor.fit(network, seen(slice(Trial.VIEWS_TO_WHITEN)))
         self._cells = np.concatenate(list(map_in_threads(stored, chunks(len(drawn), 2), data.n_jobs)))
         wanted = [
-            views.targets_of(data, *view, oriented) for view in zip(drawn.crop, drawn.frames, strict=True)
+            views.targets_of(data.objects[data.objects.crop == crop], frame, data.has_points_only, oriented)
+            for crop, frame in zip(drawn.crop, drawn.frames, strict=True)
         ]
         self._targets, self._trust = map(np.concatenate, zip(*wanted, strict=True))
         self._trained = np.hstack(
@@ -134,14 +135,14 @@ class HeatmapTraining:
         for index, crop in enumerate(self._views.crop):
             places = self._views.places(index)
             extent, done = np.concatenate([places.min(axis=0), places.max(axis=0)]), data.done[crop]
-            is_labelled = ~_in_any(places, data.ignored[crop], extent)
-            is_labelled &= True if done is None else _in_any(places, done, extent)
+            is_labelled = ~in_any(places, data.ignored[crop], extent)
+            is_labelled &= True if done is None else in_any(places, done, extent)
             on_object = self._targets[index * len(inner) : (index + 1) * len(inner), HEAT] > Trial.ON_OBJECT
             known.append(inner & data.pyramids[crop].shows(*places.T) & (is_labelled | on_object))
         return np.concatenate(known)
 
 
-def _in_any(points: np.ndarray, xyxy: np.ndarray, extent: np.ndarray) -> np.ndarray:
+def in_any(points: np.ndarray, xyxy: np.ndarray, extent: np.ndarray) -> np.ndarray:
     return coverage.meets(np.tile(points, 2)[:, None], xyxy[coverage.meets(xyxy, extent)]).sum(axis=1) > 0
 
 

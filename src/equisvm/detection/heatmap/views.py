@@ -7,10 +7,11 @@ import numpy as np
 from equisvm import boxes
 from equisvm.detection import config
 from equisvm.detection.config import CELL, Centres
+from equisvm.detection.data.objects import Objects
 from equisvm.detection.data.training_set import Rois, TrainingSet
 from equisvm.detection.geometry.pyramid import Patches, Pyramid, relit
 from equisvm.detection.geometry.similarities import PLANE, centres, moved
-from equisvm.detection.geometry.symmetry import cell_centres
+from equisvm.detection.geometry.symmetry import Symmetry, cell_centres
 from equisvm.detection.heatmap.head import HEAT, OUTPUTS, POSE, SHIFT, SIDES
 from equisvm.detection.table import Table
 
@@ -39,11 +40,7 @@ def draw_views(data: TrainingSet, levels: np.ndarray, decoys: Rois) -> Views:
     """Most are near an object, some at `decoys` that fooled the templates, and the rest anywhere."""
     settings, rng, objects = config.Views, data.random("views"), data.objects
     extents = np.array([(pyramid.width, pyramid.height) for pyramid in data.pyramids], float)
-    count, strength = settings.COUNT, float(config.Copies.TRANSFORMED)
-
-    def spread(factor: float, *shape: int) -> np.ndarray:
-        return factor ** (strength * rng.uniform(-1, 1, (count, *shape)))
-
+    count = settings.COUNT
     anchor, kind = rng.integers(len(objects), size=count), rng.random(count)
     crop, middles = objects.crop[anchor], centres(objects.xyxy[anchor])
     if len(decoys):
@@ -54,51 +51,58 @@ def draw_views(data: TrainingSet, levels: np.ndarray, decoys: Rois) -> Views:
     crop[rows] = rng.choice(len(extents), len(rows), p=extents.prod(axis=1) / extents.prod(axis=1).sum())
     middles[rows] = rng.random((len(rows), 2)) * extents[crop[rows]]
 
-    scales = objects.sizes[anchor] * spread(
-        settings.POINT_SCALING if data.has_points_only else settings.SCALING
-    )
-    if not data.has_points_only:
+    stated = data.symmetry, data.channels, data.has_points_only
+    views = views_near(crop, middles, objects.sizes[anchor], extents[crop], levels, *stated, rng)
+    frames = zip(crop, views.frames, strict=True)
+    return views[[data.pyramids[index].shown(frame[None], GRID).any() for index, frame in frames]]
+
+
+def views_near(
+    crop: np.ndarray,
+    middles: np.ndarray,
+    sizes: np.ndarray,
+    extents: np.ndarray,
+    levels: np.ndarray,
+    symmetry: Symmetry,
+    channels: int,
+    points_only: bool,
+    rng: np.random.Generator,
+) -> Views:
+    """One near each place, for objects of its size, within the width and height of its crop."""
+    settings, count, strength = config.Views, len(crop), float(config.Copies.TRANSFORMED)
+
+    def spread(factor: float, *shape: int) -> np.ndarray:
+        return factor ** (strength * rng.uniform(-1, 1, (count, *shape)))
+
+    scales = sizes * spread(settings.POINT_SCALING if points_only else settings.SCALING)
+    if not points_only:
         # A level must also see the objects that are not its own, or it finds their parts.
         scales = np.where(
             rng.random(count) < settings.AT_LEVELS, rng.choice(levels, count) * spread(1.2), scales
         )
     scales = scales[:, None] / Centres.SIZE
-    inset = np.minimum((_HALF - 3 * CELL) * scales, extents[crop] / 2)
-    middles = np.clip(
-        middles + rng.uniform(-0.7, 0.7, (count, 2)) * _HALF * scales, inset, extents[crop] - inset
-    )
+    inset = np.minimum((_HALF - 3 * CELL) * scales, extents / 2)
+    middles = np.clip(middles + rng.uniform(-0.7, 0.7, (count, 2)) * _HALF * scales, inset, extents - inset)
 
     # Only quarter turns keep an upright box true, so a share of the views have no other.
-    turns = (
-        strength
-        * data.symmetry.max_rotation
-        * rng.uniform(-1, 1, count)
-        * (rng.random(count) < settings.TURNED)
-    )
-    exact = data.symmetry.of_window()
+    turns = strength * symmetry.max_rotation * rng.uniform(-1, 1, count)
+    turns *= rng.random(count) < settings.TURNED
+    exact = symmetry.of_window()
     frames = PLANE.element(turns, scales[:, 0], middles) @ exact[rng.integers(len(exact), size=count)]
-    gains = spread(settings.GAIN, 1) * spread(settings.TINT, data.channels)
+    gains = spread(settings.GAIN, 1) * spread(settings.TINT, channels)
     contrasts = spread(settings.CONTRAST) * settings.CONTRAST ** (-strength / 3)
-    views = Views(
-        crop, frames, np.column_stack([spread(settings.GAMMA), contrasts, gains]).astype(np.float32)
-    )
-    return views[
-        [
-            data.pyramids[index].shown(frame[None], GRID).any()
-            for index, frame in zip(crop, frames, strict=True)
-        ]
-    ]
+    light = np.column_stack([spread(settings.GAMMA), contrasts, gains])
+    return Views(crop, frames, light.astype(np.float32))
 
 
 def targets_of(
-    data: TrainingSet, crop: int, frame: np.ndarray, oriented: bool
+    objects: Objects, frame: np.ndarray, points_only: bool, oriented: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The outputs (cells, OUTPUTS) that a view should give, and the weight of each."""
+    """The outputs (cells, OUTPUTS) that a view among these objects should give, and the weight of each."""
     targets, trust = np.zeros((2, *GRID, OUTPUTS), np.float32)
     inverse, scale = np.linalg.inv(frame), abs(np.linalg.det(frame)) ** 0.5
-    own = np.flatnonzero(data.objects.crop == crop)
-    reach = _HALF + data.objects.sizes[own] / scale / 2
-    near = data.objects[own[np.abs(moved(inverse, centres(data.objects.xyxy[own]))).max(axis=1) < reach]]
+    reach = _HALF + objects.sizes / scale / 2
+    near = objects[np.abs(moved(inverse, centres(objects.xyxy))).max(axis=1) < reach]
     trust[..., HEAT] = 1
     if len(near):
         xyxy = boxes.enclosing(moved(inverse, near.rings))
@@ -112,18 +116,18 @@ def targets_of(
         off_level = np.maximum(np.abs(np.log(size[:, 0] / Centres.SIZE)) - np.log(config.Views.SCALING), 0)
         fits = (
             np.exp(-0.5 * (off_level / Centres.LEVEL_FADE).clip(max=7) ** 2)
-            if not data.has_points_only
+            if not points_only
             else 1 + 0 * off_level
         )
         targets[..., HEAT] = bump * fits[owner]
         targets[..., SHIFT] = (middles[owner] - _CELLS) / Centres.SIZE
-        targets[..., SIDES] = np.log(sides / Centres.SIZE)[owner] * (not data.has_points_only)
+        targets[..., SIDES] = np.log(sides / Centres.SIZE)[owner] * (not points_only)
         trust[..., 1:] = (targets[..., HEAT] * (bump > 0.2))[..., None]
         # The ellipse in an upright box only guesses the box of a turned view.
         exactness = np.where(
             near.outlined, 1, 0.3 + 0.7 * np.cos(2 * np.arctan2(frame[1, 0], frame[0, 0])) ** 2
         )
-        trust[..., SIDES] *= (exactness * (~near.from_point | data.has_points_only))[owner, None]
+        trust[..., SIDES] *= (exactness * (~near.from_point | points_only))[owner, None]
         axes = PLANE.element(degrees=near.poses[:, 4])[:, :2, 0] @ inverse[:2, :2].T
         doubled = 2 * np.arctan2(axes[:, 1], axes[:, 0])
         lengths = np.log(near.poses[:, 2:4] / scale / Centres.SIZE)

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -74,6 +75,8 @@ def rows_below(header: Header, text: str, cursor: Cursor) -> Iterator[tuple[int,
                 raise ValueError(
                     f"it has {len(row)} cells, but the header has {width}. Is a name or a number split?"
                 )
+            # A million rows name few images and classes.
+            row = [sys.intern(cell) if cell[:1].isalpha() else cell for cell in row]
             yield reader.line_num, row + [""] * (width - len(row))
     except csv.Error as error:
         raise ValueError(

@@ -1,0 +1,58 @@
+"""The images that the page shows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import shapely
+
+from equisvm.detection.drawing.files import is_our_picture
+from equisvm.errors import EquisvmError
+from equisvm.io.folders import IMAGE_KINDS, images_among, relative_name, walk
+from equisvm.io.images.bands import Bands
+from equisvm.io.images.raster import open_raster
+
+RESULTS = "equisvm-results"
+"""The folder, inside that of the images, for all that the page makes but the labels."""
+
+
+@dataclass(frozen=True)
+class Image:
+    name: str
+    path: Path
+    width: int = 0
+    height: int = 0
+    bands: tuple[str, ...] = ()
+    fault: str | None = None
+    """Why it cannot be used."""
+
+    def share_in(self, areas: Sequence[Sequence[float]]) -> float:
+        covered = shapely.union_all([shapely.box(*area) for area in areas])
+        return covered.intersection(shapely.box(0, 0, self.width, self.height)).area / max(
+            self.width * self.height, 1
+        )
+
+    def is_done(self, areas: Sequence[Sequence[float]]) -> bool:
+        return self.share_in(areas) > 0.999
+
+
+def images_of(folder: Path, bands: Bands | None) -> list[Image]:
+    if not folder.is_dir():
+        raise EquisvmError(f"{folder} is not a folder. Name the folder that holds the images.")
+    own = (path for path in walk(folder) if folder / RESULTS not in path.parents)
+    images = [_opened(folder, path, bands) for path in images_among(own) if not is_our_picture(path)]
+    if not images:
+        raise EquisvmError(
+            f"{folder} holds no images. Put {IMAGE_KINDS} files in it, or name another folder."
+        )
+    if all(image.fault for image in images):
+        raise EquisvmError(f"no image in {folder} can be used. {images[0].fault}")
+    return images
+
+
+def _opened(folder: Path, path: Path, bands: Bands | None) -> Image:
+    try:
+        raster = open_raster(path, bands)
+    except EquisvmError as error:
+        return Image(relative_name(path, folder), path, fault=str(error))
+    return Image(relative_name(path, folder), path, raster.width, raster.height, tuple(raster.band_names))

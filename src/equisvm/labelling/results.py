@@ -1,0 +1,139 @@
+"""What comes of the labels: the model, its detections in the whole folder, and their corrected export."""
+
+import json
+import warnings
+from collections import Counter
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from equisvm.detection.detections import as_annotations
+from equisvm.detection.detector import Detector
+from equisvm.detection.stages.cascade import Progress
+from equisvm.errors import EquisvmError, EquisvmWarning
+from equisvm.io.atomic import whole_file
+from equisvm.io.dataset import Annotation, Dataset, LabelledImage, Point
+from equisvm.io.documents import read_json
+from equisvm.io.formats import FORMATS
+from equisvm.io.images.bands import Bands
+from equisvm.io.reading import read_dataset, read_without
+from equisvm.io.spreadsheet import write_rows
+from equisvm.io.writing import write_dataset
+from equisvm.labelling.entries import shapes_of
+from equisvm.labelling.folder import RESULTS, Image
+from equisvm.labelling.labels import Labels
+from equisvm.labelling.proposals import as_labelled, shaped_classes, unanswered
+
+_SEARCHED = "searched.json"
+"""The images of the last run. Its detections do not name those that had none."""
+LEAST_SCORE = 0.05
+"""Of what a run keeps. The weak candidates serve the slider, and guide an audit."""
+
+
+def unused(path: Path) -> Path:
+    """The user may have worked on an earlier one."""
+    numbered = (path.with_name(f"{path.name}-{number}") if number > 1 else path for number in count(1))
+    return next(each for each in numbered if not each.exists())
+
+
+class Results:
+    def __init__(self, folder: Path, images: list[Image], labels: Labels, bands: Bands | None) -> None:
+        self.folder, self._labels, self._bands = folder / RESULTS, labels, bands
+        self.images = [image for image in images if not image.fault]
+        self.model_path, self._found_path = self.folder / "model.safetensors", self.folder / "found.csv"
+        self.found: dict[Path, list[Annotation]] = {}
+        """For each image that the last run searched."""
+        self._trained_at: int | None = None
+        self.runs = 0
+        if self._found_path.exists():
+            self._take_up_run()
+
+    def _take_up_run(self) -> None:
+        try:
+            earlier = read_without(self._found_path, (), among=[image.path for image in self.images])
+            searched = set(read_json(self.folder / _SEARCHED))
+        except (EquisvmError, OSError, ValueError, TypeError) as error:
+            self._labels.notes.append(f"The results of the last run are left out. {error}")
+            return
+        self.found = {image.path: [] for image in self.images if image.name in searched}
+        self.found |= {image.path: list(image.annotations) for image in earlier.images}
+
+    def save_model(self, progress: Progress) -> str:
+        revision = self._labels.revision
+        data = read_dataset(self._labels.saved())
+        shapes = [mark for image in data.images for mark in image.marks]
+        outlined = [isinstance(each, Annotation) and each.polygon is not None for each in shapes]
+        turned = [isinstance(each, Annotation) and each.oriented is not None for each in shapes]
+        has_outlines = any(one and not other for one, other in zip(outlined, turned, strict=True))
+        detector = Detector(bands=self._bands, outlines=has_outlines, oriented=2 * sum(turned) > len(turned))
+        detector.fit(data, progress=progress).save(self.model_path)
+        self._trained_at = revision
+        estimates = [
+            f" Held-out F1 of '{name}': "
+            + ("too few labels to say." if own["f1"] is None else f"{own['f1']:.2f}.")
+            for name, own in detector.describe()["estimates"].items()
+        ]
+        return f"Saved {self.model_path}." + "".join(estimates)
+
+    def run(self, progress: Progress) -> str:
+        """With a model that knows every label."""
+        trained = "" if self._trained_at == self._labels.revision else self.save_model(progress)
+        searched = Detector.load(self.model_path).detect_all(
+            [image.path for image in self.images],
+            self._found_path,
+            threshold=LEAST_SCORE,
+            overwrite=True,
+            progress=progress,
+        )
+        for error in searched.errors:
+            warnings.warn(f"left out of every count: {error}", EquisvmWarning, stacklevel=1)
+        self.found = {path: list(as_annotations(own)) for path, own in searched.images.items()}
+        with whole_file(self.folder / _SEARCHED) as draft:
+            draft.write_text(json.dumps([image.name for image in self.images if image.path in self.found]))
+        self.runs += 1
+        return f"Searched {len(self.found):,} of {len(self.images):,} images. {trained}"
+
+    def corrected(self, threshold: float, as_points: bool = True) -> Dataset:
+        """The user's marks, and the detections that those leave unanswered."""
+        document, images = self._labels.document, []
+        shaped = shaped_classes(document)
+        for image in self.images:
+            entries = self._labels.of(image.name)
+            if image.path not in self.found and (self.found or not (entries.marks or entries.done)):
+                continue
+            found = [each for each in self.found.get(image.path, []) if (each.score or 0) >= threshold]
+            marks = [shapes_of(mark)[0] for mark in entries.marks if not (self.found and mark.ignore)]
+            marks = [replace(mark, score=1.0) for mark in marks] if self.found else marks
+            found = unanswered(found, entries)
+            marks += as_labelled(found, shaped) if as_points else found
+            shapes = tuple(mark for mark in marks if isinstance(mark, Annotation))
+            points = tuple(mark for mark in marks if isinstance(mark, Point))
+            done = None if self.found or image.is_done(entries.done) else tuple(entries.done)
+            images.append(
+                LabelledImage(image.name, image.path, image.width, image.height, shapes, points, done)
+            )
+        shapes = tuple(shape for image in images for shape in image.annotations)
+        columns = ["oriented"] * any(shape.oriented is not None for shape in shapes)
+        columns += ["outline"] * any(shape.polygon is not None for shape in shapes)
+        return Dataset(tuple(images), tuple(document.classes), columns=tuple(columns))
+
+    def export(self, format: str, threshold: float) -> str:
+        data, chosen = self.corrected(threshold), FORMATS[format]
+        if not data.images:
+            raise EquisvmError("There is nothing to export yet. Mark some objects first.")
+        folder = unused(self.folder / "export")
+        path = folder / ("objects" + ("" if chosen.writes_folder else str(chosen.writes)))
+        for loss in write_dataset(data, path, format, scored=bool(self.found)):
+            warnings.warn(loss, EquisvmWarning, stacklevel=1)
+        if not self.found:
+            return f"Wrote your marks to {path}. For a count, run on the whole folder first."
+        tallies = [Counter(mark.label for mark in image.marks) for image in data.images]
+        rows = [
+            [image.name, name, own[name]]
+            for image, own in zip(data.images, tallies, strict=True)
+            for name in data.classes
+        ]
+        with whole_file(folder / "counts.csv") as draft:
+            write_rows(draft, ["image", "label", "count"], rows)
+        totals = ", ".join(f"{name} {sum(own[name] for own in tallies):,}" for name in data.classes)
+        return f"Wrote {path}, and counts.csv beside it: {totals}. An audit gives these an interval."

@@ -1,0 +1,129 @@
+import errno
+import json
+import shutil
+import socket
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+import tifffile
+from commands import refusal
+from fastapi.testclient import TestClient
+from spots import write_spots
+
+from equisvm import read_dataset
+from equisvm.labelling import routes, server, workspace
+
+BOX = {"label": "cell", "box": [10, 10, 40, 30]}
+
+
+@contextmanager
+def client_of(folder, **options):
+    with workspace.opened(folder, **options) as opened:
+        yield TestClient(server.guarded(routes.application(opened), "secret"), "http://127.0.0.1:8000/secret")
+
+
+@pytest.fixture
+def client(tmp_path):
+    write_spots(tmp_path / "images", 2)
+    with client_of(tmp_path / "images") as client:
+        yield client
+
+
+def test_only_the_user_gets_in(client):
+    assert client.get("/").status_code == client.get("/main.js").status_code == 200
+    assert client.get("/facts", headers={"Host": "localhost:9000"}).status_code == 200
+    for path in ("/", "/facts", "/secre/facts", "/secrets/facts", "/é/facts"):
+        assert client.get(f"http://127.0.0.1:8000{path}").status_code == 403
+    for header in ({"Host": "example.org"}, {"Host": "localhost.example.org"}, {"Origin": "http://localhost:1"}):
+        assert client.post("/images/0", json={"add": {"marks": [BOX]}}, headers=header).status_code == 403
+    for path in ("/%2e%2e/server.py", "/images/2", "/images/-1", "/images/0/tiles/0/9/0?band=0&band=0&band=0"):
+        assert client.get(path).status_code == 404
+
+
+def test_training_reads_each_change_and_only_done_areas_are_background(client, tmp_path):
+    add = {"marks": [BOX], "done": [[0, 0, 100, 100]], "rejected": [{"box": [200, 200, 240, 240]}]}
+    for _ in range(2):
+        client.post("/images/0", json={"add": add}).raise_for_status()
+    client.post("/classes", json={"name": "cell", "renamed": "=nucleus"}).raise_for_status()
+    (image,) = read_dataset(tmp_path / "images").images
+    assert [(each.label, each.xyxy) for each in image.annotations] == [("=nucleus", (10, 10, 40, 30))]
+    assert image.done == ((0, 0, 100, 100), (210, 210, 230, 230))
+
+
+def test_a_mark_that_another_tab_has_moved_is_not_doubled(client):
+    client.post("/images/0", json={"add": {"marks": [BOX]}})
+    moves = [{"remove": {"marks": [BOX]}, "add": {"marks": [BOX | {"degrees": turn}]}} for turn in (5, 10)]
+    assert [client.post("/images/0", json=move).status_code for move in moves] == [200, 409]
+    assert client.get("/images/0").json()["entries"]["marks"] == [BOX | {"degrees": 5}]
+
+
+@pytest.mark.parametrize("mark", [{"label": "a"}, BOX | {"label": " "}, BOX | {"box": [1, 1, 1, 9]}, BOX | {"point": [1, 1]}])
+def test_a_mark_that_training_could_not_read_is_refused(client, mark):
+    assert client.post("/images/0", json={"add": {"marks": [mark]}}).status_code == 422
+
+
+def test_a_full_disk_is_said_and_the_change_is_not_shown_as_saved(client, monkeypatch):
+    def full(*arguments, **keywords):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_text", full)
+    answer = client.post("/images/0", json={"add": {"marks": [BOX]}})
+    assert answer.status_code == 507 and "No space left" in answer.json()["detail"]
+    assert client.get("/images/0").json()["entries"]["marks"] == []
+
+
+def test_labels_of_other_tools_are_taken_up_and_never_changed(tmp_path):
+    write_spots(tmp_path, 2)
+    (tmp_path / "labels.csv").write_text(text := "image;label;xmin;ymin;xmax;ymax\nwell-1.png;cell;5;5;30;30\n")
+    with client_of(tmp_path) as client:
+        assert client.get("/images/1").json()["states"] == [[0, 0], [1, 1]]
+        client.post("/images/0", json={"add": {"marks": [BOX]}})
+    data = read_dataset(tmp_path)
+    assert data.counts() == {"cell": 2} and "equisvm-labels.json" in data.notes[0]
+    assert (tmp_path / "labels.csv").read_text() == text
+
+
+def test_labels_of_format_1_still_open(tmp_path):
+    write_spots(tmp_path, 1)
+    kept = shutil.copy(Path(__file__).parent / "released/1/equisvm-labels.json", tmp_path)
+    with client_of(tmp_path) as client:
+        assert client.get("/images/0").json()["entries"] == json.loads(Path(kept).read_text())["images"]["well-0.png"]
+    (image,) = read_dataset(tmp_path).images
+    assert (len(image.annotations), image.points[0].size) == (2, 24)
+
+
+def test_tiles_show_the_chosen_bands_at_every_level(tmp_path):
+    ramp = np.linspace(1000, 5000, 4500).astype(np.uint16)
+    pixels = np.stack(np.broadcast_arrays(ramp, ramp[::-1], *[ramp[:700, None]] * 3), -1)
+    tifffile.imwrite(tmp_path / "site.tif", pixels, tile=(256, 256), photometric="minisblack", planarconfig="contig")
+    with client_of(tmp_path) as client:
+
+        def tile(place, more=""):
+            answer = client.get(f"/images/0/tiles/{place}?band=1&band=0&band=0{more}")
+            return cv2.imdecode(np.frombuffer(answer.content, np.uint8), 1)[..., ::-1].astype(int)
+
+        assert tile("0/8/1").shape == (188, 404, 3)
+        overview = tile("4/0/0")
+        assert overview.shape == (44, 282, 3)
+        assert (np.diff(overview[9, ::20, 0]) < 0).all() and (np.diff(overview[9, ::20, 1]) > 0).all()
+        assert tile("4/0/0", "&white=0.5")[9, 70, 1] == pytest.approx(2 * overview[9, 70, 1], abs=2)
+
+
+def test_each_reason_not_to_start_says_what_to_do(tmp_path):
+    assert "holds no images" in refusal("label", tmp_path)
+    (tmp_path / "a.png").write_bytes(b"no image")
+    assert "no image in" in refusal("label", tmp_path)
+    write_spots(tmp_path, 1)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "another --port" in refusal("label", tmp_path, "--port", taken.getsockname()[1])
+    with client_of(tmp_path):
+        assert "another equisvm label" in refusal("label", tmp_path)
+    assert "not the folder of an audit" in refusal("label", tmp_path, "--audit", tmp_path / "audit")
+    (tmp_path / "equisvm-labels.json").write_text('{"equisvm_labels": 1, "images": {"a": {"done": [[1]]}}}')
+    assert "is damaged at" in refusal("label", tmp_path)
+    (tmp_path / "equisvm-labels.json").unlink()
+    (tmp_path / "equisvm-labels.json").mkdir()
+    assert "a place that you can write to" in refusal("label", tmp_path)
