@@ -27,9 +27,16 @@ def served(folder, *options):
 @contextmanager
 def chromium():
     if (driver := shutil.which("chromedriver")) is None:
-        (pytest.fail if os.environ.get("NEEDS_BROWSER") else pytest.skip)("Chromium's driver is not installed")
+        (pytest.fail if os.environ.get("NEEDS_BROWSER") else pytest.skip)(
+            "Chromium's driver is not installed"
+        )
     options = webdriver.ChromeOptions()
-    for argument in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--disable-background-networking"):
+    for argument in (
+        "--headless",
+        "--no-sandbox",
+        "--disable-dev-shm-usage",
+        "--disable-background-networking",
+    ):
         options.add_argument(argument)
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
@@ -63,7 +70,9 @@ class Page:
 
     def on_screen(self, point):
         camera, corner = self.ask("viewer", "camera()"), self.find("#marks").rect
-        return np.rint(np.subtract(point, (camera["x"], camera["y"])) * camera["zoom"] + (corner["x"], corner["y"]))
+        return np.rint(
+            np.subtract(point, (camera["x"], camera["y"])) * camera["zoom"] + (corner["x"], corner["y"])
+        )
 
     def drag(self, *points, button=0):
         """Through points of the image. With one it is a click."""

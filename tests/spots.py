@@ -18,6 +18,8 @@ def write_spots(folder, count=3):
             cv2.circle(pixels, (x, y), RADIUS, int(rng.integers(190, 230)), -1, cv2.LINE_AA)
         for x, y in places[16:22].tolist():
             cv2.line(pixels, (x - 14, y - 5), (x + 14, y + 5), 150, 3)
-        cv2.imwrite(str(folder / f"well-{seed}.png"), (pixels + rng.normal(0, 4, pixels.shape)).astype(np.uint8))
+        cv2.imwrite(
+            str(folder / f"well-{seed}.png"), (pixels + rng.normal(0, 4, pixels.shape)).astype(np.uint8)
+        )
         truth.append(places[:16] + 0.5)
     return truth

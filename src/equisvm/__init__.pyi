@@ -14,10 +14,12 @@ from .errors import EquisvmError as EquisvmError
 from .estimators.chain import ChainSVM as ChainSVM
 from .estimators.classifier import EquivariantSVC as EquivariantSVC
 from .estimators.collapse import CollapseWarning as CollapseWarning
+from .estimators.localizer import EquivariantLocalizer as EquivariantLocalizer
 from .estimators.metrics import equal_error_rate as equal_error_rate
 from .estimators.plots import plot_selected as plot_selected
 from .estimators.pose import PoseRegressor as PoseRegressor
 from .estimators.ranker import InvariantRanker as InvariantRanker
+from .estimators.regressor import EquivariantSVR as EquivariantSVR
 from .estimators.structured import StructuredSVM as StructuredSVM
 from .features.canonical import CanonicalPose as CanonicalPose
 from .features.hog_transformer import HOG as HOG

@@ -42,7 +42,7 @@ def test_a_worst_fraction_of_one_is_augmentation():
     X, y = table(3, count=60)
     nudges = T.from_functions([lambda X: X, lambda X: X + 0.5, lambda X: 0.7 * X])
     augmented = np.vstack([nudges.copy(number, X) for number in range(3)])
-    peer = LinearSVC(multi_class="crammer_singer", C=1 / 3, tol=1e-7).fit(augmented, np.tile(y, 3))
+    peer = LinearSVC(multi_class="crammer_singer", C=1, tol=1e-7).fit(augmented, np.tile(y, 3))
     model = EquivariantSVC(nudges, kernel="linear", worst_fraction=1, tol=1e-6).fit(X, y)
     np.testing.assert_allclose(model.coef_, peer.coef_, atol=5e-3)
 

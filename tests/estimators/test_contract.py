@@ -17,7 +17,17 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 from user_problems import Multiclass
 
-from equisvm import HOG, ChainSVM, EquivariantSVC, InvariantRanker, PoseRegressor, StructuredSVM, actions
+from equisvm import (
+    HOG,
+    ChainSVM,
+    EquivariantLocalizer,
+    EquivariantSVC,
+    EquivariantSVR,
+    InvariantRanker,
+    PoseRegressor,
+    StructuredSVM,
+    actions,
+)
 from equisvm import transforms as T
 
 TURNS = T.rotations(degrees=10, steps=3, on=actions.Points())
@@ -40,6 +50,8 @@ def excused_checks(estimator):
         # Some checks use unscaled data, on which this kernel takes every pass that it is allowed.
         EquivariantSVC(kernel="poly", degree=2, max_iter=20),
         EquivariantSVC(kernel="slot", n_slots=2),
+        EquivariantSVC(probability=True),
+        EquivariantSVR(),
         InvariantRanker(),
     ],
     expected_failed_checks=excused_checks,
@@ -48,7 +60,9 @@ def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("estimator", [ChainSVM(), PoseRegressor(), HOG(), StructuredSVM(Multiclass(3))])
+@pytest.mark.parametrize(
+    "estimator", [ChainSVM(), PoseRegressor(), EquivariantLocalizer(), HOG(), StructuredSVM(Multiclass(3))]
+)
 @pytest.mark.parametrize(
     "check",
     [

@@ -103,7 +103,7 @@ def test_the_classifier_with_slots(worst_fraction, n_classes):
         for own, label, slot in zip(all_copies(X, nudges), y, slots, strict=True)
     ]
     model = EquivariantSVC(nudges, kernel="slot", n_slots=2, worst_fraction=worst_fraction, random_state=0)
-    assert_reached(model.fit(X, y), least_objective(written_out, 1, worst_fraction))
+    assert_reached(model.fit(X, y), least_objective(written_out, 3, worst_fraction))
 
 
 @pytest.mark.parametrize("worst_fraction", [0.0, 0.1, 1.0])
@@ -130,7 +130,7 @@ def test_the_classifier_with_tracks_and_transforms(worst_fraction):
     copies = all_copies(X)
     written_out = [[wrong_classes(row, y[i], 3) for i in rows for row in copies[i]] for rows in examples]
     model = EquivariantSVC(
-        TURNS, kernel="linear", worst_fraction=worst_fraction, fit_intercept=False, random_state=0
+        TURNS, kernel="linear", C=1, worst_fraction=worst_fraction, fit_intercept=False, random_state=0
     )
     assert_reached(model.fit(X, y, tracks=tracks), least_objective(written_out, 1, worst_fraction))
 
@@ -150,7 +150,7 @@ def test_the_classifier_on_a_continuous_range(rescaling, n_classes):
         for own, label in zip(all_copies(X, fine), y, strict=True)
     ]
     turns = T.rotations(degrees=40, on=actions.Points()).weighted(weight)
-    model = EquivariantSVC(turns, kernel="linear", rescaling=rescaling, fit_intercept=False, random_state=0)
+    model = EquivariantSVC(turns, kernel="linear", C=1, rescaling=rescaling, fit_intercept=False, random_state=0)
     model.fit(X, y)
     assert model.objective_ == pytest.approx(least_objective(written_out, 1, 0, rescaling), rel=1e-3)
     assert not model.gap_is_exact_

@@ -6,6 +6,7 @@ import pytest
 from safetensors.numpy import save_file
 from scipy import ndimage, signal
 
+from equisvm import EquivariantSVC
 from equisvm.errors import EquisvmError
 from equisvm.features.backbone import load_backbone
 from equisvm.features.resnet import ResNet, tensor_shapes
@@ -126,3 +127,13 @@ def test_offline_only_a_cached_copy_loads(tensors, backbone, tmp_path, monkeypat
     save_file(tensors, tmp_path / "cached")
     monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_: str(tmp_path / "cached"))
     assert load_backbone("ResNet18").digest == backbone.digest
+
+
+def test_the_learners_take_the_network_by_name_in_any_range_of_values(backbone, monkeypatch):
+    monkeypatch.setattr("equisvm.features.pretrained.load_backbone", lambda name: backbone)
+    y = np.arange(16) % 2
+    X = np.random.default_rng(0).random((16, 20, 20))
+    X[y == 1, 6:14] = 1
+    models = [EquivariantSVC(features="resnet18").fit(scale * X[:8], y[:8]) for scale in (1, 4000)]
+    assert models[0].score(X, y) == 1
+    assert models[1].decision_function(4000 * X) == pytest.approx(models[0].decision_function(X), abs=0.02)

@@ -37,9 +37,18 @@ def test_only_the_user_gets_in(client):
     assert client.get("/facts", headers={"Host": "localhost:9000"}).status_code == 200
     for path in ("/", "/facts", "/secre/facts", "/secrets/facts", "/é/facts"):
         assert client.get(f"http://127.0.0.1:8000{path}").status_code == 403
-    for header in ({"Host": "example.org"}, {"Host": "localhost.example.org"}, {"Origin": "http://localhost:1"}):
+    for header in (
+        {"Host": "example.org"},
+        {"Host": "localhost.example.org"},
+        {"Origin": "http://localhost:1"},
+    ):
         assert client.post("/images/0", json={"add": {"marks": [BOX]}}, headers=header).status_code == 403
-    for path in ("/%2e%2e/server.py", "/images/2", "/images/-1", "/images/0/tiles/0/9/0?band=0&band=0&band=0"):
+    for path in (
+        "/%2e%2e/server.py",
+        "/images/2",
+        "/images/-1",
+        "/images/0/tiles/0/9/0?band=0&band=0&band=0",
+    ):
         assert client.get(path).status_code == 404
 
 
@@ -60,7 +69,9 @@ def test_a_mark_that_another_tab_has_moved_is_not_doubled(client):
     assert client.get("/images/0").json()["entries"]["marks"] == [BOX | {"degrees": 5}]
 
 
-@pytest.mark.parametrize("mark", [{"label": "a"}, BOX | {"label": " "}, BOX | {"box": [1, 1, 1, 9]}, BOX | {"point": [1, 1]}])
+@pytest.mark.parametrize(
+    "mark", [{"label": "a"}, BOX | {"label": " "}, BOX | {"box": [1, 1, 1, 9]}, BOX | {"point": [1, 1]}]
+)
 def test_a_mark_that_training_could_not_read_is_refused(client, mark):
     assert client.post("/images/0", json={"add": {"marks": [mark]}}).status_code == 422
 
@@ -77,7 +88,9 @@ def test_a_full_disk_is_said_and_the_change_is_not_shown_as_saved(client, monkey
 
 def test_labels_of_other_tools_are_taken_up_and_never_changed(tmp_path):
     write_spots(tmp_path, 2)
-    (tmp_path / "labels.csv").write_text(text := "image;label;xmin;ymin;xmax;ymax\nwell-1.png;cell;5;5;30;30\n")
+    (tmp_path / "labels.csv").write_text(
+        text := "image;label;xmin;ymin;xmax;ymax\nwell-1.png;cell;5;5;30;30\n"
+    )
     with client_of(tmp_path) as client:
         assert client.get("/images/1").json()["states"] == [[0, 0], [1, 1]]
         client.post("/images/0", json={"add": {"marks": [BOX]}})
@@ -90,7 +103,10 @@ def test_labels_of_format_1_still_open(tmp_path):
     write_spots(tmp_path, 1)
     kept = shutil.copy(Path(__file__).parent / "released/1/equisvm-labels.json", tmp_path)
     with client_of(tmp_path) as client:
-        assert client.get("/images/0").json()["entries"] == json.loads(Path(kept).read_text())["images"]["well-0.png"]
+        assert (
+            client.get("/images/0").json()["entries"]
+            == json.loads(Path(kept).read_text())["images"]["well-0.png"]
+        )
     (image,) = read_dataset(tmp_path).images
     assert (len(image.annotations), image.points[0].size) == (2, 24)
 
@@ -98,7 +114,9 @@ def test_labels_of_format_1_still_open(tmp_path):
 def test_tiles_show_the_chosen_bands_at_every_level(tmp_path):
     ramp = np.linspace(1000, 5000, 4500).astype(np.uint16)
     pixels = np.stack(np.broadcast_arrays(ramp, ramp[::-1], *[ramp[:700, None]] * 3), -1)
-    tifffile.imwrite(tmp_path / "site.tif", pixels, tile=(256, 256), photometric="minisblack", planarconfig="contig")
+    tifffile.imwrite(
+        tmp_path / "site.tif", pixels, tile=(256, 256), photometric="minisblack", planarconfig="contig"
+    )
     with client_of(tmp_path) as client:
 
         def tile(place, more=""):

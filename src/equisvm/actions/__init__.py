@@ -1,4 +1,4 @@
-"""Actions: how a group's elements move points, images, boxes, signals, tables and graphs."""
+"""Actions: how a group's elements move points, images, volumes, boxes, signals, tables and graphs."""
 
 from equisvm.actions.base import Action
 from equisvm.actions.functions import Functions
@@ -12,6 +12,7 @@ from equisvm.actions.signals import Signals
 from equisvm.actions.tables import Columns, Values
 from equisvm.actions.together import Together
 from equisvm.actions.trivial import Trivial
+from equisvm.actions.volumes import Volumes
 
 __all__ = [
     "Action",
@@ -29,6 +30,7 @@ __all__ = [
     "Trivial",
     "Values",
     "Vertices",
+    "Volumes",
     "orbit",
     "stabiliser",
 ]

@@ -1,7 +1,8 @@
 """The action on images."""
 
 import math
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Literal
 
@@ -10,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from equisvm.actions.base import float_type, lined_up
 from equisvm.actions.geometric import Geometric
-from equisvm.errors import EquisvmError
+from equisvm.errors import EquisvmError, EquisvmWarning
+from equisvm.groups import Group, Similarities
 from equisvm.groups._plane import similarity
 from equisvm.groups.arguments import as_array, as_numbers, wrong_shape
 
@@ -37,15 +39,20 @@ class Images(Geometric):
         What lies outside the image: its nearest pixel, ``fill``, the opposite side, or its mirror image.
     fill : float
         The value outside a "constant" border.
+    channels : {"last", "first"}, optional
+        "first" is for batches (n, channels, height, width). By default they are last, with a warning if the
+        shape suggests otherwise.
     """
 
     border: Literal["edge", "constant", "wrap", "reflect"] = "edge"
     fill: float = 0.0
+    channels: Literal["last", "first"] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.border not in BORDERS:
             raise EquisvmError(f"Expected border to be one of {', '.join(BORDERS)}, got {self.border!r}.")
+        check_channels(self.channels)
         if not isinstance(self.fill, Real):
             raise EquisvmError(f"Expected fill to be one number, for every channel, got {self.fill!r}.")
         if self.fill != 0 and self.border != "constant":
@@ -55,6 +62,10 @@ class Images(Geometric):
         from equisvm.actions._warp import warp  # numba is slow to import.
 
         images = as_numbers(x, _EXPECTED)
+        if self.channels == "first" and images.ndim == 4:
+            return np.moveaxis(replace(self, channels="last").apply(g, np.moveaxis(images, 1, -1)), -1, -3)
+        if self.channels is None:
+            warn_of_doubtful_shape(images.shape, 'on=actions.Images(channels="{}")')
         batch_axes = _batch_axes(images)
         batch, image_shape = images.shape[:batch_axes], images.shape[batch_axes:]
         height, width, channels = (*image_shape, 1)[:3]
@@ -78,6 +89,11 @@ class Images(Geometric):
 
     def require_batch(self, x: ArrayLike) -> None:
         images = as_numbers(x, _EXPECTED)
+        if self.group is not None and _turns_space(self.group):
+            raise EquisvmError(
+                f"{self.group} turns space, and images are flat. Give on=actions.Volumes() for volumes, or "
+                "on=actions.Points() for clouds."
+            )
         if images.ndim == 2:
             raise EquisvmError(
                 f"Expected a batch of images (n, height, width), got rows of shape {images.shape}. Flattened "
@@ -99,6 +115,33 @@ class Images(Geometric):
         if dtype.kind == "u" and not 0 <= self.fill <= np.iinfo(dtype).max:
             raise EquisvmError(f"Expected a fill that {dtype} images can hold, got {self.fill}.")
         return float(self.fill)
+
+
+def check_channels(channels: object) -> None:
+    if channels not in (None, "last", "first"):
+        raise EquisvmError(f'Expected channels to be "last" or "first", got {channels!r}.')
+
+
+def warn_of_doubtful_shape(shape: tuple[int, ...], option: str) -> None:
+    """`option` is how the caller is told where the channels are, with {} for the place."""
+    if len(shape) == 4 and shape[3] > 4 and (shape[1] <= 4 or shape[2] == shape[3]):
+        warnings.warn(
+            f"Examples of shape {shape[1:]} are taken for {shape[1]} × {shape[2]} pixels with {shape[3]} "
+            "channels. "
+            f"If so, give {option.format('last')}. If the channels come first, give "
+            f"{option.format('first')}. "
+            "Volumes take on=actions.Volumes().",
+            EquisvmWarning,
+            stacklevel=3,
+        )
+
+
+def _turns_space(group: Group) -> bool:
+    """Its 3 × 3 matrices would be read as changes of perspective, about a lens one pixel away."""
+    if group.element_shape not in ((), (3, 3)) or isinstance(group, Similarities):
+        return False
+    matrices = group.matrix(group.sample(12, 0))
+    return bool(np.allclose(matrices @ matrices.mT, np.eye(3)) and not np.allclose(matrices[:, 2], (0, 0, 1)))
 
 
 def unflattened(X: np.ndarray, image_shape: tuple[int, ...] | None) -> np.ndarray:

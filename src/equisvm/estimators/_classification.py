@@ -1,14 +1,18 @@
 """Classification of the worst copies, stated to the solver."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from equisvm._threads import map_in_threads
-from equisvm.solver import Problem
-from equisvm.solver.planes import new_planes, worst_of_each
+from equisvm.features.nystroem import check_in_range
+from equisvm.solver import Problem, Solution
+from equisvm.solver.planes import NO_TEMPLATE, new_planes, worst_of_each
 from equisvm.solver.row_pool import RowPool
+from equisvm.solver.rows import GramRows, Rows
 from equisvm.transforms.search import maximise
 
 from ._copies import Copies, Templates
@@ -20,6 +24,10 @@ _BATCHES_PER_TASK = 4
 _MOST_COPIES_PER_TASK = 20_000
 # With more copies than this, an example's worst few are near neighbours, and teach no more than one does.
 _MANY_COPIES = 64
+
+
+#: From the numbers of copies to their scores and slots.
+Scorer = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 class Classification(Problem):
@@ -38,7 +46,8 @@ class Classification(Problem):
     ) -> None:
         self.copies, self.tracks, self.labels, self.classes = copies, tracks, labels, classes
         self.rescaling, self.fit_intercept, self.rng = rescaling, fit_intercept, rng
-        embedding = copies.embedding
+        embedding = self.embedding = copies.embedding
+        self.members = copies.members
         self.per_slot = 1 if len(classes) == 2 else len(classes)
         self.shape = (embedding.n_slots * self.per_slot, embedding.width + fit_intercept)
         self.dtype, self.shares_rows = embedding.dtype, self.per_slot > 1
@@ -51,6 +60,11 @@ class Classification(Problem):
         self.n_stretches = math.isqrt(copies.members.count) if copies.members.count > _MANY_COPIES else 0
         self.spare_copies += self.n_stretches
 
+    def solved(self, solution: Solution) -> Templates:
+        templates = self.templates(solution.weights)
+        self.embedding.whitening = None
+        return templates
+
     def templates(self, weights: np.ndarray) -> Templates:
         weights = np.atleast_2d(weights)
         coefficients = weights[:, : self.copies.embedding.width]
@@ -62,26 +76,26 @@ class Classification(Problem):
     def most_violated(
         self, weights: np.ndarray, examples: np.ndarray, n_worst: np.ndarray
     ) -> Iterator[np.ndarray]:
-        members, templates = self.copies.members, self.templates(weights)
-        batch_size = self.copies.embedding.batch_size
+        members, batch_size = self.members, self.embedding.batch_size
         if isinstance(members, SearchedMembers):
-            return self._search(members, templates, self.tracks.batches(examples, batch_size))
+            return self._search(members, self.templates(weights), self.tracks.batches(examples, batch_size))
+        score = self._scorer(weights)
         n_copies = min(_BATCHES_PER_TASK * batch_size, _MOST_COPIES_PER_TASK)
         batches = self.tracks.batches(examples, n_copies // members.count)
         n_needed = n_worst - self.spare_copies
         return map_in_threads(
-            lambda rows: self._varied(self._try_all(members, templates, rows), n_needed),
+            lambda rows: self._varied(self._try_all(members, score, rows), n_needed),
             batches,
             self.copies.n_jobs,
         )
 
-    def rows_of(self, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def rows_of(self, planes: np.ndarray) -> tuple[Rows, np.ndarray]:
         def make(numbers: np.ndarray) -> Iterator[np.ndarray]:
             return self.copies.in_batches(lambda batch: self._feature_rows(numbers[batch]), len(numbers))
 
         return self.pool.hold(planes["copy"], make)
 
-    def worst_outputs(self, weights: np.ndarray, planes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def worst_outputs(self, weights: np.ndarray, planes: np.ndarray, rows: Any) -> np.ndarray:
         slots, labels = np.divmod(planes["plus"].astype(np.int64), self.per_slot)
         templates = Templates(weights, np.zeros(len(weights)), self.per_slot)
         scores = templates.scores(rows, slots, planes["row"].astype(np.int64))
@@ -95,13 +109,14 @@ class Classification(Problem):
         rows[:, : vectors.shape[1]] = vectors if self.whitening is None else vectors @ self.whitening
         return rows
 
-    def _try_all(self, members: ListedMembers, templates: Templates, rows: np.ndarray) -> np.ndarray:
+    def _scorer(self, weights: np.ndarray) -> Scorer:
+        return partial(self.copies.scores, templates=self.templates(weights))
+
+    def _try_all(self, members: ListedMembers, score: Scorer, rows: np.ndarray) -> np.ndarray:
         numbers = members.numbers(rows)
         rows, which = np.divmod(numbers, members.count)
         labels = self.label_table[which, self.labels[rows]]
-        planes = self._planes(
-            self.tracks.owners[rows], labels, self.losses[which], *self.copies.scores(numbers, templates)
-        )
+        planes = self._planes(self.tracks.owners[rows], labels, self.losses[which], *score(numbers))
         planes["copy"] = numbers
         return planes
 
@@ -177,3 +192,37 @@ class Classification(Problem):
             plus=first + labels,
             minus=first + rivals,
         )
+
+
+class ExactClassification(Classification):
+    """Where every copy is a landmark, the solver works on the kernel's values, and needs no map."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        assert isinstance(self.members, ListedMembers)
+        self.numbers = self.members.numbers(np.flatnonzero(self.example_weights[self.tracks.owners]))
+        self.gram = GramRows(self.copies.vectors(self.numbers))
+        check_in_range(self.gram.products, self.dtype)
+        self.gram.products[:] += self.fit_intercept
+        self.shape, self.shares_rows = (self.per_slot, len(self.numbers)), False
+        self.dtype = np.dtype(float)  # A score is a sum over thousands of planes.
+        self.spare_copies = _MANY_COPIES  # A held plane costs next to nothing.
+
+    def rows_of(self, planes: np.ndarray) -> tuple[Rows, np.ndarray]:
+        return self.gram, np.searchsorted(self.numbers, planes["copy"])
+
+    def solved(self, solution: Solution) -> Templates:
+        """Only the selected copies stay as landmarks."""
+        planes, embedding = solution.support, self.embedding
+        kept, columns = np.unique(np.append(planes["row"], 0), return_inverse=True)
+        coefficients, amounts = np.zeros((self.per_slot + 1, len(kept))), planes["dual"] * planes["scale"]
+        np.add.at(coefficients, (planes["plus"], columns[:-1]), amounts)
+        np.add.at(coefficients, (planes["minus"], columns[:-1]), -amounts)
+        coefficients = coefficients[:NO_TEMPLATE]
+        assert embedding.landmarks is not None
+        embedding.landmarks.keep(kept)
+        intercepts = coefficients.sum(axis=1) * self.fit_intercept
+        return Templates(coefficients.astype(embedding.dtype), intercepts, self.per_slot)
+
+    def _scorer(self, weights: np.ndarray) -> Scorer:
+        return lambda numbers: (weights.T[np.searchsorted(self.numbers, numbers)].astype(float), 0 * numbers)

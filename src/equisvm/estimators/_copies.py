@@ -55,10 +55,14 @@ def fit_embedding(
         count = len(rows)  # As a Pipeline would.
     else:
         count = max(n_landmarks, _LEAST_SAMPLE)
-    chosen, codes = sample_copies(members, rows, count, rng)
+    chosen, codes, numbers = sample_copies(members, rows, count, rng)
     is_whole = isinstance(members, ListedMembers) and len(chosen) == len(rows) * members.count
     labels = members.transforms.move_labels(codes, y[chosen])
-    return Embedding(features, kernel, moved(members, X, chosen, codes), labels, is_whole, n_landmarks, rng)
+    embedding = Embedding(
+        features, kernel, moved(members, X, chosen, codes), labels, is_whole, n_landmarks, rng
+    )
+    embedding.seen = numbers[embedding.seen[0]], *embedding.seen[1:]
+    return embedding
 
 
 class Copies:
@@ -76,6 +80,7 @@ class Copies:
         def capacity(width: int) -> int:
             return min(total, int(cache_mb * 2**20) // (width * embedding.dtype.itemsize + 8))
 
+        (numbers, summaries, slots), embedding.seen = embedding.seen, ()
         self._holds_summaries = capacity(embedding.summary_width) > capacity(embedding.width)
         are_own_vectors = members.transforms is IDENTITY and embedding.is_identity
         if are_own_vectors and X.dtype == embedding.dtype and X.flags.c_contiguous:
@@ -84,6 +89,11 @@ class Copies:
         width = embedding.summary_width if self._holds_summaries else embedding.width
         self._cache = np.empty((capacity(width), width), embedding.dtype)
         self._slots = np.full(len(self._cache), -1)  # −1 until the copy is made.
+        for own in self._batches(np.flatnonzero((numbers >= 0) & (numbers < len(self._slots)))):
+            self._cache[numbers[own]] = (
+                summaries[own] if self._holds_summaries else embedding.expand(summaries[own])
+            )
+            self._slots[numbers[own]] = slots[own]
 
     def embed(self, rows: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.embedding(moved(self.members, self.X, rows, codes))

@@ -27,6 +27,8 @@ class Kernel:
     degree: int = 3
     coef0: float = 1.0
     n_slots: int = 1
+    narrower: float = 1.0
+    """It multiplies a gamma that is taken from the data."""
 
     @property
     def needs_landmarks(self) -> bool:
@@ -46,26 +48,38 @@ class Embedding:
         n_landmarks: int,
         rng: np.random.Generator,
     ) -> None:
+        features = named_features(features)
         self.features = clone(features).fit(sample, labels) if hasattr(features, "fit") else features
         self.is_identity = features is None and kernel.name == "linear"
-        described = self._features_of(sample[:1])
+        self.n_slots = min(kernel.n_slots, len(sample)) if kernel.name == "slot" else 1
+        is_clustered = self.n_slots > 1 and not are_images(sample, _SLOT_CELL)
+        count = n_landmarks if kernel.needs_landmarks else len(sample) if is_clustered else 1
+        chosen = (
+            np.sort(rng.permutation(len(sample))[:count])
+            if count > 1 or kernel.needs_landmarks
+            else np.zeros(1, int)
+        )
+        described = self._features_of(sample[chosen])
         self.dtype = float_type(described)
+        described = self._checked(described)
+        #: Whether every copy is a landmark, so that the kernel needs no map.
+        self.is_exact = kernel.needs_landmarks and is_whole and len(chosen) == len(sample)
         self.landmarks: Landmarks | None = None
         #: From vectors to the kernel's features. It is large, and only training needs it.
         self.whitening: np.ndarray | None = None
         if kernel.needs_landmarks:
-            chosen = np.sort(rng.permutation(len(sample))[:n_landmarks])
-            is_exact = is_whole and len(chosen) == len(sample)
-            self.landmarks = _landmarks(kernel, self._described(sample[chosen]), is_exact)
-            self.whitening = self.landmarks.prune()
-        self.width = described.shape[1] if self.whitening is None else len(self.whitening)
+            self.landmarks = landmarks_of(kernel, described, self.is_exact)
+            self.whitening = None if self.is_exact else self.landmarks.prune()
+        self.width = described.shape[1] if self.landmarks is None else len(self.landmarks.points)
         self.batch_size = max(16, _NUMBERS_PER_BATCH // max(self.width, described.shape[1], sample[0].size))
-        self.n_slots = min(kernel.n_slots, len(sample)) if kernel.name == "slot" else 1
         self.slot_centres = None
-        if self.n_slots > 1 and not are_images(sample, _SLOT_CELL):
+        if is_clustered:
             clusters = KMeans(self.n_slots, n_init=1, random_state=rng.integers(2**31))
-            self.slot_centres = clusters.fit(self._described(sample)).cluster_centers_
-        self.summary_width = self.summarise(sample[:1])[0].shape[1]
+            self.slot_centres = clusters.fit(described).cluster_centers_
+        summaries = described if self.landmarks is None else self.landmarks.summarise(described)
+        self.summary_width = summaries.shape[1]
+        #: The copies that were described here, their summaries and their slots, until they are cached.
+        self.seen: tuple[np.ndarray, ...] = chosen, summaries, self._slots(sample[chosen], described)
 
     def __call__(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The vector (n, width) and the slot (n,) of each input."""
@@ -74,7 +88,7 @@ class Embedding:
 
     def summarise(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The slot of each input, and the summary (n, summary_width) that its vector is made from."""
-        described = self._described(inputs)
+        described = self._checked(self._features_of(inputs))
         summaries = described if self.landmarks is None else self.landmarks.summarise(described)
         return summaries, self._slots(inputs, described)
 
@@ -90,22 +104,32 @@ class Embedding:
         return window_slots(histograms, (histograms.shape[1], histograms.shape[2]), self.n_slots).ravel()
 
     def _features_of(self, inputs: np.ndarray) -> np.ndarray:
-        describe = getattr(self.features, "transform", self.features)
-        rows: Any = inputs if describe is None else describe(inputs)
-        rows = rows.toarray() if scipy.sparse.issparse(rows) else np.asarray(rows)
-        if rows.shape[:1] != inputs.shape[:1]:
-            raise EquisvmError(
-                f"features must give one row an input, but gave {rows.shape} for {len(inputs)}."
-            )
-        return rows.reshape(len(rows), -1)
+        return features_of(self.features, inputs)
 
-    def _described(self, inputs: np.ndarray) -> np.ndarray:
-        rows = np.ascontiguousarray(self._features_of(inputs), dtype=self.dtype)
+    def _checked(self, features: np.ndarray) -> np.ndarray:
+        rows = np.ascontiguousarray(features, dtype=self.dtype)
         if not np.isfinite(rows).all():
             raise EquisvmError(
                 "The transforms or the features gave NaN or infinity for an input that has none."
             )
         return rows
+
+
+def named_features(features: Any) -> Any:
+    if not isinstance(features, str):
+        return features
+    from equisvm.features.pretrained import Pretrained
+
+    return Pretrained(features)
+
+
+def features_of(features: Any, inputs: np.ndarray) -> np.ndarray:
+    describe = getattr(features, "transform", features)
+    rows: Any = inputs if describe is None else describe(inputs)
+    rows = rows.toarray() if scipy.sparse.issparse(rows) else np.asarray(rows)
+    if rows.shape[:1] != inputs.shape[:1]:
+        raise EquisvmError(f"features must give one row an input, but gave {rows.shape} for {len(inputs)}.")
+    return rows.reshape(len(rows), -1)
 
 
 def float_type(array: np.ndarray) -> np.dtype:
@@ -121,10 +145,10 @@ def are_images(inputs: np.ndarray, least_side: int) -> bool:
     return inputs.ndim in (3, 4) and min(inputs.shape[1:3]) >= least_side
 
 
-def _landmarks(kernel: Kernel, points: np.ndarray, is_exact: bool) -> Landmarks:
+def landmarks_of(kernel: Kernel, points: np.ndarray, is_exact: bool) -> Landmarks:
     if isinstance(kernel.gamma, str):
         spread = float(points.var(dtype=np.float64)) if kernel.gamma == "scale" else 1.0
-        gamma = 1 / (points.shape[1] * spread) if spread > 0 else 1.0
+        gamma = kernel.narrower / (points.shape[1] * spread) if spread > 0 else 1.0
     else:
         gamma = kernel.gamma
     if kernel.name == "poly":

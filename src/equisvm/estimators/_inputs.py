@@ -7,13 +7,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from equisvm._threads import libraries_on_one_thread, map_in_threads
 from equisvm.actions.images import unflattened
 from equisvm.errors import EquisvmError
 from equisvm.transforms.base import TransformSet
 
+from ._clouds import OfClouds, checked_inputs, is_ragged
 from ._copies import Templates
 from ._embedding import Embedding, as_floats
 
@@ -38,7 +39,8 @@ class CopyLearner(ClassifierMixin, BaseEstimator):
         return inputs if self.transforms is None else self.transforms.apply(self._selected_codes, inputs)
 
     def _training_inputs(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        inputs, labels = validate_data(self, X, y, allow_nd=True)
+        self._is_ragged = is_ragged(X)
+        inputs, labels = checked_inputs(self, X, self._is_ragged, y=y)
         check_classification_targets(labels)
         inputs = unflattened(inputs, self.image_shape)
         self._n_rows, self._input_shape = len(inputs), inputs.shape[1:]
@@ -46,12 +48,15 @@ class CopyLearner(ClassifierMixin, BaseEstimator):
 
     def _checked_inputs(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "selected_")
-        inputs = unflattened(validate_data(self, X, allow_nd=True, reset=False), self.image_shape)
-        if inputs.shape[1:] != self._input_shape:
+        inputs = unflattened(checked_inputs(self, X, self._is_ragged, reset=False), self.image_shape)
+        if inputs.shape[1 + self._is_ragged :] != self._input_shape[self._is_ragged :]:
             raise EquisvmError(
                 f"Inputs have the shape {inputs.shape[1:]}, but the model was fitted on {self._input_shape}."
             )
         return inputs
+
+    def _of_inputs(self, features: Any) -> Any:
+        return OfClouds(features) if self._is_ragged else features
 
     def _in_batches(self, score: Any, X: ArrayLike) -> np.ndarray:
         inputs = self._checked_inputs(X)

@@ -82,13 +82,21 @@ def choose_members(
 
 def sample_copies(
     members: Members, rows: np.ndarray, count: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and codes of `count` random copies of some rows, or of all copies if there are no more."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows, codes and numbers of `count` random copies of some rows, or of all if there are no more.
+
+    The copies of a searched set have no numbers yet.
+    """
     if isinstance(members, SearchedMembers):
-        return np.resize(rng.permutation(rows), count), members.transforms.start(count, rng)
+        return (
+            np.resize(rng.permutation(rows), count),
+            members.transforms.start(count, rng),
+            np.full(count, -1),
+        )
     total = len(rows) * members.count
-    places, codes = members.decode(np.sort(rng.choice(total, min(count, total), replace=False)))
-    return rows[places], codes
+    numbers = np.sort(rng.choice(total, min(count, total), replace=False))
+    places, codes = members.decode(numbers)
+    return rows[places], codes, rows[places] * members.count + numbers % members.count
 
 
 def selection(members: Members, numbers: np.ndarray, owners: np.ndarray, frames: np.ndarray) -> np.ndarray:

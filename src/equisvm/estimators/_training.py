@@ -9,7 +9,12 @@ from equisvm.solver import Problem, Solution, solve
 
 
 def train(
-    estimator: Any, problem: Problem, worst_fraction: float, rng: np.random.Generator, is_exact: bool = True
+    estimator: Any,
+    problem: Problem,
+    worst_fraction: float,
+    rng: np.random.Generator,
+    is_exact: bool = True,
+    C: float | None = None,
 ) -> Solution:
     """`is_exact` says that the oracle is sure to find the worst copies and outputs."""
     started = time.perf_counter()
@@ -24,7 +29,7 @@ def train(
 
     solution = solve(
         problem,
-        float(estimator.C),
+        float(C or estimator.C),
         worst_fraction,
         estimator.tol,
         seed=int(rng.integers(2**31)),

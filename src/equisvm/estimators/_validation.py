@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array, check_random_state
 
 from equisvm.errors import EquisvmError
+from equisvm.features.backbone import NAME
 from equisvm.transforms.base import require_transforms
 
 
@@ -31,9 +32,10 @@ def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
         raise EquisvmError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
-def check_solver_settings(estimator: Any) -> None:
+def check_solver_settings(estimator: Any, optional_C: bool = False) -> None:
     """The settings that every learner has."""
-    check_positive("C", estimator.C)
+    if estimator.C is not None or not optional_C:
+        check_positive("C", estimator.C)
     check_positive("tol", estimator.tol)
     check_number("max_iter", estimator.max_iter, low=1, whole=True)
     check_number("worst_fraction", estimator.worst_fraction, high=1)
@@ -48,11 +50,26 @@ def check_solver_settings(estimator: Any) -> None:
         )
 
 
+def check_kernel(estimator: Any, kernels: Sequence[str]) -> None:
+    check_choice("kernel", estimator.kernel, kernels)
+    if isinstance(estimator.gamma, str):
+        check_choice("gamma", estimator.gamma, ("scale", "auto"))
+    elif estimator.gamma is not None:
+        check_positive("gamma", estimator.gamma)
+    for name in ("degree", "n_components"):
+        check_number(name, getattr(estimator, name), low=1, whole=True)
+    check_number("coef0", estimator.coef0)
+
+
 def check_features(features: Any) -> None:
-    is_usable = callable(features) or hasattr(features, "transform")
+    is_usable = (
+        callable(features)
+        or hasattr(features, "transform")
+        or (isinstance(features, str) and features.lower() == NAME)
+    )
     if features is not None and (isinstance(features, type) or not is_usable):
         raise EquisvmError(
-            f"features must be a transformer such as HOG(cell=4), a function of a batch or None, "
+            f'features must be a transformer such as HOG(cell=4), a function of a batch, "{NAME}" or None, '
             f"not {features!r}."
         )
 

@@ -4,7 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import softmax
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.metaestimators import available_if
 
 from equisvm._threads import libraries_on_one_thread
 from equisvm.errors import EquisvmError
@@ -13,7 +16,7 @@ from equisvm.solver.problem import worst_counts
 from equisvm.transforms.base import TransformSet
 
 from . import _validation as validation
-from ._classification import Classification
+from ._classification import Classification, ExactClassification
 from ._copies import Copies, fit_embedding
 from ._embedding import Kernel
 from ._inputs import CopyLearner
@@ -26,9 +29,20 @@ from ._members import (
     selection,
     spread_codes,
 )
+from ._probabilities import by_class, fitted_sharpness
 from ._tracks import Tracks
 from ._training import train
 from .collapse import warn_if_collapsed
+
+# More copies than this are near neighbours, and a larger C only slows the solver.
+_MOST_COUNTED_COPIES = 32
+_NARROWER = 2.5
+
+
+def _offers_probabilities(model: "EquivariantSVC") -> bool:
+    if not model.probability:
+        raise AttributeError("predict_proba needs probability=True.")
+    return True
 
 
 class EquivariantSVC(CopyLearner):
@@ -41,22 +55,24 @@ class EquivariantSVC(CopyLearner):
     ----------
     transforms : TransformSet, optional
         The copies of an example, with their weights and their action on labels.
-    features : transformer or callable, optional
+    features : transformer, callable or "resnet18", optional
         Applied to each copy before the kernel, such as ``HOG(cell=4)``. A transformer is cloned, and fitted
-        on a sample of the copies.
+        on a sample of the copies. "resnet18" is the detector's pretrained network.
     kernel : {"rbf", "linear", "poly", "slot"}
         "rbf" and "poly" are Nyström maps. "slot" has one linear model for each dominant orientation of an
         image, or for each k-means cluster of other inputs.
-    gamma : float, "scale" or "auto"
-        As in ``SVC``, with the variance taken over the features of the copies.
+    gamma : float, "scale" or "auto", optional
+        As in ``SVC``, with the variance taken over the features of the copies. By default "scale". Where C
+        follows the copies too it is 2.5 times that for "rbf", since copies fill a narrower kernel.
     degree, coef0 : int, float
         The polynomial kernel is ``(gamma * x @ z + coef0) ** degree``.
     n_components : int
         The most Nyström landmarks. The kernel is exact when there are no more copies than this.
     n_slots : int
         The number of linear models of the slot kernel.
-    C : float
-        The cost of one example's loss, however many copies it has.
+    C : float, optional
+        The cost of one example's loss, however many copies it has. By default the number of its copies, up
+        to 32, which is what ``SVC`` on the copies spends on it.
     worst_fraction : float
         The share of an example's copies whose losses are averaged: 0 is the worst alone, 1 is augmentation.
     rescaling : {"margin", "slack"}
@@ -81,11 +97,15 @@ class EquivariantSVC(CopyLearner):
         Seeds the landmarks, the search of unlisted sets and the order of the solver's steps.
     verbose : bool
         Print a line for each pass.
+    probability : bool
+        Offer `predict_proba`. It takes five more fits, whose held-out scores set the scale.
 
     Attributes
     ----------
     classes_ : array (classes,)
         The labels, with any that the transforms turn them into.
+    C_ : float
+        The C that was used.
     objective_, gap_ : float
         The primal value, and the relative duality gap.
     gap_is_exact_ : bool
@@ -107,12 +127,12 @@ class EquivariantSVC(CopyLearner):
         features: Any = None,
         *,
         kernel: str = "rbf",
-        gamma: float | str = "scale",
+        gamma: float | str | None = None,
         degree: int = 3,
         coef0: float = 1.0,
         n_components: int = 3000,
         n_slots: int = 6,
-        C: float = 1.0,
+        C: float | None = None,
         worst_fraction: float = 0.0,
         rescaling: str = "margin",
         fit_intercept: bool = True,
@@ -125,6 +145,7 @@ class EquivariantSVC(CopyLearner):
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,
+        probability: bool = False,
     ) -> None:
         self.transforms = transforms
         self.features = features
@@ -147,6 +168,7 @@ class EquivariantSVC(CopyLearner):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+        self.probability = probability
 
     def fit(
         self,
@@ -155,7 +177,9 @@ class EquivariantSVC(CopyLearner):
         sample_weight: ArrayLike | None = None,
         tracks: ArrayLike | None = None,
     ) -> Self:
-        """Learn from rows (n, d), images (n, height, width[, channels]) or sets of points, and labels (n,).
+        """Learn from rows (n, d), images (n, height, width[, channels]) or clouds, and labels (n,).
+
+        Clouds are an array (n, points, d), or a list of arrays if they differ in size.
 
         Rows with one id in ``tracks`` (n,) are copies of one example, and −1 stands alone. ``sample_weight``
         (n,) multiplies C, and a track has the mean weight of its rows.
@@ -166,13 +190,16 @@ class EquivariantSVC(CopyLearner):
         with libraries_on_one_thread():
             problem = self._problem(inputs, labels, sample_weight, Tracks(tracks, len(inputs)), rng)
             members = problem.copies.members
-            solution = train(self, problem, self.worst_fraction, rng, members.transforms.is_listed)
-            self._templates = problem.templates(solution.weights)
+            solution = train(self, problem, self.worst_fraction, rng, members.transforms.is_listed, self.C_)
+            self._templates = problem.solved(solution)
         self._embedding = problem.copies.embedding
-        self._embedding.whitening = None
         self._note_selection(members, problem.tracks, solution)
         if problem.n_copies.max() > 1 or not self.gap_is_exact_:
             warn_if_collapsed(solution, self._class_costs(problem), members.transforms.moves_labels)
+        if self.probability:
+            self._sharpness = fitted_sharpness(
+                self, X, labels, sample_weight, tracks, problem.tracks.owners, rng
+            )
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
@@ -185,6 +212,14 @@ class EquivariantSVC(CopyLearner):
         """The class with the highest score."""
         scores = self.decision_function(X)
         return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
+
+    @available_if(_offers_probabilities)
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The probability of each class (n, classes). The likeliest is the one that `predict` gives."""
+        scores = by_class(self.decision_function(X))
+        if not hasattr(self, "_sharpness"):
+            raise NotFittedError("The model was fitted without probability=True. Fit it again.")
+        return softmax(self._sharpness * scores, axis=1)
 
     @property
     def coef_(self) -> np.ndarray:
@@ -201,19 +236,13 @@ class EquivariantSVC(CopyLearner):
             raise AttributeError(f'{name} exists only for a fitted model with kernel="linear".')
 
     def _check_settings(self) -> None:
-        validation.check_solver_settings(self)
+        validation.check_solver_settings(self, optional_C=True)
         validation.check_features(self.features)
-        validation.check_choice("kernel", self.kernel, ("rbf", "linear", "poly", "slot"))
+        validation.check_kernel(self, ("rbf", "linear", "poly", "slot"))
         validation.check_choice("rescaling", self.rescaling, ("margin", "slack"))
-        if isinstance(self.gamma, str):
-            validation.check_choice("gamma", self.gamma, ("scale", "auto"))
-        else:
-            validation.check_positive("gamma", self.gamma)
-        for name in ("degree", "n_components", "n_slots"):
-            validation.check_number(name, getattr(self, name), low=1, whole=True)
-        for name in ("coef0", "cache_mb"):
-            validation.check_number(name, getattr(self, name))
-        for name in ("fit_intercept", "average_copies"):
+        validation.check_number("n_slots", self.n_slots, low=1, whole=True)
+        validation.check_number("cache_mb", self.cache_mb)
+        for name in ("fit_intercept", "average_copies", "probability"):
             validation.check_choice(name, getattr(self, name), (True, False))
 
     def _problem(
@@ -239,10 +268,16 @@ class EquivariantSVC(CopyLearner):
             raise EquisvmError(
                 "The examples with a weight have one class only. At least two classes are needed."
             )
-        kernel = Kernel(self.kernel, self.gamma, self.degree, self.coef0, self.n_slots)
-        embedding = fit_embedding(self.features, kernel, self.n_components, members, inputs, y, rows, rng)
+        counted = min(len(self._spread) * float(tracks.lengths.mean()), _MOST_COUNTED_COPIES)
+        self.C_ = float(counted if self.C is None else self.C)
+        is_narrower = (self.C, self.gamma, self.kernel) == (None, None, "rbf") and len(self._spread) > 1
+        stated = self.kernel, self.gamma or "scale", self.degree, self.coef0, self.n_slots
+        kernel = Kernel(*stated, narrower=_NARROWER if is_narrower else 1)
+        embedding = fit_embedding(
+            self._of_inputs(self.features), kernel, self.n_components, members, inputs, y, rows, rng
+        )
         copies = Copies(inputs, members, embedding, self.cache_mb, self.n_jobs)
-        return Classification(
+        return (ExactClassification if embedding.is_exact else Classification)(
             copies, tracks, labels, self.classes_, weights, self.rescaling, bool(self.fit_intercept), rng
         )
 
@@ -266,7 +301,7 @@ class EquivariantSVC(CopyLearner):
     def _class_costs(self, problem: Classification) -> np.ndarray:
         losses = np.sort((self.transforms or IDENTITY).weight(self._spread))
         loss = losses[-worst_counts(np.array(len(losses)), self.worst_fraction) :].mean()
-        return self.C * loss * np.bincount(problem.tracks.labels(problem.labels), problem.example_weights)
+        return self.C_ * loss * np.bincount(problem.tracks.labels(problem.labels), problem.example_weights)
 
     def _mean_scores(self, inputs: np.ndarray) -> np.ndarray:
         """The mean over t of the score of t·class for t·input."""

@@ -4,12 +4,14 @@ import warnings
 
 import numpy as np
 
+from equisvm.errors import EquisvmWarning
 from equisvm.solver import Solution
 
 # A collapsed model gains less than a tenth over the best constant. So does one whose C is merely small,
 # but that one has its selected copies on the right side, where a collapsed one has about half of them.
 _NO_GAIN = 0.9
 _MANY_WRONG = 1 / 3
+_LITTLE_GAIN, _SOME_WRONG = 0.7, 0.1
 
 
 class CollapseWarning(UserWarning):
@@ -27,12 +29,26 @@ def warn_if_collapsed(solution: Solution, class_costs: np.ndarray, moves_labels:
     wrong_share = planes["dual"][is_wrong].sum() / max(planes["dual"].sum(), 1e-300)
     if solution.objective >= _NO_GAIN * constant and wrong_share >= _MANY_WRONG:
         warn_of_collapse()
+    elif solution.objective >= _LITTLE_GAIN * class_costs.sum() and wrong_share >= _SOME_WRONG and _is_all_hinge(solution):
+        warnings.warn(
+            "The fit is too weak: hardly an example reaches its margin. C is the cost of an example, and not "
+            "of each copy as in SVC. Raise C, or leave it at its default.",
+            EquisvmWarning,
+            stacklevel=3,
+        )
+
+
+def _is_all_hinge(solution: Solution) -> bool:
+    planes = solution.support
+    return bool(
+        np.average(planes["violation"] / planes["offset"].clip(1e-9), weights=planes["dual"]) > _LITTLE_GAIN
+    )
 
 
 def warn_of_collapse() -> None:
     warnings.warn(
         "The model has collapsed towards w = 0: the worst copies of different classes overlap, or the kernel "
-        "is too weak to part them. Raise worst_fraction, or use a smaller range of transforms or "
+        "is too weak to part them. Raise worst_fraction or C, or use a smaller range of transforms or "
         "a richer kernel.",
         CollapseWarning,
         stacklevel=4,

@@ -134,13 +134,15 @@ class InvariantRanker(CopyLearner):
     ) -> Ranking:
         features = self.features
         if isinstance(features, str) and features == "auto":
-            features = HOG() if are_images(inputs, least_side=HOG().cell) else None
+            features = HOG() if are_images(inputs, least_side=HOG().cell) and not self._is_ragged else None
         validation.check_features(features)
         members = choose_members(self.transforms, self.worst_fraction, len(inputs), rng)
         transforms = members.transforms
         if transforms.moves_labels or (transforms.weight(spread_codes(transforms, rng)) != 1).any():
             raise EquisvmError("InvariantRanker takes transforms with no weights and no action on labels.")
-        embedding = fit_embedding(features, Kernel(), 0, members, inputs, y, np.arange(len(y)), rng)
+        embedding = fit_embedding(
+            self._of_inputs(features), Kernel(), 0, members, inputs, y, np.arange(len(y)), rng
+        )
         copies = Copies(inputs, members, embedding, self.cache_mb, self.n_jobs)
         return Ranking(copies, tracks, tracks.labels(y == self.classes_[1]), self.worst_fraction, rng)
 

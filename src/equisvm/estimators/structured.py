@@ -10,10 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from equisvm.actions import Action
 from equisvm.errors import EquisvmError
+from equisvm.features.nystroem import Landmarks
 from equisvm.transforms.base import TransformSet
 
 from . import _validation as validation
-from ._joint_features import checked_losses, count, train_task
+from ._embedding import Kernel, landmarks_of
+from ._joint_features import checked_losses, count, take, train_task
+from ._members import choose_members, sample_copies
 
 _METHODS = ("joint_feature", "loss", "predict", "most_violated")
 
@@ -41,9 +44,12 @@ class StructuredSVM(BaseEstimator):
     rescaling : {"margin", "slack"}
         "slack" needs one more method, ``most_violated_slack(X, Y, w)``, for the outputs y that maximise
         Δ · (1 + ⟨w, Ψ(X, y) − Ψ(X, Y)⟩).
+    kernel : {"linear", "rbf", "poly"}
+        The last two replace each input by its Nyström features before the problem sees it, so Ψ must be
+        linear in the input, whatever its length. In a list of sequences, each position is replaced.
     n_jobs : int, optional
         The number of threads that call the problem's methods. None is one for each core.
-    C, worst_fraction, tol, max_iter, random_state, verbose
+    C, worst_fraction, gamma, degree, coef0, n_components, tol, max_iter, random_state, verbose
         As in :class:`~equisvm.EquivariantSVC`.
 
     Attributes
@@ -68,6 +74,11 @@ class StructuredSVM(BaseEstimator):
         n_jobs: int | None = 1,
         random_state: Any = None,
         verbose: bool = False,
+        kernel: str = "linear",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 1.0,
+        n_components: int = 500,
     ) -> None:
         self.problem = problem
         self.transforms = transforms
@@ -80,12 +91,24 @@ class StructuredSVM(BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.n_components = n_components
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from n inputs and their n outputs. ``sample_weight`` (n,) multiplies C."""
         self._check_settings()
         _check_batches(X, y)
-        solution = train_task(self, self.problem, X, y, self._move, sample_weight, self.rescaling)
+        self._map = None if self.kernel == "linear" else self._fitted_map(X, y)
+
+        def move(codes: np.ndarray, X: Any, Y: Any) -> tuple[Any, Any]:
+            inputs, outputs = self._move(codes, X, Y)
+            return self._mapped(inputs), outputs
+
+        inputs = self._mapped(X) if self.transforms is None else X
+        solution = train_task(self, self.problem, inputs, y, move, sample_weight, self.rescaling)
         self.coef_ = solution.weights
         return self
 
@@ -93,15 +116,36 @@ class StructuredSVM(BaseEstimator):
         """The best output of each input."""
         check_is_fitted(self, "coef_")
         _check_finite(X, "X")
-        return self.problem.predict(X, self.coef_)
+        return self.problem.predict(self._mapped(X), self.coef_)
 
     def score(self, X: Any, y: Any) -> float:
         """Minus the mean loss, so that more is better."""
         _check_batches(X, y)
         return -float(checked_losses(self.problem, y, self.predict(X)).mean())
 
+    def _fitted_map(self, X: Any, y: Any) -> tuple[Landmarks, np.ndarray]:
+        rng = validation.generator(self.random_state)
+        members = choose_members(self.transforms, self.worst_fraction, count(X), rng)
+        rows, codes, _ = sample_copies(members, np.arange(count(X)), self.n_components, rng)
+        sample = (
+            take(X, rows) if self.transforms is None else self._move(codes, take(X, rows), take(y, rows))[0]
+        )
+        points = rng.permutation(np.vstack(list(map(_rows, sample))) if _are_sequences(X) else _rows(sample))
+        kernel = Kernel(self.kernel, self.gamma, self.degree, self.coef0)
+        landmarks = landmarks_of(kernel, points[: self.n_components], is_exact=True)
+        return landmarks, landmarks.prune()
+
+    def _mapped(self, X: Any) -> Any:
+        if self._map is None:
+            return X
+        if _are_sequences(X):
+            return [self._mapped(np.asarray(sequence)) for sequence in X]
+        landmarks, whitening = self._map
+        return landmarks.similarities(landmarks.summarise(_rows(X))) @ whitening
+
     def _check_settings(self) -> None:
         validation.check_solver_settings(self)
+        validation.check_kernel(self, ("linear", "rbf", "poly"))
         validation.check_choice("rescaling", self.rescaling, ("margin", "slack"))
         if isinstance(self.problem, type):
             raise EquisvmError(f"problem must be an object, not a class: pass {self.problem.__name__}().")
@@ -137,6 +181,14 @@ class StructuredSVM(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def _are_sequences(batch: Any) -> bool:
+    return isinstance(batch, list | tuple) and np.ndim(batch[0]) > 1
+
+
+def _rows(batch: Any) -> np.ndarray:
+    return np.asarray(batch, float).reshape(len(batch), -1)
 
 
 def _moved(move: Any, codes: np.ndarray, batch: Any) -> Any:

@@ -34,6 +34,8 @@ class CanonicalPose(OneToOneFeatureMixin, OverTransforms):
         The shape of an example, if the rows are flattened images.
     random_state : int, optional
         Seeds the search.
+    flatten : bool
+        Give one row an example, as ``SVC`` and most of scikit-learn need.
 
     Attributes
     ----------
@@ -47,11 +49,13 @@ class CanonicalPose(OneToOneFeatureMixin, OverTransforms):
         template: ArrayLike | None = None,
         image_shape: tuple[int, ...] | None = None,
         random_state: Seed = None,
+        flatten: bool = False,
     ) -> None:
         self.transforms = transforms
         self.template = template
         self.image_shape = image_shape
         self.random_state = random_state
+        self.flatten = flatten
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Choose the template, from examples (n, ...)."""
@@ -69,9 +73,11 @@ class CanonicalPose(OneToOneFeatureMixin, OverTransforms):
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """The examples in their canonical poses, in the shape that they came in."""
+        """The examples in their canonical poses, as rows or in the shape that they came in."""
         examples = self._examples(X, fitting=False)
         moved = self._transform_set().apply(self._codes(examples, self.template_), examples)
+        if self.flatten:
+            return moved.reshape(len(moved), -1)
         return moved.reshape(np.shape(X)) if self.image_shape is not None else moved
 
     def elements(self, X: ArrayLike) -> np.ndarray:

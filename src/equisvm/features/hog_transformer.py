@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_array, check_scalar, gen_batches
 
-from equisvm.actions.images import unflattened
+from equisvm.actions.images import check_channels, unflattened, warn_of_doubtful_shape
 from equisvm.errors import EquisvmError
 
 from .hog import cell_histograms, neighbourhood_energy
@@ -37,15 +37,23 @@ class HOG(TransformerMixin, BaseEstimator):
         its opposite. With 0 they are left out, and an image has the features of its negative.
     image_shape : tuple, optional
         (height, width) or (height, width, channels), for images that come as flat rows.
+    channels : {"last", "first"}, optional
+        As in :class:`~equisvm.actions.Images`.
     """
 
     def __init__(
-        self, cell: int = 8, bins: int = 8, polarity: float = 0.5, image_shape: tuple[int, ...] | None = None
+        self,
+        cell: int = 8,
+        bins: int = 8,
+        polarity: float = 0.5,
+        image_shape: tuple[int, ...] | None = None,
+        channels: str | None = None,
     ) -> None:
         self.cell = cell
         self.bins = bins
         self.polarity = polarity
         self.image_shape = image_shape
+        self.channels = channels
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Check the images (n, height, width) or (n, height, width, channels), and note their size."""
@@ -79,6 +87,11 @@ class HOG(TransformerMixin, BaseEstimator):
         check_scalar(self.bins, "bins", Integral, min_val=2)
         check_scalar(self.polarity, "polarity", Real, min_val=0)
         images = unflattened(check_array(X, allow_nd=True, estimator=self, input_name="X"), self.image_shape)
+        check_channels(self.channels)
+        if self.channels is None:
+            warn_of_doubtful_shape(images.shape, 'HOG(channels="{}")')
+        elif self.channels == "first" and images.ndim == 4:
+            images = np.moveaxis(images, 1, -1)
         if images.ndim not in (3, 4):
             raise EquisvmError(
                 f"HOG takes images (n, height, width) or (n, height, width, channels), but X has shape "

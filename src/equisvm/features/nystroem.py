@@ -44,8 +44,7 @@ class Landmarks(ABC):
 
         gram, dtype = self.gram(), self.points.dtype
         gram[np.diag_indices_from(gram)] += ridge
-        if not np.isfinite(gram).all() or gram.max() > np.finfo(dtype).max:
-            raise EquisvmError("The kernel's values overflow. Scale the features, or lower gamma or degree.")
+        check_in_range(gram, dtype)
         # A landmark with less than this left of it would have M amplify the rounding of the similarities.
         least = (1e-4 if dtype == np.float32 else 1e-9) * np.trace(gram) / len(gram)
         factor, pivots, rank, _ = scipy.linalg.lapack.dpstrf(gram.T, tol=least, overwrite_a=True)
@@ -54,6 +53,11 @@ class Landmarks(ABC):
             return np.zeros((1, 1), dtype)
         inverse, _ = scipy.linalg.lapack.dtrtri(factor[:rank, :rank], overwrite_c=True)
         return np.triu(inverse.astype(dtype))
+
+
+def check_in_range(gram: np.ndarray, dtype: np.dtype) -> None:
+    if not np.isfinite(gram).all() or gram.max() > np.finfo(dtype).max:
+        raise EquisvmError("The kernel's values overflow. Scale the features, or lower gamma or degree.")
 
 
 class PolynomialLandmarks(Landmarks):

@@ -40,6 +40,11 @@ class ResNet:
         """The tensors with their kernels in half precision, which halves a model's file."""
         return {name: each.astype("<f2" if each.ndim == 4 else "<f4") for name, each in self.tensors.items()}
 
+    def described(self, views: list[np.ndarray]) -> np.ndarray:
+        """The root of the last stage (n, rows, columns, channels), averaged over views of the images."""
+        mean = np.mean([self.features(view, ["layer3"])[0] for view in views], axis=0)
+        return np.sqrt(np.moveaxis(mean, 1, -1))
+
     def features(self, images: np.ndarray, stages: Sequence[str] = tuple(STAGES)) -> list[np.ndarray]:
         """For RGB or grey images (n, 3 or 1, h, w) of values 0..255, the output of each named stage.
 

@@ -32,7 +32,9 @@ class Auditing:
         named = [replace(image, name=image.path.as_posix()) for image in data.images]
         with TemporaryDirectory() as scratch:
             write_dataset(
-                replace(data, images=tuple(named)), found := Path(scratch, "found.csv"), scored=True
+                replace(data, images=tuple(named)),
+                found := Path(scratch, "corrected-on-the-page.csv"),
+                scored=True,
             )
             plots = audit(found, [image.path for image in data.images], folder, threshold=threshold)
         self.folder = folder

@@ -16,8 +16,9 @@ _NEARLY_ALL = 1 - 1e-12
 # The cross term of two nearly equal planes cancels their norms. Erring upwards keeps a step an ascent.
 _CURVATURE_GUARD = 1 + 4e-7
 # A visit ends when the best pair offers this share of what the first did.
-_ENOUGH = 0.25
+_ENOUGH = 0.6
 _MOST_STEPS = 64
+_OVERSHOOT = 1.5
 
 
 @compiled
@@ -74,7 +75,7 @@ def _step(
     if up != _ROOM and down != _ROOM:
         cross = inner_product(planes[up], planes[down], rows)
     curvature -= 2 * cross
-    amount = slope / curvature if curvature * limit > slope else limit
+    amount = _OVERSHOOT * slope / curvature if curvature * limit > _OVERSHOOT * slope else limit
     gained = 0.0
     for index, change in ((up, amount), (down, -amount)):
         if index == _ROOM:

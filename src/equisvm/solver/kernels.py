@@ -62,3 +62,15 @@ def score_rows(
             scores[i, j], scores[i, j + 1] = one, other
         for j in range(paired, scores.shape[1]):
             scores[i, j] = score(rows, row, weights, first[i] + j)
+
+
+@compiled
+def weighted_leads(planes: np.ndarray, rows: Rows, weights: np.ndarray) -> float:
+    """⟨w, Σ α ψ⟩, which is ‖w‖²."""
+    total = 0.0
+    for index in range(len(planes)):
+        if planes[index]["dual"] > 0:
+            total += planes[index]["dual"] * (
+                planes[index]["offset"] - violation(planes[index], rows, weights)
+            )
+    return total

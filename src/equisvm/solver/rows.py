@@ -1,4 +1,4 @@
-"""The compiled arithmetic of one feature row, in a dense table or a sparse one.
+"""The compiled arithmetic of one feature row, in a dense table, a sparse one, or by inner products alone.
 
 Only the kind of table that a problem uses is ever compiled.
 """
@@ -21,25 +21,37 @@ class SparseRows(NamedTuple):
     scratch: np.ndarray
 
 
+class GramRows(NamedTuple):
+    """The inner products of all rows. A template is then held as its score on each row."""
+
+    products: np.ndarray
+
+
 #: A dense table is a C-ordered array (rows, features).
-Rows = np.ndarray | SparseRows
+Rows = np.ndarray | SparseRows | GramRows
 
 
 def mean_length(rows: Rows) -> int:
-    """How many numbers a row stores."""
+    """How many numbers it takes to score a row, with a share of those that it takes to add one."""
+    if isinstance(rows, GramRows):
+        return len(rows.products) // 8
     return len(rows.values) // max(len(rows.starts) - 1, 1) if isinstance(rows, SparseRows) else rows.shape[1]
 
 
-def _or_if_sparse(sparse: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Let compiled code call a function of dense rows, or `sparse` in its place if the rows are sparse.
+def _or_by_kind(
+    sparse: Callable[..., Any], gram: Callable[..., Any]
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Let compiled code call a function of dense rows, or in its place that for their own kind.
 
-    Either is compiled with its caller's options.
+    Each is compiled with its caller's options.
     """
 
     def register(dense: Callable[..., Any]) -> Callable[..., Any]:
         @overload(dense, strict=False)
         def choose(rows: Any, *_: Any) -> Callable[..., Any]:
-            return dense if isinstance(rows, numba.types.Array) else sparse
+            if isinstance(rows, numba.types.Array):
+                return dense
+            return sparse if rows.instance_class is SparseRows else gram
 
         return dense
 
@@ -53,7 +65,11 @@ def _sparse_score(rows: SparseRows, row: int, weights: np.ndarray, template: int
     return total
 
 
-@_or_if_sparse(_sparse_score)
+def _gram_score(rows: GramRows, row: int, weights: np.ndarray, template: int) -> float:
+    return weights[template, row]
+
+
+@_or_by_kind(_sparse_score, _gram_score)
 def score(rows: Any, row: int, weights: np.ndarray, template: int) -> float:
     total = weights.dtype.type(0)
     for feature in range(rows.shape[1]):
@@ -61,11 +77,11 @@ def score(rows: Any, row: int, weights: np.ndarray, template: int) -> float:
     return total
 
 
-def _sparse_lead(rows: SparseRows, row: int, weights: np.ndarray, plus: int, minus: int) -> float:
+def _lead_by_scores(rows: Rows, row: int, weights: np.ndarray, plus: int, minus: int) -> float:
     return score(rows, row, weights, plus) - score(rows, row, weights, minus)
 
 
-@_or_if_sparse(_sparse_lead)
+@_or_by_kind(_lead_by_scores, _lead_by_scores)
 def lead(rows: Any, row: int, weights: np.ndarray, plus: int, minus: int) -> float:
     """How far one template outscores another."""
     total = weights.dtype.type(0)
@@ -79,7 +95,11 @@ def _add_sparse_row(rows: SparseRows, row: int, factor: float, weights: np.ndarr
         weights[template, rows.columns[entry]] += factor * rows.values[entry]
 
 
-@_or_if_sparse(_add_sparse_row)
+def _add_gram_row(rows: GramRows, row: int, factor: float, weights: np.ndarray, template: int) -> None:
+    add_row(rows.products, row, factor, weights, template)
+
+
+@_or_by_kind(_add_sparse_row, _add_gram_row)
 def add_row(rows: Any, row: int, factor: float, weights: np.ndarray, template: int) -> None:
     for feature in range(rows.shape[1]):
         weights[template, feature] += factor * rows[row, feature]
@@ -97,7 +117,11 @@ def _sparse_product(rows: SparseRows, first: int, second: int) -> float:
     return total
 
 
-@_or_if_sparse(_sparse_product)
+def _gram_product(rows: GramRows, first: int, second: int) -> float:
+    return rows.products[first, second]
+
+
+@_or_by_kind(_sparse_product, _gram_product)
 def product(rows: Any, first: int, second: int) -> float:
     """The inner product of two rows."""
     return score(rows, first, rows, second)

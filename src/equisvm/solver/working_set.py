@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import kernels
+from . import interior, kernels
 from .ascent import sweep
 from .planes import PLANE, joined, run_starts, worst_of_each
 from .problem import Problem
-from .rows import mean_length
+from .rows import GramRows, mean_length
 
 # An example is worth searching again soon if its worst copy clears the margin by less than this share.
 _NEAR = 0.2
@@ -35,10 +35,15 @@ class WorkingSet:
         self.weights = np.zeros(problem.shape, problem.dtype)
         self.planes = np.zeros(0, PLANE)
         self.rows = problem.rows_of(self.planes)[0]
+        self._spent = 0
+        """The multiplications of the ascent since it last arrived, or leapt."""
 
     @property
     def dual_objective(self) -> float:
-        squared_norm = np.square(self.weights, dtype=np.float64).sum()
+        if isinstance(self.rows, GramRows):
+            squared_norm = kernels.weighted_leads(self.planes, self.rows, self.weights)
+        else:
+            squared_norm = np.square(self.weights, dtype=np.float64).sum()
         return float((self.planes["dual"] * self.planes["offset"]).sum() - squared_norm / 2)
 
     def generate(self, examples: np.ndarray) -> Search:
@@ -100,19 +105,54 @@ class WorkingSet:
             gap, restless = self._sweep(awake)
             if gap > tol * self.dual_objective and len(restless):
                 awake = restless
+                if self._spent > interior.cost(
+                    min(len(everything), interior.MOST_PLANES), mean_length(self.rows)
+                ):
+                    self._leap()
+                    awake, self._spent = everything, 0
             elif len(awake) < len(everything):
                 awake = everything
             else:
+                self._spent = 0
                 break
+        self._add_up()
+
+    def _add_up(self) -> None:
         # Thousands of small steps leave rounding behind, and the gap holds only for w = Σ α ψ.
         self.weights[:] = 0
         kernels.add_up(self.planes, self.rows, self.weights)
+
+    def _leap(self) -> None:
+        """Solve exactly for the examples that are nearest to changing, or for all if they are few."""
+        planes = self.planes
+        kernels.measure(planes, self.rows, self.weights)
+        starts, examples = run_starts(planes["example"]), planes["example"]
+        lengths = np.diff(starts, append=len(planes))
+        # An example at rest has each plane at a bound, and on the side of it that its violation asks for.
+        is_full = (planes["dual"] >= self.caps[examples] * (1 - 1e-9)) & (planes["violation"] > 0)
+        is_empty = (planes["dual"] == 0) & (planes["violation"] < 0)
+        rest = np.minimum.reduceat(np.abs(planes["violation"]) * np.where(is_full | is_empty, 1, -1), starts)
+        order = np.argsort(np.where(rest < 0, -self.rng.random(len(rest)), rest))
+        chosen = np.isin(examples, examples[starts[order[np.cumsum(lengths[order]) <= interior.MOST_PLANES]]])
+        if not chosen.any():
+            return
+        own, before = planes.compress(chosen), self.dual_objective
+        budgets = self.caps * self.n_worst
+        planes["dual"][chosen] = interior.best_duals(
+            own, self.rows, self.caps[own["example"]], budgets[own["example"]]
+        )
+        self._add_up()
+        if not self.dual_objective >= before:
+            planes["dual"][chosen] = own["dual"]
+            self._add_up()
+        self.rooms = np.maximum(budgets - np.bincount(examples, planes["dual"], len(budgets)), 0)
 
     def _sweep(self, awake: np.ndarray) -> tuple[float, np.ndarray]:
         """Sweep some planes. Returns the gap among them, and those that may still want to move."""
         planes = self.planes.take(awake)
         bounds = np.append(run_starts(planes["example"]), len(planes))
         rounds = np.clip(_WORK_PER_CALL // (len(planes) * (mean_length(self.rows) + 200)), 1, 32)
+        self._spent += int(rounds) * len(planes) * 3 * (mean_length(self.rows) + 200)
         visits = self.rng.permuted(np.tile(np.arange(len(bounds) - 1), (rounds, 1)), axis=1)
         rest = np.empty(len(planes))
         gap, offered = sweep(planes, bounds, visits, self.caps, self.rooms, self.rows, self.weights, rest)

@@ -112,5 +112,5 @@ def _require_plane(group: Group) -> None:
     except EquisvmError:
         raise EquisvmError(
             f"{group} does not move images. Expected an action as on=, such as actions.Columns(), "
-            "actions.Signals(), actions.Points() or actions.Intensities()."
+            "actions.Signals(), actions.Points(), actions.Volumes() or actions.Intensities()."
         ) from None

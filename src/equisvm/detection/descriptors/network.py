@@ -15,8 +15,7 @@ from equisvm.errors import EquisvmError
 from equisvm.features.backbone import NAME, load_backbone
 from equisvm.features.resnet import STAGES, ResNet
 
-_LAST = "layer3"
-_CHANNELS, _STRIDE = STAGES[_LAST]
+_CHANNELS, _STRIDE = STAGES["layer3"]
 
 
 @dataclass(frozen=True)
@@ -70,8 +69,7 @@ class NetworkDescriptor:
         """The last stage. The network has no symmetry of its own, so it is averaged over half turns."""
         images = _seen(patches)
         views = [images, images[..., ::-1, ::-1]] if self._half_turns else [images]
-        mean = np.mean([self.backbone.network.features(view, [_LAST])[0] for view in views], axis=0)
-        return flat(np.sqrt(np.moveaxis(mean, 1, -1)))
+        return flat(self.backbone.network.described(views))
 
 
 def _seen(patches: Patches) -> np.ndarray:

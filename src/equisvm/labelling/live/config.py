@@ -20,9 +20,12 @@ class Learning:
     QUICK_VIEWS, QUICK_STEPS = 5, 80  # Half a second.
     VIEWS_A_CHANGE, MOST_OWED = 4, 80  # What is added behind.
     FRESH = 0.3  # The share of a quick fit that goes to the latest change.
-    LIKE_AN_OBJECT, LEAST_GROUND = 0.35, 0.8  # Of the marks' own likeness; and of all unlabelled ground.
+    LIKE_AN_OBJECT, LEAST_GROUND = 0.15, 0.5  # Of the marks' own likeness; and of all unlabelled ground.
+
+    PRESUMED = 0.05  # The weight of that ground, which may well hold objects.
 
 
 class Scores:
     USUAL_HEAT, SLOPE, LEAST = 0.38, 9.0, 0.1  # The heat that scores a half, until held-out places move it.
+    FIRST_HEAT = 0.2  # Before any area is done, the model knows its few marks better than their like.
     PRIOR, RECENT = 15, 60  # In objects: the weight of the usual heat, and how far back the estimate looks.

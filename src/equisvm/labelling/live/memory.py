@@ -77,6 +77,7 @@ class Memory:
         fresh = places[np.isin(places // _CELLS, self._fresh)]
         places = np.append(places, np.tile(fresh, int(fresh_share * len(places) / max(len(fresh), 1))))
         targets, trust = (own[:count].reshape(-1, OUTPUTS).copy() for own in (self._targets, self._trust))
+        trust[~self._known[:count].ravel()] *= 1 if any_done else Learning.PRESUMED
         return self._cells[:count].copy(), targets, trust, places
 
     def _unlike_objects(self, count: int) -> np.ndarray:

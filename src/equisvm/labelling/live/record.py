@@ -38,7 +38,10 @@ class Record:
 
     def judge(self, examples: dict[int, Examples]) -> None:
         """A proposal is right if its centre is in an object that no better one has taken."""
-        rows, self.estimates, total = [], [], 0
+        rows, estimates, total = [], [], 0
+        self.half = (
+            Scores.USUAL_HEAT if any(len(own.done) for own in examples.values()) else Scores.FIRST_HEAT
+        )
         for (image, box), trial in self.trials.items():
             if image not in examples or not len((own := examples[image].within(np.array(box))).done):
                 continue
@@ -53,7 +56,8 @@ class Record:
             ]
             f1 = 2 * hits / np.maximum(objects + found, 1)
             if objects[0]:
-                self.estimates.append((total, round(float(f1[0]), 3)))
+                estimates.append((total, round(float(f1[0]), 3)))
                 weights = np.exp(30 * (f1[1:] - f1[1:].max()))
                 best, share = weights @ _HEATS / weights.sum(), objects[0] / (objects[0] + Scores.PRIOR)
                 self.half = float(share * best + (1 - share) * Scores.USUAL_HEAT)
+        self.estimates = estimates
