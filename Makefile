@@ -4,7 +4,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 DATA := $(if $(SHARED),--shared "$(SHARED)")
 
-.PHONY: demo test lint lint-page docs bench
+.PHONY: demo test lint lint-page docs bench figures
 
 demo: $(VENV)/installed-base
 	$(BIN)/equisvm demo
@@ -29,6 +29,10 @@ docs: $(VENV)/installed-docs
 bench: $(VENV)/installed-bench
 	$(BIN)/python benchmarks/detector_speed.py $(DATA)
 	$(BIN)/python benchmarks/solver_speed.py $(DATA)
+
+# It takes hours, and needs SHARED.
+figures: $(VENV)/installed-bench
+	$(BIN)/python benchmarks/figures.py $(DATA)
 
 $(VENV)/installed-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".$(if $(filter-out base,$*),[$*])"

@@ -13,7 +13,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from command_cost import equisvm
-from detection_tasks import TASKS, Task, best_f1, draw_objects, half_labelled, judge, train
+from detection_tasks import EVERY_TASK, TASKS, Task, draw_objects, half_labelled, judge, train
 from tables import print_header, print_row
 
 from equisvm import boxes
@@ -36,24 +36,36 @@ PARTS_OF_THE_METHOD = {
 }
 
 
-def commands(tasks):
-    print_header("task", "training", "AP", "F1", "best F1", "angle error", "estimate", "truth", "cost")
-    runs = [("few",), ("few", "--backbone", "resnet18"), ("train",)]
+def commands(tasks, stated_size=True):
+    print_header(
+        "task", "labels", "route", "AP", "F1", "its estimate", "count bias", "angle error", "training"
+    )
     for task in tasks:
-        for part, *options in runs:
-            with tempfile.TemporaryDirectory() as folder:
-                path, only = Path(folder, "model"), task.folder / f"{part}.txt"
-                cost = equisvm("train", task.data, "--only", only, "-o", path, *task.options, *options)
-                saved = load_model(path)
-            model, summary = saved.classes[task.label], saved.summaries[task.label]
-            metrics = judge(model, task.test)
-            print_row(
-                task.name,
-                f"`{' '.join([part, *options])}`",
-                *(metrics.ap, metrics.f1, best_f1(metrics), angle_error(model, task.test)),
-                *(precision_and_recall(each) for each in (summary, metrics)),
-                cost,
-            )
+        with tempfile.TemporaryDirectory() as folder:
+            path, only = Path(folder, "model"), task.folder / "few.txt"
+            flags = task.options if stated_size else []
+            cost = equisvm("train", task.data, "--only", only, "-o", path, "--jobs", 1, *flags)
+            saved = load_model(path)
+        model, summary = saved.classes[task.label], saved.summaries[task.label]
+        metrics, estimate = judge(model, task.test), "none" if summary.f1 is None else f"{summary.f1:.2f}"
+        route = "templates" if model.heatmap is None else "heatmap" if model.cascade is None else "both"
+        labelled = sum(len(scene.labels) for scene in task.few)
+        bias = f"{metrics.counted / metrics.labelled - 1:+.0%}"
+        print_row(
+            task.name,
+            labelled,
+            route,
+            metrics.ap,
+            metrics.f1,
+            estimate,
+            bias,
+            angle_error(model, task.test),
+            cost,
+        )
+
+
+def unsized(tasks):
+    commands([task for task in tasks if task.has_points], stated_size=False)
 
 
 def labels(tasks):
@@ -87,7 +99,7 @@ def partly(tasks):
 def angles(tasks):
     print_header("task", *(f"{degrees}°" for degrees in (0, *TURNS)))
     for task in tasks:
-        model = train(task.few)
+        model = train(task.few, method="template")
         print_row(task.name, *(judge(Turning(model, degrees), task.test).ap for degrees in (0, *TURNS)))
 
 
@@ -113,7 +125,10 @@ class Turning:
 
 def spread(task, draw, **keywords):
     """The mean AP over draws, each with a seed of its own, and the least and the greatest."""
-    models = (train(draw(np.random.default_rng(seed)), seed=seed, **keywords) for seed in range(DRAWS))
+    models = (
+        train(draw(np.random.default_rng(seed)), seed=seed, method="template", **keywords)
+        for seed in range(DRAWS)
+    )
     aps = [judge(model, task.test).ap for model in models]
     return f"{np.mean(aps):.3f} ({min(aps):.2f}–{max(aps):.2f})"
 
@@ -122,7 +137,7 @@ def angle_error(model, scenes):
     """The median, modulo 180°, over the correct detections of objects whose labels have an angle."""
     errors = []
     for scene in scenes:
-        if oriented := [label for label in scene.labels if label.oriented is not None]:
+        if model.cascade and (oriented := [label for label in scene.labels if label.oriented is not None]):
             found = model.find(scene.pixels, None, 0.5)
             overlaps = boxes.overlap(found.xyxy[:, None], np.array([label.xyxy for label in oriented]))
             errors += [
@@ -131,21 +146,17 @@ def angle_error(model, scenes):
     return f"{np.median(np.abs((np.array(errors) + 90) % 180 - 90)):.1f}°" if errors else ""
 
 
-def precision_and_recall(figures):
-    return "none" if figures.recall is None else f"{figures.precision:.2f}, {figures.recall:.2f}"
-
-
 def main():
-    known = {part.__name__: part for part in (commands, angles, partly, parts, labels)}
+    known = {part.__name__: part for part in (commands, unsized, angles, partly, parts, labels)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--shared", type=Path, required=True)
-    parser.add_argument("--task", action="append", choices=TASKS)
+    parser.add_argument("--task", action="append", choices=EVERY_TASK)
     parser.add_argument("part", nargs="*", default=list(known), help=f"any of {', '.join(known)}")
     arguments = parser.parse_args()
-    tasks = [Task(arguments.shared, name) for name in arguments.task or TASKS]
     with libraries_on_one_thread():
         for part in [known[name] for name in arguments.part]:
-            part(tasks)
+            usual = EVERY_TASK if part in (commands, unsized) else TASKS
+            part([Task(arguments.shared, name) for name in arguments.task or usual])
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ from equisvm.detection.data.crops import Crop
 from equisvm.detection.data.examples import examples_of, open_images
 from equisvm.detection.data.training_set import TrainingSet
 from equisvm.detection.evaluation.metrics import Comparison, Metrics
+from equisvm.detection.geometry.matching import match_points
+from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.options import Options
 from equisvm.detection.training.one_class import train_class
 from equisvm.io.images.raster import open_raster
@@ -86,11 +88,21 @@ def train(scenes, setting=None, **choices):
         return train_class(TrainingSet.of(scenes, options, 1), options, lambda step, share: None).model
 
 
+def compared(xyxy, scores, scene):
+    """A click is found by the best detection whose centre lies in the square around it."""
+    objects = np.reshape([label.xyxy for label in scene.labels], (-1, 4))
+    if any(label.from_point for label in scene.labels):
+        target = match_points(centres(xyxy), objects)
+        xyxy = np.where(
+            target[:, None] >= 0, objects[target], np.tile(centres(xyxy), 2) + np.array([0, 0, 1, 1])
+        )
+    return Comparison(xyxy, scores, objects, scene.ignored)
+
+
 def judge(model, scenes):
     def comparison(scene):
         found = model.find(scene.pixels, scene.valid, 0)
-        objects = np.reshape([label.xyxy for label in scene.labels], (-1, 4))
-        return Comparison(found.xyxy, found.scores, objects, scene.ignored)
+        return compared(found.xyxy, found.scores, scene)
 
     return Metrics([comparison(scene) for scene in scenes], threshold=0.5)
 

@@ -1,4 +1,4 @@
-"""The detector's training and detection against dlib's, in CPU seconds, with the AP of both.
+"""The detector's training and detection against dlib's, in CPU seconds.
 
     python benchmarks/detector_speed.py [--shared DIR] [--task NAME]... [--test-images N]
 
@@ -15,16 +15,15 @@ import dlib_peer
 import numpy as np
 from command_cost import equisvm
 from detection_tasks import TASKS, Task
+from tables import print_header, print_row
 
 from equisvm import Detector, boxes, read_dataset
 from equisvm._threads import libraries_on_one_thread
 from equisvm.demo_scenes import LABEL, draw_scene, save_scenes
-from equisvm.detection.evaluation.metrics import Comparison, Metrics
 from equisvm.io.images.display import for_display
 from equisvm.io.images.raster import open_raster
 
 DETECTION_TASKS = ("nwpu-vehicles", "generated")
-EVERY_DLIB_CANDIDATE = -1.0
 
 
 @dataclass(frozen=True)
@@ -69,11 +68,6 @@ def oriented(annotations):
     return np.reshape([boxes.least_rectangle(annotation.outline()) for annotation in annotations], (-1, 5))
 
 
-def average_precision(detect, test):
-    comparisons = [Comparison(*detect(image), objects, ignored) for image, objects, ignored in test]
-    return Metrics(comparisons, threshold=0).ap
-
-
 def seconds_a_megapixel(detectors, test):
     """They take turns on each image, so that a slow spell of the machine meets all alike."""
     seconds = np.zeros(len(detectors))
@@ -85,31 +79,24 @@ def seconds_a_megapixel(detectors, test):
     return seconds / sum(image[..., 0].size / 1e6 for image, _, _ in test)
 
 
-def print_row(work, ours, theirs, our_ap, their_ap):
-    print(
-        f"| {work} | {ours:.3g} | {theirs:.3g} | {theirs / ours:.1f}× | {our_ap:.3f} | {their_ap:.3f} |",
-        flush=True,
-    )
-
-
 def compare(contest, model, test_images):
     test = contest.test[:test_images]
-    training = equisvm("train", *contest.train_arguments, "-o", model, "--jobs", 1)
+    training = equisvm("train", *contest.train_arguments, "-o", model, "--jobs", 1, "--method", "template")
     detector = Detector.load(model, n_jobs=1)
-
-    def every_candidate(image):
-        found = detector.detect(image, threshold=0)
-        return found.xyxy, found.scores
-
-    our_ap = average_precision(every_candidate, test)
-    plain = dlib_peer.Upright(contest.training)
-    their_ap = average_precision(lambda image: plain.detect(image, EVERY_DLIB_CANDIDATE), test)
-    print_row(f"training, {contest.name}", training.cpu_seconds, plain.training_seconds, our_ap, their_ap)
+    print_ratio(
+        f"training, {contest.name}",
+        training.cpu_seconds,
+        dlib_peer.Upright(contest.training).training_seconds,
+    )
     if contest.name in DETECTION_TASKS:
         turned = dlib_peer.Turned(contest.training)
-        their_ap = average_precision(lambda image: turned.detect(image, EVERY_DLIB_CANDIDATE), test)
-        ours, theirs = seconds_a_megapixel([detector.detect, lambda image: turned.detect(image, 0.0)], test)
-        print_row(f"detection of a megapixel, {contest.name}", ours, theirs, our_ap, their_ap)
+        detector.detect(test[0][0])
+        seconds = seconds_a_megapixel([detector.detect, lambda image: turned.detect(image, 0.0)], test)
+        print_ratio(f"detection of a megapixel, {contest.name}", *seconds)
+
+
+def print_ratio(work, ours, theirs):
+    print_row(work, f"{ours:.3g}", f"{theirs:.3g}", f"{theirs / ours:.1f}×")
 
 
 def main():
@@ -121,7 +108,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, libraries_on_one_thread():
         scratch = Path(folder)
         equisvm("demo", "--out", scratch / "demo")  # Compiled code is in its cache from here on.
-        print("| work | ours, CPU s | dlib, CPU s | ratio | our AP | dlib's AP |\n|---|---|---|---|---|---|")
+        print_header("work", "ours, CPU s", "dlib, CPU s", "ratio")
         if arguments.shared:
             contests = (on_real_images(Task(arguments.shared, name)) for name in arguments.task or TASKS)
         else:

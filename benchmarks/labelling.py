@@ -14,13 +14,13 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from detection_tasks import EVERY_TASK, Task, judge, train
+from detection_tasks import EVERY_TASK, Task, compared, judge, train
 from tables import print_header, print_row
 
 from equisvm import Detector, read_dataset
 from equisvm._threads import libraries_on_one_thread
-from equisvm.detection.evaluation.metrics import Comparison, Metrics
-from equisvm.detection.geometry.matching import boxes_for_points, match, match_points
+from equisvm.detection.evaluation.metrics import Metrics
+from equisvm.detection.geometry.matching import match, match_points
 from equisvm.detection.geometry.similarities import centres
 from equisvm.labelling.entries import Change, ClassChange, Entries, Mark, Rejected, shapes_of
 from equisvm.labelling.folder import Image
@@ -106,13 +106,8 @@ class User:
 
 def f1_of(task, found):
     """`found` has the boxes, best first, that count in each of the first test images."""
-    comparisons = []
-    for xyxy, scene in zip(found, task.test, strict=False):
-        objects = np.reshape([label.xyxy for label in scene.labels], (-1, 4))
-        if task.has_points and len(objects):
-            objects = boxes_for_points(centres(objects), xyxy, 0.0 + np.ptp(objects[0, ::2]))
-        comparisons.append(Comparison(xyxy, np.ones(len(xyxy)), objects, scene.ignored))
-    return Metrics(comparisons, 0.5).f1
+    pairs = zip(found, task.test, strict=False)
+    return Metrics([compared(xyxy, np.ones(len(xyxy)), scene) for xyxy, scene in pairs], 0.5).f1
 
 
 def saved(tasks):

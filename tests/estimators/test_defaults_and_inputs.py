@@ -126,3 +126,15 @@ def test_channels_that_may_come_first_are_doubted_until_they_are_stated():
         assert (first.copy(1, images) == images[..., ::-1, ::-1]).all()
         assert (last.copy(1, images) == images[:, ::-1, ::-1]).all()
         assert (HOG(channels="first").transform(images) == HOG().transform(np.moveaxis(images, 1, -1))).all()
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_polynomial_on_one_hot_rows_is_exact_with_any_number_of_landmarks(n_classes):
+    rng = np.random.default_rng(0)
+    X, y = np.eye(8)[rng.integers(8, size=(50, 3))].reshape(50, -1), rng.integers(n_classes, size=50)
+    exact, few = (
+        EquivariantSVC(kernel="poly", degree=2, gamma=0.5, coef0=2, n_components=count, tol=1e-6).fit(X, y)
+        for count in (50, 5)
+    )
+    assert few.objective_ == pytest.approx(exact.objective_, rel=1e-5)
+    assert few.decision_function(X / 2) == pytest.approx(exact.decision_function(X / 2), abs=0.01)

@@ -150,7 +150,9 @@ def test_the_classifier_on_a_continuous_range(rescaling, n_classes):
         for own, label in zip(all_copies(X, fine), y, strict=True)
     ]
     turns = T.rotations(degrees=40, on=actions.Points()).weighted(weight)
-    model = EquivariantSVC(turns, kernel="linear", C=1, rescaling=rescaling, fit_intercept=False, random_state=0)
+    model = EquivariantSVC(
+        turns, kernel="linear", C=1, rescaling=rescaling, fit_intercept=False, random_state=0
+    )
     model.fit(X, y)
     assert model.objective_ == pytest.approx(least_objective(written_out, 1, 0, rescaling), rel=1e-3)
     assert not model.gap_is_exact_

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from equisvm._threads import map_in_threads
-from equisvm.features.nystroem import check_in_range
 from equisvm.solver import Problem, Solution
-from equisvm.solver.planes import NO_TEMPLATE, new_planes, worst_of_each
+from equisvm.solver.planes import new_planes, worst_of_each
 from equisvm.solver.row_pool import RowPool
-from equisvm.solver.rows import GramRows, Rows
+from equisvm.solver.rows import Rows
 from equisvm.transforms.search import maximise
 
 from ._copies import Copies, Templates
@@ -23,7 +22,7 @@ from ._tracks import Tracks
 _BATCHES_PER_TASK = 4
 _MOST_COPIES_PER_TASK = 20_000
 # With more copies than this, an example's worst few are near neighbours, and teach no more than one does.
-_MANY_COPIES = 64
+MANY_COPIES = 64
 
 
 #: From the numbers of copies to their scores and slots.
@@ -57,7 +56,7 @@ class Classification(Problem):
         self.pool = RowPool(self.shape[1], self.dtype)
         if isinstance(copies.members, ListedMembers):
             self.losses, self.label_table = self._effects(copies.members.codes)
-        self.n_stretches = math.isqrt(copies.members.count) if copies.members.count > _MANY_COPIES else 0
+        self.n_stretches = math.isqrt(copies.members.count) if copies.members.count > MANY_COPIES else 0
         self.spare_copies += self.n_stretches
 
     def solved(self, solution: Solution) -> Templates:
@@ -192,37 +191,3 @@ class Classification(Problem):
             plus=first + labels,
             minus=first + rivals,
         )
-
-
-class ExactClassification(Classification):
-    """Where every copy is a landmark, the solver works on the kernel's values, and needs no map."""
-
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        assert isinstance(self.members, ListedMembers)
-        self.numbers = self.members.numbers(np.flatnonzero(self.example_weights[self.tracks.owners]))
-        self.gram = GramRows(self.copies.vectors(self.numbers))
-        check_in_range(self.gram.products, self.dtype)
-        self.gram.products[:] += self.fit_intercept
-        self.shape, self.shares_rows = (self.per_slot, len(self.numbers)), False
-        self.dtype = np.dtype(float)  # A score is a sum over thousands of planes.
-        self.spare_copies = _MANY_COPIES  # A held plane costs next to nothing.
-
-    def rows_of(self, planes: np.ndarray) -> tuple[Rows, np.ndarray]:
-        return self.gram, np.searchsorted(self.numbers, planes["copy"])
-
-    def solved(self, solution: Solution) -> Templates:
-        """Only the selected copies stay as landmarks."""
-        planes, embedding = solution.support, self.embedding
-        kept, columns = np.unique(np.append(planes["row"], 0), return_inverse=True)
-        coefficients, amounts = np.zeros((self.per_slot + 1, len(kept))), planes["dual"] * planes["scale"]
-        np.add.at(coefficients, (planes["plus"], columns[:-1]), amounts)
-        np.add.at(coefficients, (planes["minus"], columns[:-1]), -amounts)
-        coefficients = coefficients[:NO_TEMPLATE]
-        assert embedding.landmarks is not None
-        embedding.landmarks.keep(kept)
-        intercepts = coefficients.sum(axis=1) * self.fit_intercept
-        return Templates(coefficients.astype(embedding.dtype), intercepts, self.per_slot)
-
-    def _scorer(self, weights: np.ndarray) -> Scorer:
-        return lambda numbers: (weights.T[np.searchsorted(self.numbers, numbers)].astype(float), 0 * numbers)

@@ -56,10 +56,11 @@ def fit_embedding(
     else:
         count = max(n_landmarks, _LEAST_SAMPLE)
     chosen, codes, numbers = sample_copies(members, rows, count, rng)
-    is_whole = isinstance(members, ListedMembers) and len(chosen) == len(rows) * members.count
+    is_listed = isinstance(members, ListedMembers)
+    is_whole = is_listed and len(chosen) == len(rows) * members.count
     labels = members.transforms.move_labels(codes, y[chosen])
     embedding = Embedding(
-        features, kernel, moved(members, X, chosen, codes), labels, is_whole, n_landmarks, rng
+        features, kernel, moved(members, X, chosen, codes), labels, is_listed, is_whole, n_landmarks, rng
     )
     embedding.seen = numbers[embedding.seen[0]], *embedding.seen[1:]
     return embedding

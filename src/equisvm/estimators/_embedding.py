@@ -12,6 +12,7 @@ from sklearn.metrics import pairwise_distances_argmin
 from equisvm.errors import EquisvmError
 from equisvm.features.hog import cell_histograms
 from equisvm.features.hog_transformer import as_planes
+from equisvm.features.monomials import Monomials
 from equisvm.features.nystroem import GaussianLandmarks, Landmarks, PolynomialLandmarks
 from equisvm.features.slots import window_slots
 
@@ -44,6 +45,7 @@ class Embedding:
         kernel: Kernel,
         sample: np.ndarray,
         labels: np.ndarray,
+        is_listed: bool,
         is_whole: bool,
         n_landmarks: int,
         rng: np.random.Generator,
@@ -64,13 +66,23 @@ class Embedding:
         described = self._checked(described)
         #: Whether every copy is a landmark, so that the kernel needs no map.
         self.is_exact = kernel.needs_landmarks and is_whole and len(chosen) == len(sample)
-        self.landmarks: Landmarks | None = None
+        self.landmarks: Landmarks | Monomials | None = None
         #: From vectors to the kernel's features. It is large, and only training needs it.
         self.whitening: np.ndarray | None = None
-        if kernel.needs_landmarks:
-            self.landmarks = landmarks_of(kernel, described, self.is_exact)
-            self.whitening = None if self.is_exact else self.landmarks.prune()
-        self.width = described.shape[1] if self.landmarks is None else len(self.landmarks.points)
+        self.width = described.shape[1]
+        #: Stands in for the landmarks once training is over. Until then the vectors are the plain features.
+        self.monomials = None
+        if (
+            kernel.name == "poly"
+            and is_listed
+            and not self.is_exact
+            and Monomials.suit(described, kernel.degree)
+        ):
+            self.monomials = Monomials(described, _gamma(kernel, described), kernel.degree, kernel.coef0)
+        elif kernel.needs_landmarks:
+            self.landmarks = landmarks = landmarks_of(kernel, described, self.is_exact)
+            self.whitening = None if self.is_exact else landmarks.prune()
+            self.width = len(landmarks.points)
         self.batch_size = max(16, _NUMBERS_PER_BATCH // max(self.width, described.shape[1], sample[0].size))
         self.slot_centres = None
         if is_clustered:
@@ -145,12 +157,15 @@ def are_images(inputs: np.ndarray, least_side: int) -> bool:
     return inputs.ndim in (3, 4) and min(inputs.shape[1:3]) >= least_side
 
 
+def _gamma(kernel: Kernel, points: np.ndarray) -> float:
+    if not isinstance(kernel.gamma, str):
+        return kernel.gamma
+    spread = float(points.var(dtype=np.float64)) if kernel.gamma == "scale" else 1.0
+    return kernel.narrower / (points.shape[1] * spread) if spread > 0 else 1.0
+
+
 def landmarks_of(kernel: Kernel, points: np.ndarray, is_exact: bool) -> Landmarks:
-    if isinstance(kernel.gamma, str):
-        spread = float(points.var(dtype=np.float64)) if kernel.gamma == "scale" else 1.0
-        gamma = kernel.narrower / (points.shape[1] * spread) if spread > 0 else 1.0
-    else:
-        gamma = kernel.gamma
+    gamma = _gamma(kernel, points)
     if kernel.name == "poly":
         return PolynomialLandmarks(points, gamma, kernel.degree, kernel.coef0)
     return GaussianLandmarks(points, gamma, flatten=not is_exact)

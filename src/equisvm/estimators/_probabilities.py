@@ -40,7 +40,8 @@ def fitted_sharpness(
         for rest, held in folds.split(y, y, owners) if most > 1 else ():
             if len(held) and len(np.unique(y[rest])) == len(np.unique(y)):
                 extras = (
-                    own if own is None or np.isscalar(own) else np.asarray(own)[rest] for own in (sample_weight, tracks)
+                    own if own is None or np.isscalar(own) else np.asarray(own)[rest]
+                    for own in (sample_weight, tracks)
                 )
                 part = clone(model).set_params(probability=False, verbose=False, tol=max(model.tol, 0.02))
                 scores.append(

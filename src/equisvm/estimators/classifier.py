@@ -16,10 +16,11 @@ from equisvm.solver.problem import worst_counts
 from equisvm.transforms.base import TransformSet
 
 from . import _validation as validation
-from ._classification import Classification, ExactClassification
+from ._classification import Classification
 from ._copies import Copies, fit_embedding
 from ._embedding import Kernel
 from ._inputs import CopyLearner
+from ._kernel_shortcuts import classification_for
 from ._members import (
     IDENTITY,
     ListedMembers,
@@ -277,7 +278,7 @@ class EquivariantSVC(CopyLearner):
             self._of_inputs(self.features), kernel, self.n_components, members, inputs, y, rows, rng
         )
         copies = Copies(inputs, members, embedding, self.cache_mb, self.n_jobs)
-        return (ExactClassification if embedding.is_exact else Classification)(
+        return classification_for(embedding)(
             copies, tracks, labels, self.classes_, weights, self.rescaling, bool(self.fit_intercept), rng
         )
 

@@ -142,7 +142,9 @@ class EquivariantLocalizer(BaseEstimator):
         if self.transforms is None:
             return image, box
         size = np.array(image.shape[1::-1])
-        corners = self.transforms.apply(code, boxes.upright_corners(box)[None], on=Points(centre=tuple(size / 2)))[0]
+        corners = self.transforms.apply(
+            code, boxes.upright_corners(box)[None], on=Points(centre=tuple(size / 2))
+        )[0]
         axes = (corners[[1, 3]] - corners[0]) / 2
         # Most objects lie between their box and the ellipse in it, and so does their box once they turn.
         half = (np.abs(axes).sum(axis=0) + np.linalg.norm(axes, axis=0)) / 2

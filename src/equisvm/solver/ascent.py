@@ -15,10 +15,7 @@ _ROOM = -1
 _NEARLY_ALL = 1 - 1e-12
 # The cross term of two nearly equal planes cancels their norms. Erring upwards keeps a step an ascent.
 _CURVATURE_GUARD = 1 + 4e-7
-# A visit ends when the best pair offers this share of what the first did.
-_ENOUGH = 0.6
 _MOST_STEPS = 64
-_OVERSHOOT = 1.5
 
 
 @compiled
@@ -57,6 +54,7 @@ def _step(
     down: int,
     limit: float,
     is_stale: bool,
+    overshoot: float,
     rows: Rows,
     weights: np.ndarray,
 ) -> float:
@@ -75,7 +73,7 @@ def _step(
     if up != _ROOM and down != _ROOM:
         cross = inner_product(planes[up], planes[down], rows)
     curvature -= 2 * cross
-    amount = _OVERSHOOT * slope / curvature if curvature * limit > _OVERSHOOT * slope else limit
+    amount = overshoot * slope / curvature if curvature * limit > overshoot * slope else limit
     gained = 0.0
     for index, change in ((up, amount), (down, -amount)):
         if index == _ROOM:
@@ -137,9 +135,12 @@ def sweep(
     rows: Rows,
     weights: np.ndarray,
     rest: np.ndarray,
+    enough: float,
+    overshoot: float,
 ) -> tuple[float, float]:
     """Improve the blocks planes[bounds[b]:bounds[b + 1]], once for each row of `visits` and in its order.
 
+    A visit ends when the best pair offers the share `enough` of what the first did.
     Returns the gap that the last round met, and the largest difference that a pair offered in it.
     """
     gap, offered = 0.0, 0.0
@@ -156,10 +157,10 @@ def sweep(
                 offered = first_difference if first_difference > offered else offered
             # Other planes' violations go stale as we step. They only choose the pair, which is measured anew.
             difference, steps = first_difference, 0
-            while difference > 0 and difference > _ENOUGH * first_difference:
+            while difference > 0 and difference > enough * first_difference:
                 available = room if down == _ROOM else planes[down]["dual"]
                 limit = limit if limit < available else available
-                room += _step(planes, up, down, limit, steps > 0, rows, weights)
+                room += _step(planes, up, down, limit, steps > 0, overshoot, rows, weights)
                 steps += 1
                 if steps == stop - start or steps == _MOST_STEPS:
                     break

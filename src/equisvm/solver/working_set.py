@@ -35,7 +35,7 @@ class WorkingSet:
         self.weights = np.zeros(problem.shape, problem.dtype)
         self.planes = np.zeros(0, PLANE)
         self.rows = problem.rows_of(self.planes)[0]
-        self._spent = 0
+        self._wariness, self._spent = 1, 0
         """The multiplications of the ascent since it last arrived, or leapt."""
 
     @property
@@ -101,15 +101,21 @@ class WorkingSet:
     def optimise(self, tol: float) -> None:
         """Ascend until the relative gap over the held planes is about `tol`, or patience ends."""
         everything = awake = np.arange(len(self.planes))
+        reached = self.dual_objective
         for _ in range(_MOST_CALLS if len(everything) else 0):
             gap, restless = self._sweep(awake)
             if gap > tol * self.dual_objective and len(restless):
                 awake = restless
-                if self._spent > interior.cost(
+                if self._spent > self._wariness * interior.cost(
                     min(len(everything), interior.MOST_PLANES), mean_length(self.rows)
                 ):
+                    before = self.dual_objective
                     self._leap()
-                    awake, self._spent = everything, 0
+                    # One that gains less than the ascent did in the same time is not soon tried again.
+                    self._wariness = (
+                        1 if self.dual_objective - before > before - reached else 4 * self._wariness
+                    )
+                    awake, self._spent, reached = everything, 0, self.dual_objective
             elif len(awake) < len(everything):
                 awake = everything
             else:
@@ -155,7 +161,11 @@ class WorkingSet:
         self._spent += int(rounds) * len(planes) * 3 * (mean_length(self.rows) + 200)
         visits = self.rng.permuted(np.tile(np.arange(len(bounds) - 1), (rounds, 1)), axis=1)
         rest = np.empty(len(planes))
-        gap, offered = sweep(planes, bounds, visits, self.caps, self.rooms, self.rows, self.weights, rest)
+        # Where reading is free and a step is dear, a visit takes only its best steps, and goes past the best.
+        pace = (0.85, 1.4) if isinstance(self.rows, GramRows) else (0.25, 1.0)
+        gap, offered = sweep(
+            planes, bounds, visits, self.caps, self.rooms, self.rows, self.weights, rest, *pace
+        )
         for field in ("dual", "squared_norm"):
             self.planes[field][awake] = planes[field]
         return gap, awake[rest <= offered / 2]

@@ -1,0 +1,39 @@
+"""Measure the manual's tables again, and write them in their places.
+
+    python benchmarks/figures.py --shared DIR [WORD]...
+
+A table in docs/figures stands between a comment that holds its command and `<!-- end -->`. With words, only
+the commands that have one of them are run. All of them take some hours.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+TABLE = re.compile(r"<!-- (benchmarks/.+?) -->\n.*?<!-- end -->", re.DOTALL)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--shared", type=Path, required=True)
+    parser.add_argument("word", nargs="*", default=[""])
+    arguments = parser.parse_args()
+    for page in sorted((ROOT / "docs/figures").glob("*.md")):
+        for command in TABLE.findall(page.read_text(encoding="utf-8")):
+            if any(word in command for word in arguments.word):
+                print(command, flush=True)
+                words = [arguments.shared.absolute() if word == "DIR" else word for word in command.split()]
+                printed = subprocess.check_output([sys.executable, *words], cwd=ROOT, encoding="utf-8")
+                table = f"<!-- {command} -->\n\n{printed.strip()}\n\n<!-- end -->"
+                text = page.read_text(encoding="utf-8")
+                page.write_text(
+                    TABLE.sub(lambda old, c=command, new=table: new if old[1] == c else old[0], text),
+                    encoding="utf-8",
+                )
+
+
+if __name__ == "__main__":
+    main()
