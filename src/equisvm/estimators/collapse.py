@@ -11,7 +11,7 @@ from equisvm.solver import Solution
 # but that one has its selected copies on the right side, where a collapsed one has about half of them.
 _NO_GAIN = 0.9
 _MANY_WRONG = 1 / 3
-_LITTLE_GAIN, _SOME_WRONG = 0.7, 0.02
+_LITTLE_GAIN, _SLIM = 0.7, 1 / 3
 
 
 class CollapseWarning(UserWarning):
@@ -29,11 +29,7 @@ def warn_if_collapsed(solution: Solution, class_costs: np.ndarray, moves_labels:
     wrong_share = planes["dual"][is_wrong].sum() / max(planes["dual"].sum(), 1e-300)
     if solution.objective >= _NO_GAIN * constant and wrong_share >= _MANY_WRONG:
         warn_of_collapse()
-    elif (
-        solution.objective >= _LITTLE_GAIN * class_costs.sum()
-        and wrong_share >= _SOME_WRONG
-        and _is_all_hinge(solution)
-    ):
+    elif solution.objective >= _LITTLE_GAIN * class_costs.sum() and _is_underfitted(planes):
         warnings.warn(
             "The fit is too weak: hardly an example reaches its margin. C is the cost of an example, and not "
             "of each copy as in SVC. Raise C, or leave it at its default.",
@@ -42,11 +38,10 @@ def warn_if_collapsed(solution: Solution, class_costs: np.ndarray, moves_labels:
         )
 
 
-def _is_all_hinge(solution: Solution) -> bool:
-    planes = solution.support
-    return bool(
-        np.average(planes["violation"] / planes["offset"].clip(1e-9), weights=planes["dual"]) > _LITTLE_GAIN
-    )
+def _is_underfitted(planes: np.ndarray) -> bool:
+    """Few copies near their margin, and some hardly on the right side, which a larger C would attend to."""
+    leads = 1 - planes["violation"] / planes["offset"].clip(1e-9)
+    return bool(np.median(leads) < 1 - _LITTLE_GAIN and leads.min() < _SLIM * np.median(leads))
 
 
 def warn_of_collapse() -> None:
