@@ -108,3 +108,10 @@ def test_an_audit_of_format_1_still_gives_its_count():
     own = equisvm.count(Path(__file__).parent / "released" / "1").classes["nest"]
     assert (own.detected, own.plots) == (175, 30)
     assert own.low <= 200 <= own.high
+
+
+def test_a_row_that_lost_its_number_is_not_passed_over(table):
+    rows = rows_of(table)
+    rows[2]["plot"] = ""
+    save(table, rows)
+    assert "line 4" in refusal("count", table.parent)

@@ -182,3 +182,12 @@ def test_a_mask_of_another_size_is_refused(tmp_path):
     Image.fromarray(painted(1, 2)).save(tmp_path / "a_masks.png")
     with pytest.raises(EquisvmError, match="resized or replaced"):
         read_dataset(tmp_path)
+
+
+def test_naparis_axes_go_by_their_names_and_a_sum_is_no_point(tmp_path):
+    Image.new("L", (50, 50)).save(tmp_path / "a.png")
+    (tmp_path / "a.csv").write_text(text := "index,axis-1,axis-0\n0,10,20\n")
+    assert read_dataset(tmp_path).images[0].points[0].xyxy[:2] == (10.5, 20.5)
+    (tmp_path / "a.csv").write_text(f"{text}Total,10,20\n")
+    with pytest.raises(EquisvmError, match="Total"):
+        read_dataset(tmp_path)

@@ -14,6 +14,7 @@ from fastapi.testclient import TestClient
 from spots import write_spots
 
 from equisvm import read_dataset
+from equisvm.io.folders import find_images
 from equisvm.labelling import routes, server, workspace
 
 BOX = {"label": "cell", "box": [10, 10, 40, 30]}
@@ -145,3 +146,18 @@ def test_each_reason_not_to_start_says_what_to_do(tmp_path):
     (tmp_path / "equisvm-labels.json").unlink()
     (tmp_path / "equisvm-labels.json").mkdir()
     assert "a place that you can write to" in refusal("label", tmp_path)
+
+
+def test_detections_are_taken_up_but_not_as_done(tmp_path):
+    write_spots(tmp_path, 1)
+    (tmp_path / "found.csv").write_text(
+        "image,label,score,xmin,ymin,xmax,ymax\nwell-0.png,cell,0.7,5,5,30,30\n"
+    )
+    with client_of(tmp_path) as client:
+        assert client.get("/images/0").json()["states"] == [[1, 0]]
+
+
+def test_what_the_page_exported_is_not_searched_with_its_folder(tmp_path):
+    write_spots(tmp_path, 1)
+    write_spots(tmp_path / "equisvm-results", 1)
+    assert find_images([tmp_path]) == [tmp_path / "well-0.png"]

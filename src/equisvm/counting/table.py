@@ -28,7 +28,7 @@ def read_counts(path: Path, survey: Survey, design: Design) -> tuple[np.ndarray,
         keys = list(map(fields.field_key, header.cells))
         for _, cells in rows_below(header, text, cursor):
             row = dict(zip(keys, map(unguarded, cells), strict=False))
-            if not row["plot"] or row["plot"].lower() in ("total", "sum"):
+            if row["plot"].lower() in ("total", "sum") or not (row["plot"] or row.get("xmin")):
                 continue  # A sum below the table.
             plot, label = _plot(row["plot"], len(design.drawn)), _label(row.get("label", ""), survey.classes)
             cursor.item += f" (plot {plot + 1})"

@@ -26,6 +26,10 @@ _MASK_FOLDER = re.compile(
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 
 
+RESULTS = "equisvm-results"
+"""What the labelling page makes, inside the folder of the images. It is read only when it is named."""
+
+
 def is_image(path: Path) -> bool:
     return path.suffix.lower() in IMAGE_SUFFIXES
 
@@ -54,7 +58,7 @@ def walk(folder: Path, *, strict: bool = False) -> Iterator[Path]:
         here = Path(parent)
         # Real folders come first, so that a link to one of them is the copy that is passed over.
         folders[:] = sorted(
-            (name for name in folders if not is_clutter(name)),
+            (name for name in folders if not is_clutter(name) and name != RESULTS),
             key=lambda name: ((here / name).is_symlink(), name),
         )
         yield from (here / name for name in sorted(files) if not is_clutter(name))

@@ -12,9 +12,6 @@ from equisvm.io.folders import IMAGE_KINDS, images_among, relative_name, walk
 from equisvm.io.images.bands import Bands
 from equisvm.io.images.raster import open_raster
 
-RESULTS = "equisvm-results"
-"""The folder, inside that of the images, for all that the page makes but the labels."""
-
 
 @dataclass(frozen=True)
 class Image:
@@ -39,8 +36,7 @@ class Image:
 def images_of(folder: Path, bands: Bands | None) -> list[Image]:
     if not folder.is_dir():
         raise EquisvmError(f"{folder} is not a folder. Name the folder that holds the images.")
-    own = (path for path in walk(folder) if folder / RESULTS not in path.parents)
-    images = [_opened(folder, path, bands) for path in images_among(own) if not is_our_picture(path)]
+    images = [_opened(folder, path, bands) for path in images_among(walk(folder)) if not is_our_picture(path)]
     if not images:
         raise EquisvmError(
             f"{folder} holds no images. Put {IMAGE_KINDS} files in it, or name another folder."

@@ -100,11 +100,13 @@ class Labels:
 
 
 def _as_document(dataset: Dataset, folder: Path) -> Document:
-    """An image that was labelled elsewhere is done, as training takes it to be."""
+    """An image that was labelled elsewhere is done, as training takes it to be. One with only detections is not."""
     images = {
         relative_name(absolute(image.path), folder): Entries(
             marks=list(dict.fromkeys(Mark(**page_labels.as_entry(mark)) for mark in image.marks)),
-            done=[(0, 0, image.width, image.height)],
+            done=[]
+            if image.marks and all(mark.score is not None for mark in image.marks)
+            else [(0, 0, image.width, image.height)],
         )
         for image in dataset.images
     }

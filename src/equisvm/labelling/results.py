@@ -14,13 +14,14 @@ from equisvm.errors import EquisvmError, EquisvmWarning
 from equisvm.io.atomic import whole_file
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage, Point
 from equisvm.io.documents import read_json
+from equisvm.io.folders import RESULTS
 from equisvm.io.formats import FORMATS
 from equisvm.io.images.bands import Bands
 from equisvm.io.reading import read_dataset, read_without
 from equisvm.io.spreadsheet import write_rows
 from equisvm.io.writing import write_dataset
 from equisvm.labelling.entries import shapes_of
-from equisvm.labelling.folder import RESULTS, Image
+from equisvm.labelling.folder import Image
 from equisvm.labelling.labels import Labels
 from equisvm.labelling.proposals import as_labelled, shaped_classes, unanswered
 

@@ -21,7 +21,7 @@ from equisvm.io.formats import WRITABLE, page_labels
 from equisvm.io.images.bands import Bands
 from equisvm.labelling.auditing import Auditing
 from equisvm.labelling.entries import Entries
-from equisvm.labelling.folder import RESULTS, Image, images_of
+from equisvm.labelling.folder import Image, images_of
 from equisvm.labelling.jobs import Job, Work
 from equisvm.labelling.labels import Labels
 from equisvm.labelling.live.loop import Loop, Proposed
@@ -43,7 +43,7 @@ class Workspace:
         scratch: Path,
     ) -> None:
         self.folder, self.images = folder, images
-        self.labels = Labels(folder, format, [folder / RESULTS, *([audit] if audit else [])])
+        self.labels = Labels(folder, format, [audit] if audit else [])
         self.loop, self.tiles = Loop(images, self.labels, bands), Tiles(images, bands, scratch)
         self.results = Results(folder, images, self.labels, bands)
         self.auditing, self._opens_audit = Auditing(self.results, audit), audit is not None

@@ -27,8 +27,12 @@ def read(sources: list[Path], collector: Collector) -> None:
         sheet, rows = collector.companion(), records(source, _AXES, collector.cursor)
         for _, group in groupby(rows, lambda row: row["index"] if "shapetype" in row else object()):
             first, *others = group
+            if first.get("index") and fields.optional_number(first["index"]) is None:
+                raise ValueError(
+                    f"its index is {fields.shown(first['index'])}, and not the number of a shape."
+                )
             # Any further axes come first, and say which plane it is on.
-            axes = [key for key in first if key.startswith("axis")][:-3:-1]
+            axes = sorted(key for key in first if key.startswith("axis"))[:-3:-1]
             points = np.array([fields.numbers(row[axis] for axis in axes) for row in (first, *others)]) + 0.5
             field = fields.find_field(first, fields.LABEL_FIELDS)
             field = (
