@@ -107,7 +107,7 @@ def _on_the_ground(survey: Survey, rows: np.ndarray, places: list) -> str:
     extent = list(zip(low, high, strict=True))
     area = np.histogram2d(ground[:, 0], ground[:, 1], bins, extent, weights=np.concatenate(weights))[0]
     density = np.histogram2d(objects[:, 0], objects[:, 1], bins, extent)[0] / np.where(
-        area > 0.15 * area.max(), area, np.nan
+        area > 0.35 * area.max(), area, np.nan
     )
     figure = Figure(
         figsize=(7, float(np.clip(5.2 * spans[1] / spans[0] + 0.8, 2.5, 7))), layout="constrained"

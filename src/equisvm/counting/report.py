@@ -65,7 +65,8 @@ def _section(audit: Audit, label: int, notes: list[str]) -> dict[str, Any]:
         "sheets": {},
     }
     for name, values in list(_sizes(audit, rows).items())[:_MOST_CHARTS]:
-        if len(known := values[np.isfinite(values)]) and known.any():
+        # The boxes around points all have one size, which was never measured.
+        if len(known := values[np.isfinite(values)]) and np.ptp(known) > 1e-3 * np.abs(known).max():
             section["sizes"].append(
                 (name, charts.histogram(name, known), np.percentile(known, [25, 50, 75]).tolist())
             )

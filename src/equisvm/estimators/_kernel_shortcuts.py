@@ -34,6 +34,7 @@ class ExactClassification(Classification):
         self.shape, self.shares_rows = (self.per_slot, len(self.numbers)), False
         self.dtype = np.dtype(float)  # A score is a sum over thousands of planes.
         self.spare_copies = MANY_COPIES  # A held plane costs next to nothing.
+        self.n_stretches = self.n_stretches and MANY_COPIES - 2
 
     def rows_of(self, planes: np.ndarray) -> tuple[Rows, np.ndarray]:
         return self.gram, np.searchsorted(self.numbers, planes["copy"])

@@ -100,7 +100,7 @@ class Labels:
 
 
 def _as_document(dataset: Dataset, folder: Path) -> Document:
-    """An image that was labelled elsewhere is done, as training takes it to be. One with only detections is not."""
+    """An image that was labelled elsewhere is done, as training takes it, unless it has only detections."""
     images = {
         relative_name(absolute(image.path), folder): Entries(
             marks=list(dict.fromkeys(Mark(**page_labels.as_entry(mark)) for mark in image.marks)),
