@@ -17,7 +17,7 @@ class Ground:
         self.images = images
         rasters = (open_raster(images[index].path, bands) for index in examples)
         self.values = ValueMapping.fit(rasters, bands, list(examples.values()))
-        self._opened = lru_cache(maxsize=4)(lambda index: self.values.open(images[index].path))
+        self._opened = lru_cache(maxsize=4)(lambda index: self.values.open(self.images[index].path))
 
     def extent(self, image: int) -> tuple[int, int]:
         return self.images[image].width, self.images[image].height
