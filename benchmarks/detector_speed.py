@@ -8,6 +8,7 @@ DIR holds `data/` and `benchmarks/`. Without it the scenes are generated.
 import argparse
 import tempfile
 import time
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from tables import print_header, print_row
 from equisvm import Detector, boxes, read_dataset
 from equisvm._threads import libraries_on_one_thread
 from equisvm.demo_scenes import LABEL, draw_scene, save_scenes
+from equisvm.errors import EquisvmWarning
 from equisvm.io.images.display import for_display
 from equisvm.io.images.raster import open_raster
 
@@ -105,6 +107,7 @@ def main():
     parser.add_argument("--task", action="append", choices=TASKS)
     parser.add_argument("--test-images", type=int, help="use only the first N test images")
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore", EquisvmWarning)
     with tempfile.TemporaryDirectory() as folder, libraries_on_one_thread():
         scratch = Path(folder)
         equisvm("demo", "--out", scratch / "demo")  # Compiled code is in its cache from here on.
