@@ -191,3 +191,9 @@ def test_naparis_axes_go_by_their_names_and_a_sum_is_no_point(tmp_path):
     (tmp_path / "a.csv").write_text(f"{text}Total,10,20\n")
     with pytest.raises(EquisvmError, match="Total"):
         read_dataset(tmp_path)
+
+
+def test_a_row_of_units_does_not_make_fijis_image_a_class(tmp_path):
+    Image.new("L", (50, 50)).save(tmp_path / "a.tif")
+    (tmp_path / "Results.csv").write_text(" ,Label,Area,X,Y\n,,-,-,-\n1,a.tif,50,10.500,20.250\n")
+    assert read_dataset(tmp_path).classes == ("object",)

@@ -216,9 +216,15 @@ class _Table:
         largest = 1.1 * max(sheet.width, sheet.height)
         return [self._spelling.number(row[at], largest) for at in columns]
 
+    def _first_object(self) -> Row:
+        """A row of units may stand before it."""
+        columns = self._layout.coordinates
+        filled = (row for row in self.rows.values() if not all(row[at] in _BLANK for at in columns))
+        return next(filled, next(iter(self.rows.values()), []))
+
     def _image_column(self) -> int | None:
         """The column of file names. A heading such as `image_id` or `frame` counts only if there is none."""
-        first = next(iter(self.rows.values()), [])
+        first = self._first_object()
         named = self._layout.column(fields.IMAGE_FIELDS)
         holding = [at for at, cell in enumerate(first) if is_image(Path(_image_name(cell)))]
         label = self._layout.column(["label"]) if self._is_fiji else None
@@ -236,7 +242,7 @@ class _Table:
         if (heading := fields.find_field(header, usual)) is not None:
             return self._layout.header.index(heading)
         known = {self._image, *self._layout.coordinates}
-        first = next(iter(self.rows.values()), [])
+        first = self._first_object()
         texts = [
             at
             for at, cell in enumerate(first)
