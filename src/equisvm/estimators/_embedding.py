@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
+from numpy.typing import DTypeLike
 from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances_argmin
@@ -50,8 +51,7 @@ class Embedding:
         n_landmarks: int,
         rng: np.random.Generator,
     ) -> None:
-        features = named_features(features)
-        self.features = clone(features).fit(sample, labels) if hasattr(features, "fit") else features
+        self.features = fitted_features(features, sample, labels)
         self.is_identity = features is None and kernel.name == "linear"
         self.n_slots = min(kernel.n_slots, len(sample)) if kernel.name == "slot" else 1
         is_clustered = self.n_slots > 1 and not are_images(sample, _SLOT_CELL)
@@ -61,9 +61,9 @@ class Embedding:
             if count > 1 or kernel.needs_landmarks
             else np.zeros(1, int)
         )
-        described = self._features_of(sample[chosen])
+        described = features_of(self.features, sample[chosen])
         self.dtype = float_type(described)
-        described = self._checked(described)
+        described = finite_rows(described, self.dtype)
         #: Whether every copy is a landmark, so that the kernel needs no map.
         self.is_exact = kernel.needs_landmarks and is_whole and len(chosen) == len(sample)
         self.landmarks: Landmarks | Monomials | None = None
@@ -100,7 +100,7 @@ class Embedding:
 
     def summarise(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The slot of each input, and the summary (n, summary_width) that its vector is made from."""
-        described = self._checked(self._features_of(inputs))
+        described = finite_rows(features_of(self.features, inputs), self.dtype)
         summaries = described if self.landmarks is None else self.landmarks.summarise(described)
         return summaries, self._slots(inputs, described)
 
@@ -115,24 +115,20 @@ class Embedding:
         histograms = cell_histograms(as_planes(inputs), _SLOT_CELL, _SLOT_BINS)
         return window_slots(histograms, (histograms.shape[1], histograms.shape[2]), self.n_slots).ravel()
 
-    def _features_of(self, inputs: np.ndarray) -> np.ndarray:
-        return features_of(self.features, inputs)
 
-    def _checked(self, features: np.ndarray) -> np.ndarray:
-        rows = np.ascontiguousarray(features, dtype=self.dtype)
-        if not np.isfinite(rows).all():
-            raise EquisvmError(
-                "The transforms or the features gave NaN or infinity for an input that has none."
-            )
-        return rows
+def fitted_features(features: Any, sample: Any, targets: Any) -> Any:
+    if isinstance(features, str):
+        from equisvm.features.pretrained import Pretrained
+
+        features = Pretrained(features)
+    return clone(features).fit(sample, targets) if hasattr(features, "fit") else features
 
 
-def named_features(features: Any) -> Any:
-    if not isinstance(features, str):
-        return features
-    from equisvm.features.pretrained import Pretrained
-
-    return Pretrained(features)
+def finite_rows(features: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    rows = np.ascontiguousarray(features, dtype=dtype)
+    if not np.isfinite(rows).all():
+        raise EquisvmError("The transforms or the features gave NaN or infinity for an input that has none.")
+    return rows
 
 
 def features_of(features: Any, inputs: np.ndarray) -> np.ndarray:

@@ -19,6 +19,15 @@ from ._copies import Templates
 from ._embedding import Embedding, as_floats
 
 
+def inputs_as_fitted(model: Any, X: Any) -> np.ndarray:
+    """Only clouds that differed in size in training may have another number of points."""
+    ragged, fitted = model._is_ragged, model._input_shape
+    inputs = unflattened(checked_inputs(model, X, ragged, reset=False), model.image_shape)
+    if inputs.shape[1 + ragged :] != fitted[ragged:]:
+        raise EquisvmError(f"Inputs have the shape {inputs.shape[1:]}, but the model was fitted on {fitted}.")
+    return inputs
+
+
 class CopyLearner(ClassifierMixin, BaseEstimator):
     """A learner that scores the embedding of images, points or rows with linear templates."""
 
@@ -48,12 +57,7 @@ class CopyLearner(ClassifierMixin, BaseEstimator):
 
     def _checked_inputs(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "selected_")
-        inputs = unflattened(checked_inputs(self, X, self._is_ragged, reset=False), self.image_shape)
-        if inputs.shape[1 + self._is_ragged :] != self._input_shape[self._is_ragged :]:
-            raise EquisvmError(
-                f"Inputs have the shape {inputs.shape[1:]}, but the model was fitted on {self._input_shape}."
-            )
-        return inputs
+        return inputs_as_fitted(self, X)
 
     def _of_inputs(self, features: Any) -> Any:
         return OfClouds(features) if self._is_ragged else features

@@ -4,16 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from equisvm.actions import Action
-from equisvm.errors import EquisvmError
 from equisvm.solver import Problem, kernels
 from equisvm.solver.planes import new_planes, worst_of_each
 from equisvm.transforms.base import TransformSet
 
 from ._cloud_kernels import CloudKernel
-from ._embedding import as_floats, features_of, named_features
+from ._embedding import as_floats, features_of, finite_rows, fitted_features
 from ._members import spread_codes
 
 _MOST_COPIES = 64
@@ -73,12 +71,8 @@ class OnCopies:
             rng.permutation(len(X)), min(len(X) * self.n_copies, max(len(X) * (transforms is None), 1000))
         )
         codes = rng.choice(self.codes, len(rows))
-        sample, features = self._inputs(codes, X[rows]), named_features(features)
-        self.features = (
-            clone(features).fit(sample, self._outputs(codes, y[rows]).reshape(-1, *shape))
-            if hasattr(features, "fit")
-            else features
-        )
+        sample, targets = self._inputs(codes, X[rows]), self._outputs(codes, y[rows]).reshape(-1, *shape)
+        self.features = fitted_features(features, sample, targets)
         described = features_of(self.features, sample).astype(float)
         self.mean, self.spread = described.mean(axis=0), float(np.sqrt(described.var(axis=0).sum())) or 1.0
         self.offset = np.mean(
@@ -123,12 +117,7 @@ class OnCopies:
         return self.transforms.apply(codes, y.reshape(-1, *self.shape), on=self.on_outputs).reshape(y.shape)
 
     def _described(self, inputs: np.ndarray) -> np.ndarray:
-        rows = (features_of(self.features, inputs) - self.mean) / self.spread
-        if not np.isfinite(rows).all():
-            raise EquisvmError(
-                "The transforms or the features gave NaN or infinity for an input that has none."
-            )
-        return rows
+        return finite_rows((features_of(self.features, inputs) - self.mean) / self.spread, float)
 
     def _inverses(self, y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]] | None:
         """For each member, a shift and a matrix that undo it on outputs. Only an affine action has them."""

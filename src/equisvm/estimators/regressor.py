@@ -18,6 +18,7 @@ from equisvm.transforms.base import TransformSet
 from . import _validation as validation
 from ._cloud_kernels import kernels_for, symmetry_of
 from ._clouds import OfClouds, checked_inputs, is_ragged
+from ._inputs import inputs_as_fitted
 from ._regression import OnClouds, OnCopies, Tube
 from ._ridge import Choice, choose_ridge, whitening
 from ._training import train
@@ -144,11 +145,7 @@ class EquivariantSVR(RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """Targets in the shape that `fit` was given."""
         check_is_fitted(self, "_weights")
-        inputs = unflattened(checked_inputs(self, X, self._is_ragged, reset=False), self.image_shape)
-        if inputs.shape[1 + self._is_ragged :] != self._input_shape[self._is_ragged :]:
-            raise EquisvmError(
-                f"Inputs have the shape {inputs.shape[1:]}, but the model was fitted on {self._input_shape}."
-            )
+        inputs = inputs_as_fitted(self, X)
         fitted = self._landmarks, self.gamma_, self._weights
         with libraries_on_one_thread():
             parts = map_in_threads(

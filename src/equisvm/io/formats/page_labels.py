@@ -41,12 +41,15 @@ def read(sources: list[Path], collector: Collector) -> None:
 def fill(sheet: Sheet, image: Entry, sizes: dict[str, float]) -> None:
     for mark in image["marks"]:
         add_mark(sheet, mark, optional_number(sizes.get(mark["label"])))
-    # Only the middle of a rejected proposal is surely no object's centre.
     rejected = np.reshape([ordered(mark["box"]) for mark in image["rejected"]], (-1, 4))
-    middles = 0.75 * rejected + 0.25 * rejected[:, [2, 3, 0, 1]]
     done = [ordered(area) for area in image["done"]]
     is_whole = any(max(area[:2]) <= 0 and area[2] >= sheet.width and area[3] >= sheet.height for area in done)
-    sheet.done = None if is_whole else (*done, *map(tuple, middles.tolist()))
+    sheet.done = None if is_whole else (*done, *map(tuple, middle_halves(rejected).tolist()))
+
+
+def middle_halves(xyxy: np.ndarray) -> np.ndarray:
+    """Only this part of a rejected proposal is surely no object's centre."""
+    return 0.75 * xyxy + 0.25 * xyxy[:, [2, 3, 0, 1]]
 
 
 def add_mark(sheet: Sheet, mark: Entry, size: float | None = None) -> None:

@@ -10,6 +10,7 @@ from equisvm.detection.data.examples import Label, label_of
 from equisvm.detection.data.objects import Objects, rings_of
 from equisvm.detection.geometry import coverage
 from equisvm.detection.geometry.similarities import centres
+from equisvm.io.formats.page_labels import middle_halves
 from equisvm.labelling.entries import Entries, shapes_of
 
 _MOST_SPOTS = 8
@@ -42,7 +43,7 @@ class Examples:
             np.reshape(own, (-1, 4))
             for own in ([each.xyxy for each in labels], entries.done, others, ignored)
         )
-        return cls(labels, xyxy, done, 0.75 * around + 0.25 * around[:, [2, 3, 0, 1]], unknown)
+        return cls(labels, xyxy, done, middle_halves(around), unknown)
 
     def within(self, extent: np.ndarray) -> "Examples":
         near = np.flatnonzero(coverage.meets(self.xyxy, extent))
