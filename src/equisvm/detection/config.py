@@ -1,8 +1,8 @@
 """The settings of the method, each with its reason. docs/method/detector.md explains the stages.
 
 They were chosen on splits of training images, with benchmarks/detection_validation.py. The arrays of a saved
-model depend on `Hog`, `Patch`, `Stack` and the geometry of `Scan`, `Head` and `Sides`:
- a change there needs a new format version.
+model depend on `Hog`, `Patch`, `Stack` and the geometry of `Scan`, `Head` and `Sides`: a change
+there needs a new format version.
 """
 
 from typing import NamedTuple
@@ -103,8 +103,10 @@ class Scan:
     WINDOW, LENGTH = 9, 28  # Cells along the window, and pixels along its object: a cell to spare all round.
     SCALE_STEP = 1.26  # A template bears half of this either way.
     SLOTS = 8  # Each template sees its object within 23°.
-    FLOOR, DENSITY = -2.0, 1.3  # The least score of a peak, and the peaks for each square of object length.
-    FOR_EACH_SURE, CROWDED = 4, 8.0  # Objects may fill an image, so each sure peak makes room for more.
+    FLOOR, DENSITY = -2.0, 0.45  # The least score of a peak, and the peaks for each square of object length.
+    SURE, FOR_EACH_SURE = -0.2, 4  # Objects may fill an image, so each sure peak makes room for more.
+    CROWDED = 8.0  # The most peaks for each square.
+    BAND = 128  # The rows of cells that are described together. Each band describes a rim again.
     SAME = 0.6  # The overlap above which two windows hold one object. Cars side by side overlap by a third.
     SHARE = 0.1  # Of its score in the final margin: it alone sees the corners of the window.
     COST = Cost(C=0.05, object_weight=40.0)  # It must miss nothing, so objects weigh much.
@@ -211,7 +213,8 @@ class Centres:
 
 class Sides:
     CELLS, LENGTH = 10, 26  # Cells along the patch, and pixels along the box in it.
-    COPIES, ERROR, PENALTY = 4000, 0.12, 4.0  # The heads misplace a side by about an eighth of the box.
+    COPIES, MOST_EACH = 4000, 128  # More copies of one object teach nothing new.
+    ERROR, PENALTY = 0.12, 4.0  # The heads misplace a side by about an eighth of the box.
     TONE_WEIGHT = 0.4  # It brings the tones to HOG's scale.
     STEPS, SHARE = 2, 0.65  # For the heatmap's boxes. Further steps drift off objects with no sharp edge.
     LAST_STEPS, SHARE_PRIOR = 3, 0.05  # For the final boxes, whose share held-out objects settle.
@@ -254,12 +257,8 @@ class PointSize:
 
 class Novelty:
     BLOCK, PIXELS, ACROSS, KEPT = 3.0, 24, 8, 128  # A block's side in objects and pixels; how many there are.
-    LIGHT, COLOUR, TEXTURE, FORM = (
-        70.0,
-        12.0,
-        0.6,
-        0.25,
-    )  # A plain difference: in tones, and in logs of ratios.
+    LIGHT, COLOUR = 70.0, 12.0  # A plain difference, in tones.
+    TEXTURE, FORM = 0.6, 0.25  # The same in logs of ratios.
     NOISE = 1.0  # In tones. Less is no texture.
     FAR = 2.0  # Hardly an image of the same survey lies farther.
 

@@ -19,6 +19,7 @@ from equisvm.detection.stages.scan import Windows
 from equisvm.detection.table import flat
 from equisvm.detection.training.copies import Copies
 from equisvm.detection.training.objective import predict
+from equisvm.detection.training.ridge import equivariant_ridge
 
 
 @dataclass(frozen=True)
@@ -104,28 +105,3 @@ def fit_pose(
         for copies, cells in rounds
     ]
     return PoseEstimator(descriptor, data.shape, symmetry, angles, np.array(steps))
-
-
-def equivariant_ridge(
-    features: np.ndarray, targets: np.ndarray, permutations: np.ndarray, responses: np.ndarray, penalty: float
-) -> np.ndarray:
-    """Weights (d + 1, k), the intercept last, fitted as if on every copy under a finite group.
-
-    Element g permutes the features by `permutations[g]` and multiplies the targets by `responses[g]`.
-    The penalty is relative to the mean variance of a feature, summed over the copies.
-    """
-    from scipy.linalg import solve
-
-    feature_mean = features.mean(axis=0)[permutations].mean(axis=0)
-    target_mean = (responses @ targets.mean(axis=0)).mean(axis=0)
-    centred = features - feature_mean
-    own_gram = centred.T @ centred
-    own_moments = centred.T @ (targets - target_mean).astype(np.float32)
-    gram = sum(own_gram.take(order, axis=0).take(order, axis=1) for order in permutations)
-    moments = sum(
-        own_moments[order] @ response.T for order, response in zip(permutations, responses, strict=True)
-    )
-    gram = np.asarray(gram, dtype=float)
-    gram[np.diag_indices_from(gram)] += penalty * np.trace(gram) / len(gram) + 1e-6
-    weights = solve(gram, moments, assume_a="pos", check_finite=False)
-    return np.vstack([weights, target_mean - feature_mean @ weights]).astype(np.float32)

@@ -51,13 +51,13 @@ class Level:
         self.length, self.pitch = length, extent / counts
         self.cells = np.tile(descriptor.blank, (rows + 2 * _PADDING, columns + 2 * _PADDING, 1))
         inner = self.cells[_PADDING:-_PADDING, _PADDING:-_PADDING]
-        for top in range(0, rows, config.CHUNK):
-            first, last = max(top - descriptor.rim, 0), min(top + config.CHUNK + descriptor.rim, rows)
+        for top in range(0, rows, Scan.BAND):
+            first, last = max(top - descriptor.rim, 0), min(top + Scan.BAND + descriptor.rim, rows)
             frame, grid = np.diag([*self.pitch / CELL, 1])[None], (last - first, columns)
             frame[0, :2, 2] = self.pitch * (columns, first + last) / 2
             shown = pyramid.shown(frame, grid) if pyramid.has_holes else np.ones((1, *grid), bool)
             band = descriptor.dense(Patches(pyramid.planes(frame, grid), shown))[0]
-            inner[top : top + config.CHUNK] = band[top - first :][: config.CHUNK]
+            inner[top : top + Scan.BAND] = band[top - first :][: Scan.BAND]
         self.slots = descriptor.slots(self.cells, WINDOW, slots)
 
     def squares(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -90,8 +90,8 @@ class Scanner:
         """The windows that score above their neighbours: the `usual` number, and up to `most` in a crowd."""
 
         def best(scores: np.ndarray) -> np.ndarray:
-            count = np.clip(Scan.FOR_EACH_SURE * (scores > 0).sum(), usual + 1, max(usual, most) + 1)
-            return best_first(scores)[: int(count)]
+            count = min(usual + Scan.FOR_EACH_SURE * (scores > Scan.SURE).sum(), max(usual, most))
+            return best_first(scores)[: int(count) + 1]
 
         found = []
         for index, level in enumerate(levels):

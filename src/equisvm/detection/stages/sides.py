@@ -19,6 +19,7 @@ from equisvm.detection.stages.suppress import Detected
 from equisvm.detection.table import chunks, flat
 from equisvm.detection.training.folds import Folds
 from equisvm.detection.training.objective import predict
+from equisvm.detection.training.ridge import ridge_by_fold
 
 _SQUARE = np.array([-0.5, -0.5, 0.5, 0.5])
 
@@ -54,12 +55,11 @@ class Sides:
 
 def fit_sides(data: TrainingSet, folds: Folds, turned: bool) -> np.ndarray:
     """Weights (folds, d + 1, 4) for upright boxes or `turned` ones, each from the other folds."""
-    from scipy.linalg import solve
-
     settings, rng, objects = config.Sides, data.random("sides"), data.objects
     elements = data.symmetry.of_patch() if turned else data.symmetry.of_window()
     usable = ~objects.from_point & (objects.whole | (not turned))
-    owner = np.resize(rng.permutation(np.flatnonzero(usable)), settings.COPIES)
+    count = min(settings.COPIES, settings.MOST_EACH * usable.sum())
+    owner = np.resize(rng.permutation(np.flatnonzero(usable)), count)
     true = _frames(objects.poses[owner] if turned else _level(objects.xyxy[owner]))
     errors = rng.normal(size=(len(true), 4)) + rng.normal(size=(len(true), 1)) * 1.4 * _SQUARE
     seen = (_SQUARE + settings.ERROR * errors.clip(-2.5, 2.5)) * settings.LENGTH
@@ -69,18 +69,7 @@ def fit_sides(data: TrainingSet, folds: Folds, turned: bool) -> np.ndarray:
     rows = data.describe(
         Rois(objects.crop[owner], true @ offsets, owner), lambda image, part: _rows(image, part.poses)
     )
-    mean_row, mean_step = rows.mean(axis=0), steps.mean(axis=0)
-    rows -= mean_row
-    gram = rows.T @ rows
-    gram[np.diag_indices_from(gram)] += settings.PENALTY * np.trace(gram) / len(gram) + 1e-3
-
-    def without(left_out: np.ndarray) -> np.ndarray:
-        others = rows[left_out]
-        moments = rows.T @ ((steps - mean_step) * ~left_out[:, None])
-        weights = solve(gram - others.T @ others, moments, assume_a="pos", check_finite=False)
-        return np.vstack([weights, mean_step - mean_row @ weights])
-
-    return np.array([without(~own[owner]) for own in folds.training_objects])
+    return ridge_by_fold(rows, steps, folds.training_objects[:, owner], settings.PENALTY)
 
 
 def fit_share(
