@@ -34,8 +34,9 @@ def upright_corners(upright: ArrayLike) -> np.ndarray:
 
 def enclosing(points: ArrayLike) -> np.ndarray:
     """The upright box (..., 4) around each set of points (..., k, 2)."""
-    points = np.asarray(points, dtype=float)
-    return np.concatenate([points.min(axis=-2), points.max(axis=-2)], axis=-1)
+    # numpy reduces the first axis many times faster than a short inner one.
+    points = np.ascontiguousarray(np.moveaxis(np.asarray(points, dtype=float), -2, 0))
+    return np.concatenate([points.min(axis=0), points.max(axis=0)], axis=-1)
 
 
 def least_rectangle(points: ArrayLike) -> np.ndarray:

@@ -71,6 +71,7 @@ def main() -> None:
     # Our threads use the cores. BLAS would start its own when numpy loads, and they spin while they wait.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    gc.set_threshold(200_000)  # Imports make many objects and no garbage, and each search of them is slow.
     atexit.register(gc.freeze)  # A last collection of numba's many objects would only delay the exit.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A pipe on Windows cannot hold every name.

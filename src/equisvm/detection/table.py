@@ -1,5 +1,6 @@
 """Tables whose columns are arrays, and arrays in chunks."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -28,7 +29,7 @@ def chunks(count: int, size: int = CHUNK) -> list[slice]:
 
 
 def flat(features: np.ndarray) -> np.ndarray:
-    return features.reshape(len(features), np.prod(features.shape[1:]))
+    return features.reshape(len(features), math.prod(features.shape[1:]))
 
 
 def best_first(scores: np.ndarray) -> np.ndarray:

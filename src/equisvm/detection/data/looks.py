@@ -31,7 +31,8 @@ class Looks:
         blocks = blocks_of(pyramid, size)
         if not len(blocks):
             return 0.0
-        return float(np.median(np.square(blocks[:, None] - self.blocks).sum(axis=2).min(axis=1)) ** 0.5)
+        steps = blocks[:, None] - self.blocks
+        return float(np.median(np.vecdot(steps, steps).min(axis=1)) ** 0.5)
 
 
 def blocks_of(pyramid: Pyramid, size: float) -> np.ndarray:
@@ -44,12 +45,15 @@ def blocks_of(pyramid: Pyramid, size: float) -> np.ndarray:
     frames = np.tile(np.diag([side / Novelty.PIXELS] * 2 + [1]), (len(x) * len(y), 1, 1))
     frames[:, :2, 2] = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
     patches = pyramid.patches(frames, (Novelty.PIXELS // 4, Novelty.PIXELS // 4))
+    grey = patches.grey()[:, None]
+    spread = grey.std(axis=(2, 3)) + Novelty.NOISE
     # A blank block holds nothing to count, whatever its colour.
-    patches = patches[patches.shown.all(axis=(1, 2)) & (patches.grey().std(axis=(1, 2)) > Novelty.NOISE / 2)]
-    grey = patches.planes.mean(axis=1, keepdims=True)
-    edges = np.hypot(np.diff(grey, axis=2)[..., 1:], np.diff(grey, axis=3)[:, :, 1:]) + Novelty.NOISE
-    mean, spread = edges.mean(axis=(2, 3)), grey.std(axis=(2, 3)) + Novelty.NOISE
-    light = grey.mean(axis=(2, 3))
+    kept = patches.shown.all(axis=(1, 2)) & (spread[:, 0] > 1.5 * Novelty.NOISE)
+    patches, grey, spread = patches[kept], grey[kept], spread[kept]
+    edges = (
+        np.sqrt(np.diff(grey, axis=2)[..., 1:] ** 2 + np.diff(grey, axis=3)[:, :, 1:] ** 2) + Novelty.NOISE
+    )
+    mean, light = edges.mean(axis=(2, 3)), grey.mean(axis=(2, 3))
     parts = [
         light / Novelty.LIGHT,
         (patches.planes.mean(axis=(2, 3)) - light) / Novelty.COLOUR,

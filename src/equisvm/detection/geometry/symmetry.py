@@ -50,7 +50,10 @@ class Symmetry:
 
 def cell_centres(rows: int, columns: int) -> np.ndarray:
     """(rows, columns, 2): x and y in cells, from the middle of the grid."""
-    return np.stack(np.meshgrid(np.arange(columns) - (columns - 1) / 2, np.arange(rows) - (rows - 1) / 2), -1)
+    centres = np.empty((rows, columns, 2))
+    centres[..., 0] = np.arange(columns) - (columns - 1) / 2
+    centres[..., 1] = np.arange(rows)[:, None] - (rows - 1) / 2
+    return centres
 
 
 def cell_sources(element: np.ndarray, rows: int, columns: int) -> np.ndarray:
