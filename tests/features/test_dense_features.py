@@ -31,12 +31,25 @@ def plain_hog(planes, cell, bins, signed):
         ((1, 27, 22), 5, 9, False),
         ((3, 9, 2100), 4, 16, True),
         ((1, 4, 4), 4, 8, True),
+        ((2, 13, 17), 4, 2, False),
+        ((2, 13, 17), 4, 17, False),
+        ((1, 23, 33), 7, 36, True),
+        ((1, 70, 150), 64, 9, False),
     ],
 )
 def test_hog_is_its_definition(shape, cell, bins, signed):
     planes = np.random.default_rng(0).random(shape).astype(np.float32)
     expected = plain_hog(planes, cell, bins, signed)
     np.testing.assert_allclose(cell_histograms(planes[None], cell, bins, signed)[0], expected, atol=2e-3)
+
+
+def test_an_images_hog_does_not_depend_on_its_neighbours_in_a_batch():
+    planes = np.random.default_rng(0).random((3, 2, 13, 19), np.float32)
+    planes[[0, 2]] = np.nan
+    histograms = cell_histograms(planes, 4, 12)
+    alone = cell_histograms(planes[1:2], 4, 12)
+    np.testing.assert_array_equal(histograms[1], alone[0])
+    np.testing.assert_array_equal(neighbourhood_energy(histograms)[1], neighbourhood_energy(alone)[0])
 
 
 def test_a_quarter_turn_permutes_hog():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from equisvm._compiled import compiled
+from equisvm._compiled import compiled, subroutine
 
 EDGE, CONSTANT, WRAP, REFLECT = range(4)
 # Pixels are done in runs this long, so that a run's taps stay in the cache while every image uses them.
@@ -26,7 +26,9 @@ def warp(
     moved = np.empty((len(image_of), images.shape[1]), dtype=images.dtype)
     order = np.argsort(source_of, kind="stable")  # Images that share a matrix share its taps.
     rounding = 0.5 if images.dtype.kind == "u" else 0.0
-    _warp(images, shape, image_of, np.array(sources), source_of, order, border, fill, rounding, moved)
+    taps = np.empty((_RUN, 4), dtype=np.uint64)  # Unsigned indices skip the test for negative ones.
+    weights, sources = np.empty((_RUN, 5)), np.array(sources)
+    _warp(images, shape, image_of, sources, source_of, order, border, fill, rounding, taps, weights, moved)
     return moved
 
 
@@ -41,11 +43,11 @@ def _warp(
     border: int,
     fill: float,
     rounding: float,
+    taps: np.ndarray,
+    weights: np.ndarray,
     moved: np.ndarray,
 ) -> None:
     height, width, channels = shape
-    taps = np.empty((_RUN, 4), dtype=np.uint64)  # Unsigned indices skip the test for negative ones.
-    weights = np.empty((_RUN, 5))
     for start in range(0, height * width, _RUN):
         count = min(_RUN, height * width - start)
         current, exact = -1, False
@@ -62,7 +64,7 @@ def _warp(
                 _read(image, channels, taps[:count], weights, exact, run)
 
 
-@compiled
+@subroutine
 def _read(
     image: np.ndarray, channels: int, taps: np.ndarray, weights: np.ndarray, exact: bool, run: np.ndarray
 ) -> None:
@@ -82,7 +84,7 @@ def _read(
             )
 
 
-@compiled
+@subroutine
 def _find_taps(
     source: np.ndarray,
     shape: tuple[int, int, int],
@@ -120,7 +122,7 @@ def _find_taps(
     return exact
 
 
-@compiled
+@subroutine
 def _clamped_neighbours(position: float, size: int) -> tuple[int, int, float, float]:
     """The pixels on either side of a position along one axis, and their weights, with an "edge" border."""
     position = min(position, size - 1.0) if position > 0 else 0.0
@@ -130,7 +132,7 @@ def _clamped_neighbours(position: float, size: int) -> tuple[int, int, float, fl
     return low, low + between, 1 - high_weight, high_weight
 
 
-@compiled
+@subroutine
 def _neighbours(position: float, size: int, border: int) -> tuple[int, int, float, float]:
     """The same with any other border."""
     if not abs(position) < _FAR:

@@ -4,11 +4,12 @@ import cv2
 import numpy as np
 
 from equisvm._compiled import compiled
+from equisvm._vectors import LANES, counting, filled, floor, load, store, unpacked, with_room
 
 _WORD = 8
 """Bytes in one load, which holds a pixel and the next: up to four channels of uint8, or one of float32."""
-_BLOCK = 2048
-"""Pixels that are sampled together, so that the loops are long and their scratch stays in the cache."""
+_BLOCK = 256
+"""Pixels that are sampled together, so that no step waits for the one before."""
 
 
 class PatchSource:
@@ -37,15 +38,17 @@ class PatchSource:
         A pose is an affine matrix (3, 3) that takes a point of the patch, counted from its centre, to a
         point of the image. The patch is thus the middle of the image after the pose's inverse has acted.
         """
-        patches = np.empty((len(poses), self.channels, shape[0] * shape[1]), np.float32)
+        size = shape[0] * shape[1]
+        patches = with_room(len(poses), self.channels, -(-size // LANES) * LANES)
         poses = np.ascontiguousarray(poses, dtype=np.float64)
+        corners, fractions, pairs = (np.empty((2, _BLOCK), kind) for kind in ("u4", "f4", "u8"))
         for index, padded in enumerate(self._padded):
-            step = padded.strides[1]
+            step, first = padded.strides[1], index * self._group
             words = np.ndarray((padded.nbytes - _WORD) // step + 1, "<u8", padded, strides=step)
-            first = index * self._group
             channels = first, min(first + self._group, self.channels)
-            _sample(words, self._group == 1, (self.height, self.width), poses, shape[1], channels, patches)
-        return patches.reshape(len(poses), self.channels, *shape)
+            extent, like = (self.height, self.width), padded.dtype.type(0)
+            _sample(words, like, extent, poses, shape, channels, corners, fractions, pairs, patches)
+        return patches[..., :size].reshape(len(poses), self.channels, *shape)
 
 
 def sample_patches(image: np.ndarray, poses: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
@@ -55,91 +58,44 @@ def sample_patches(image: np.ndarray, poses: np.ndarray, shape: tuple[int, int])
 @compiled
 def _sample(
     words: np.ndarray,
-    are_floats: bool,
+    like: np.number,
     extent: tuple[int, int],
     poses: np.ndarray,
-    columns: int,
+    shape: tuple[int, int],
     channels: tuple[int, int],
+    corners: np.ndarray,
+    fractions: np.ndarray,
+    pairs: np.ndarray,
     patches: np.ndarray,
 ) -> None:
-    """Three short loops, since the first and the last vectorise and the loads between them do not."""
-    rows, below = patches.shape[2] // columns, np.uint64(extent[1] + _WORD)
-    block = min(max(_BLOCK // columns, 1), rows) * columns
-    points, fractions = np.empty((2, block), np.float32), np.empty((2, block), np.float32)
-    offsets, corners = np.empty(block, np.uint32), np.empty((4, block), np.uint32)
-    pixel_bits = np.uint64(8 * words.strides[0])
-    for k in range(block):
-        points[0, k], points[1, k] = k % columns - (columns - 1) / 2, k // columns
+    """Find the pixel above and to the left of each point, fetch the four around it, and blend them."""
+    (rows, columns), zero = shape, filled(0)
+    stride, next_pixel = np.uint64(extent[1] + _WORD), 8 * words.strides[0]
     for n in range(len(poses)):
-        for start in range(0, rows * columns, block):
-            size = min(block, rows * columns - start)
-            _locate(poses[n], start // columns - (rows - 1) / 2, points, extent, offsets[:size], fractions)
-            for k in range(size):
-                at = np.uint64(offsets[k])
-                upper, lower = words[at], words[at + below]
-                corners[0, k], corners[1, k] = upper, upper >> pixel_bits
-                corners[2, k], corners[3, k] = lower, lower >> pixel_bits
-            for channel in range(*channels):
-                values = patches[n, channel, start : start + size]
-                if are_floats:
-                    _blend_floats(corners.view(np.float32), fractions, values)
-                else:
-                    _blend_bytes(corners, channel - channels[0], fractions, values)
-
-
-@compiled
-def _locate(
-    pose: np.ndarray,
-    first_row: float,
-    points: np.ndarray,
-    extent: tuple[int, int],
-    offsets: np.ndarray,
-    fractions: np.ndarray,
-) -> None:
-    """The pixel above and to the left of each point, and how far past it the point lies."""
-    xu, xv, yu, yv = (
-        np.float32(pose[0, 0]),
-        np.float32(pose[0, 1]),
-        np.float32(pose[1, 0]),
-        np.float32(pose[1, 1]),
-    )
-    x0 = np.float32(pose[0, 2] + pose[0, 1] * first_row - 0.5)
-    y0 = np.float32(pose[1, 2] + pose[1, 1] * first_row - 0.5)
-    bottom, right, stride = np.float32(extent[0] - 1), np.float32(extent[1] - 1), np.int32(extent[1] + _WORD)
-    for k in range(len(offsets)):
-        # The bound comes first in `max`, so that even NaN stays inside the image.
-        x = min(max(np.float32(0), xu * points[0, k] + xv * points[1, k] + x0), right)
-        y = min(max(np.float32(0), yu * points[0, k] + yv * points[1, k] + y0), bottom)
-        left, top = np.int32(x), np.int32(y)
-        offsets[k] = top * stride + left
-        fractions[0, k], fractions[1, k] = x - np.float32(left), y - np.float32(top)
-
-
-@compiled
-def _blend_bytes(corners: np.ndarray, byte: int, fractions: np.ndarray, values: np.ndarray) -> None:
-    shift = np.uint32(8 * byte) & np.uint32(31)
-    for k in range(len(values)):
-        values[k] = _between(
-            np.float32(np.uint8(corners[0, k] >> shift)),
-            np.float32(np.uint8(corners[1, k] >> shift)),
-            np.float32(np.uint8(corners[2, k] >> shift)),
-            np.float32(np.uint8(corners[3, k] >> shift)),
-            fractions[0, k],
-            fractions[1, k],
-        )
-
-
-@compiled
-def _blend_floats(corners: np.ndarray, fractions: np.ndarray, values: np.ndarray) -> None:
-    for k in range(len(values)):
-        values[k] = _between(
-            corners[0, k], corners[1, k], corners[2, k], corners[3, k], fractions[0, k], fractions[1, k]
-        )
-
-
-@compiled
-def _between(
-    a: np.float32, b: np.float32, c: np.float32, d: np.float32, across: float, down: float
-) -> np.float32:
-    upper = a + across * (b - a)
-    return upper + down * (c + across * (d - c) - upper)
+        xu, xv, yu, yv = poses[n, 0, 0], poses[n, 0, 1], poses[n, 1, 0], poses[n, 1, 1]
+        for start in range(0, patches.shape[2], _BLOCK):
+            size = _BLOCK if start + _BLOCK < patches.shape[2] else patches.shape[2] - start
+            u0, v0 = (1 - columns) / 2, start // columns + (1 - rows) / 2
+            x0, y0 = poses[n, 0, 2] + xv * v0 - 0.5, poses[n, 1, 2] + yv * v0 - 0.5
+            for k in range(0, size, LANES):
+                index = counting(start % columns + k)
+                v = floor((index + 0.5) * (1 / columns))
+                u = index - v * columns + u0
+                # The bound comes first in `max`, so that even NaN stays inside the image.
+                x = min(max(zero, xu * u + xv * v + x0), extent[1] - 1)
+                y = min(max(zero, yu * u + yv * v + y0), extent[0] - 1)
+                store(corners, k, x)
+                store(corners, _BLOCK + k, y)
+                store(fractions, k, x - floor(x))
+                store(fractions, _BLOCK + k, y - floor(y))
+            for point in range(np.uint64(size)):
+                at = corners[1, point] * stride + corners[0, point]
+                pairs[0, point], pairs[1, point] = words[at], words[at + stride]
+            for channel in range(channels[0], channels[1]):
+                bit, first = 8 * (channel - channels[0]), (n * patches.shape[1] + channel) * patches.shape[2]
+                for k in range(0, size, LANES):
+                    upper, lower = unpacked(pairs, k, bit, like), unpacked(pairs, _BLOCK + k, bit, like)
+                    across = load(fractions, k)
+                    upper += across * (unpacked(pairs, k, bit + next_pixel, like) - upper)
+                    lower += across * (unpacked(pairs, _BLOCK + k, bit + next_pixel, like) - lower)
+                    store(patches, first + start + k, upper + load(fractions, _BLOCK + k) * (lower - upper))

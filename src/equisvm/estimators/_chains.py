@@ -73,7 +73,7 @@ class ChainTask:
 
     def _best_paths(self, X: Sequences, w: np.ndarray, scores: np.ndarray) -> Sequences:
         paths = np.empty(len(scores), np.int64)
-        _viterbi(scores, self.parts(w)[2].astype(np.float64), X.bounds, paths)
+        _viterbi(scores, self.parts(w)[2].astype(np.float64), X.bounds, np.empty(scores.shape[1]), paths)
         return X.holding(paths)
 
 
@@ -103,10 +103,11 @@ def _add_features(
 
 
 @compiled
-def _viterbi(scores: np.ndarray, transitions: np.ndarray, bounds: np.ndarray, paths: np.ndarray) -> None:
+def _viterbi(
+    scores: np.ndarray, transitions: np.ndarray, bounds: np.ndarray, best: np.ndarray, paths: np.ndarray
+) -> None:
     """`scores` (positions, labels) becomes the score of the best path that ends in each label."""
-    n_labels = scores.shape[1]
-    best = np.empty(n_labels)
+    n_labels = len(best)
     for sequence in range(len(bounds) - 1):
         start, stop = bounds[sequence], bounds[sequence + 1]
         # Without pointers back, the forward loop vectorises. One column a position finds them again.

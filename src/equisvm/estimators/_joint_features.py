@@ -170,16 +170,19 @@ class JointFeatures(Problem):
 def _difference(right: Any, worst: Any, dtype: np.dtype) -> sparse.csr_array:
     if sparse.issparse(right) or sparse.issparse(worst):
         return sparse.csr_array(right, dtype=dtype) - sparse.csr_array(worst, dtype=dtype)
-    entries = _differing_entries(np.ascontiguousarray(right, dtype), np.ascontiguousarray(worst, dtype))
-    return sparse.csr_array(entries, shape=right.shape)
+    right, worst = np.ascontiguousarray(right, dtype), np.ascontiguousarray(worst, dtype)
+    values, columns = np.empty(right.size, dtype), np.empty(right.size, np.int32)
+    starts = np.zeros(len(right) + 1, np.int32)
+    _differing_entries(right, worst, values, columns, starts)
+    return sparse.csr_array((values[: starts[-1]], columns[: starts[-1]], starts), shape=right.shape)
 
 
 @compiled
-def _differing_entries(right: np.ndarray, worst: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _differing_entries(
+    right: np.ndarray, worst: np.ndarray, values: np.ndarray, columns: np.ndarray, starts: np.ndarray
+) -> None:
     """The values, columns and row starts of right − worst. Runs that agree are skipped whole."""
-    n_rows, width = right.shape
-    values, columns = np.empty(right.size, right.dtype), np.empty(right.size, np.int32)
-    starts, end = np.zeros(n_rows + 1, np.int32), np.uint64(0)
+    (n_rows, width), end = right.shape, np.uint64(0)
     for row in range(n_rows):
         for first in range(0, width, _RUN):
             start, stop, differing = np.uint64(first), np.uint64(min(first + _RUN, width)), 0
@@ -189,7 +192,6 @@ def _differing_entries(right: np.ndarray, worst: np.ndarray) -> tuple[np.ndarray
                 values[end], columns[end] = right[row, column] - worst[row, column], column
                 end += np.uint64(values[end] != 0)
         starts[row + 1] = end
-    return values[:end], columns[:end], starts
 
 
 def checked_losses(task: Task, Y: Any, Y_predicted: Any) -> np.ndarray:

@@ -7,7 +7,8 @@ object and a light one share their words.
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from equisvm._compiled import compiled
+from equisvm._compiled import compiled, subroutine
+from equisvm._vectors import LANES, aligned, filled, load, load_or_zero, sqrt, store, with_room
 
 SIDE = 6
 _STRIDE = 2
@@ -27,7 +28,11 @@ def learn_words(
     """
     windows = sliding_window_view(images, (SIDE, SIDE), axis=(1, 2))
     n, y, x = rng.integers(windows.shape[:3], size=(_SAMPLE // len(symmetries), 3)).T
-    small = _normalised(windows[n, y, x])[:, symmetries].reshape(-1, SIDE * SIDE)
+    small = windows[n, y, x].reshape(-1, SIDE * SIDE)
+    small = (small - small.mean(axis=1, keepdims=True)) / np.sqrt(
+        small.var(axis=1, keepdims=True) + _NOISE**2
+    )
+    small = small[:, symmetries].reshape(-1, SIDE * SIDE)
     variances, axes = np.linalg.eigh(small.T @ small / len(small))
     whitening = ((axes / np.sqrt(variances + _WHITENING)) @ axes.T).astype(np.float32)
     white = small @ whitening
@@ -44,53 +49,60 @@ def learn_words(
 
 def encode(images: np.ndarray, filters: np.ndarray) -> np.ndarray:
     """Grey images (n, h, w) to codes (n, h / 4 − 1, w / 4 − 1, words), each pooled over 2 × 2 patches."""
-    small = _normalised(images)
-    count, rows, columns = len(images), *((side - SIDE) // _STRIDE + 1 for side in images.shape[1:])
-    responses = (small @ filters).reshape(count, rows, columns, filters.shape[1])
-    codes = np.empty((count, rows // 2, columns // 2, filters.shape[1]), np.float32)
-    _pool(responses, codes)
+    count, words = len(images), filters.shape[1]
+    rows, columns = (((side - SIDE) // _STRIDE + 1) // 2 for side in images.shape[1:])
+    # A filter with no mean responds to a patch as to the patch less its mean.
+    centred = aligned(filters - filters.mean(axis=0))
+    codes, gains = with_room(count, rows, columns, words), with_room(4, images.shape[2] + LANES)
+    _encode(np.ascontiguousarray(images, np.float32), centred, gains, codes)
     return codes
 
 
-def _normalised(images: np.ndarray) -> np.ndarray:
-    """Every patch on a grid of the stride, as a row of zero mean and about unit deviation."""
-    rows, columns = ((side - SIDE) // _STRIDE + 1 for side in images.shape[1:])
-    small = np.empty((len(images), rows, columns, SIDE * SIDE), np.float32)
-    _gather(np.ascontiguousarray(images), np.float32(_NOISE**2), small)
-    return small.reshape(-1, SIDE * SIDE)
+@subroutine
+def _gains(images: np.ndarray, start: int, gains: np.ndarray, row: int) -> None:
+    """What brings each patch of a line to about unit deviation. Two last rows of `gains` are scratch."""
+    width, length = images.shape[2], gains.shape[1]
+    for x in range(0, width, LANES):
+        summed = squares = filled(0)
+        for y in range(SIDE):
+            value = load_or_zero(images, start + y * width + x)
+            summed += value
+            squares += value * value
+        store(gains, 2 * length + x, summed)
+        store(gains, 3 * length + x, squares)
+    for x in range(0, width - SIDE + 1, LANES):
+        summed = squares = filled(0)
+        for step in range(SIDE):
+            summed += load(gains, 2 * length + x + step)
+            squares += load(gains, 3 * length + x + step)
+        variance = (squares - summed * summed * (1 / SIDE**2)) * (1 / SIDE**2)
+        store(gains, row * length + x, 1 / sqrt(variance + _NOISE**2))
 
 
 @compiled
-def _gather(images: np.ndarray, noise: np.float32, small: np.ndarray) -> None:
-    for n in range(len(small)):
-        for row in range(small.shape[1]):
-            for column in range(small.shape[2]):
-                patch, left = small[n, row, column], np.uint64(_STRIDE * column)
-                for y in range(SIDE):
-                    for x in range(SIDE):
-                        patch[y * SIDE + x] = images[n, np.uint64(_STRIDE * row + y), left + np.uint64(x)]
-                total = squares = np.float32(0)
-                for k in range(SIDE * SIDE):
-                    total += patch[k]
-                    squares += patch[k] * patch[k]
-                mean = total / np.float32(SIDE * SIDE)
-                gain = np.float32(1) / np.sqrt(squares / np.float32(SIDE * SIDE) - mean * mean + noise)
-                for k in range(SIDE * SIDE):
-                    patch[k] = (patch[k] - mean) * gain
-
-
-@compiled
-def _pool(responses: np.ndarray, codes: np.ndarray) -> None:
-    for n in range(len(codes)):
-        for row in range(codes.shape[1]):
-            upper, lower = responses[n, 2 * row], responses[n, 2 * row + 1]
-            for column in range(codes.shape[2]):
-                left, right = np.uint64(2 * column), np.uint64(2 * column + 1)
-                for k in range(codes.shape[3]):
-                    total = (
-                        abs(upper[left, k])
-                        + abs(upper[right, k])
-                        + abs(lower[left, k])
-                        + abs(lower[right, k])
-                    )
-                    codes[n, row, column, k] = np.sqrt(total * np.float32(0.25))
+def _encode(images: np.ndarray, filters: np.ndarray, gains: np.ndarray, codes: np.ndarray) -> None:
+    (_, height, width), (count, rows, columns, words) = images.shape, codes.shape
+    zero, stride = filled(0), np.uint64(_STRIDE)
+    for n in range(count):
+        for row in range(rows):
+            top = 2 * _STRIDE * row
+            _gains(images, (n * height + top) * width, gains, 0)
+            _gains(images, (n * height + top + _STRIDE) * width, gains, 1)
+            for column in range(columns):
+                left = np.uint64(2 * _STRIDE * column)
+                for word in range(0, words, LANES):
+                    upper_left = upper_right = lower_left = lower_right = zero
+                    for y in range(SIDE):
+                        upper = np.uint64(top + y)
+                        for step in range(SIDE):
+                            weights, at = (
+                                load(filters, (y * SIDE + step) * words + word),
+                                left + np.uint64(step),
+                            )
+                            upper_left += weights * images[n, upper, at]
+                            upper_right += weights * images[n, upper, at + stride]
+                            lower_left += weights * images[n, upper + stride, at]
+                            lower_right += weights * images[n, upper + stride, at + stride]
+                    pooled = abs(upper_left) * gains[0, left] + abs(upper_right) * gains[0, left + stride]
+                    pooled += abs(lower_left) * gains[1, left] + abs(lower_right) * gains[1, left + stride]
+                    store(codes, ((n * rows + row) * columns + column) * words + word, sqrt(pooled * 0.25))

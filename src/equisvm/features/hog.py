@@ -8,12 +8,25 @@ from functools import lru_cache
 
 import numpy as np
 
-from equisvm._compiled import compiled
+from equisvm._compiled import compiled, subroutine
+from equisvm._vectors import (
+    LANES,
+    aligned,
+    counting,
+    filled,
+    floor,
+    load,
+    load_or_zero,
+    sqrt,
+    store,
+    total,
+    where_less,
+    with_room,
+)
 
-_ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
-_TINY = np.float32(1e-20)
-_BLOCK = 2048
-"""Pixels whose gradients are taken in one loop: many rows of a patch, or one of a large image."""
+Shares = tuple | np.ndarray
+_UNROLLED = 4
+"""The largest cell whose shares are tuples. Loops over those are unrolled, but compiled for each size."""
 
 
 def cell_histograms(planes: np.ndarray, cell: int, bins: int, signed: bool = False) -> np.ndarray:
@@ -22,158 +35,156 @@ def cell_histograms(planes: np.ndarray, cell: int, bins: int, signed: bool = Fal
     Each pixel votes with its strongest channel, for the two nearest bins of the four nearest cells.
     """
     planes = np.ascontiguousarray(planes, dtype=np.float32)
-    count, channels, height, width = planes.shape
+    count, _, height, width = planes.shape
     rows, columns = height // cell, width // cell
-    histograms = np.zeros((count, rows, columns * bins), np.float32)
+    histograms = with_room(count, rows, columns, bins)
     if histograms.size:
-        flat = planes.reshape(count, channels, height * width)
-        _accumulate(flat, *_shares(height, cell), *_lanes(width, cell, bins), bins, signed, histograms)
-    return histograms.reshape(count, rows, columns, bins)
+        pixels = (columns + 1) * cell + LANES
+        votes, lower_bins = np.zeros((cell, 2, pixels), np.float32), np.zeros((cell, pixels), np.uint32)
+        ballots = _ballots(bins), votes, lower_bins
+        down, across = _shares(height, cell), _shares(width, cell)
+        sums = with_room(columns + 1, LANES)
+        _accumulate(planes, *down, *across, bins if signed else 2 * bins, *ballots, sums, histograms)
+    return histograms
+
+
+@lru_cache(maxsize=16)
+def _ballots(bins: int) -> np.ndarray:
+    """(groups, bins + 2, LANES): one vote for each bin, round the circle, in each vector of bins."""
+    lanes = np.arange(0, bins, LANES)[:, None, None] + np.arange(LANES)
+    return aligned(np.arange(bins + 2)[:, None] % bins == lanes)
 
 
 def neighbourhood_energy(histograms: np.ndarray) -> np.ndarray:
     """The root mean square norm of the 3 × 3 cells around each cell: (n, rows, columns, 1)."""
-    energy = np.empty(histograms.shape[:3], np.float32)
-    _pool_squares(histograms, energy)
-    return energy[..., None]
+    energy = with_room(*histograms.shape[:3], 1)
+    squares = with_room(histograms.shape[1], histograms.shape[2] + 2)
+    _pool_squares(np.ascontiguousarray(histograms), squares, energy)
+    return energy
 
 
 @lru_cache(maxsize=64)
-def _shares(pixels: int, cell: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each pixel of an axis, the cell whose centre precedes it, and the shares of that and the next."""
-    position = (np.arange(pixels) + 0.5 - pixels % cell / 2) / cell - 0.5
-    before = np.floor(position)
-    shares = np.stack([1 - (position - before), position - before], axis=1) / cell
-    return before.astype(np.int64), shares.astype(np.float32)
+def _shares(pixels: int, cell: int) -> tuple[int, Shares]:
+    """An axis is cut into spans from the centre of one cell to that of the next, with one past each end.
 
-
-@lru_cache(maxsize=64)
-def _lanes(width: int, cell: int, bins: int) -> tuple[np.ndarray, np.ndarray]:
-    """Where each column of pixels gathers its votes, and the shares of each lane.
-
-    Columns that lie alike in their cells share a lane, which is laid out as a row of cells with one more
-    on the left. Adding a whole lane to a row of cells is then one long loop.
+    Returns the first pixel's place in the first span, and for each place the shares of the two cells.
     """
-    before, shares = _shares(width, cell)
-    starts = ((np.arange(width) % cell) * (width // cell + 1) + before + 1) * bins
-    return starts.astype(np.uint32), shares[:cell]
+    first = 0.5 + (cell - pixels % cell) / 2
+    after = (first % 1 + np.arange(cell)) / cell
+    shares = (np.column_stack([1 - after, after]) / cell).astype(np.float32)
+    return int(first), tuple(map(tuple, shares)) if cell <= _UNROLLED else shares
 
 
 @compiled
 def _accumulate(
     planes: np.ndarray,
-    cell_above: np.ndarray,
-    row_shares: np.ndarray,
-    starts: np.ndarray,
-    lane_shares: np.ndarray,
-    bins: int,
-    signed: bool,
+    top: int,
+    row_shares: Shares,
+    left: int,
+    column_shares: Shares,
+    bins_a_turn: int,
+    ballots: np.ndarray,
+    votes: np.ndarray,
+    lower_bins: np.ndarray,
+    sums: np.ndarray,
     histograms: np.ndarray,
 ) -> None:
-    height, width, rows = len(cell_above), len(starts), histograms.shape[1]
-    block = max(1, _BLOCK // width)
-    votes, chosen = np.empty((2, block * width), np.float32), np.empty((2, block * width), np.uint32)
-    lanes = np.empty((2, len(lane_shares) * (histograms.shape[2] + bins)), np.float32)
-    for image in range(len(planes)):
-        lanes[:] = 0
-        upper, lower = 0, 1
-        for y in range(height):
-            if y % block == 0:
-                size = min(block, height - y) * width
-                dx, dy = votes[0, :size], votes[1, :size]
-                _strongest_gradient(planes[image], width, y * width, dx, dy)
-                _vote(dx, dy, bins if signed else 2 * bins, bins, chosen[0], chosen[1])
-            up, down, offset = row_shares[y, 0], row_shares[y, 1], np.uint64(y % block * width)
-            for x in range(np.uint64(width)):
-                for side in range(2):
-                    at, vote = starts[x] + chosen[side, offset + x], votes[side, offset + x]
-                    lanes[np.uint64(upper), at] += up * vote
-                    lanes[np.uint64(lower), at] += down * vote
-            row = cell_above[y]
-            if y == height - 1 or cell_above[y + 1] != row:
-                if 0 <= row < rows:
-                    _spread(lanes[upper], lane_shares, bins, histograms[image, row])
-                lanes[upper] = 0
-                upper, lower = lower, upper
-        if cell_above[height - 1] + 1 < rows:
-            _spread(lanes[upper], lane_shares, bins, histograms[image, rows - 1])
-
-
-@compiled
-def _strongest_gradient(planes: np.ndarray, width: int, start: int, dx: np.ndarray, dy: np.ndarray) -> None:
-    """Central differences along whole rows of flattened planes. The image repeats its edge."""
-    size, stop = planes.shape[1], start + len(dx)
-    own_dx, own_dy = np.empty_like(dx), np.empty_like(dy)
-    for channel in range(len(planes)):
-        plane = planes[channel]
-        _subtract(plane[start + 2 : stop], plane[start:], own_dx[1:])
-        for at in range(start, stop, width):
-            own_dx[at - start] = plane[at + min(1, width - 1)] - plane[at]
-            own_dx[at - start + width - 1] = plane[at + width - 1] - plane[at + max(width - 2, 0)]
-            below, above = min(at + width, size - width), max(at - width, 0)
-            for x in range(np.uint64(width)):
-                own_dy[np.uint64(at - start) + x] = plane[np.uint64(below) + x] - plane[np.uint64(above) + x]
-        for k in range(len(dx)):
-            gx, gy, old_x, old_y = own_dx[k], own_dy[k], dx[k], dy[k]
-            stronger = (channel == 0) | (gx * gx + gy * gy > old_x * old_x + old_y * old_y)
-            dx[k], dy[k] = gx if stronger else old_x, gy if stronger else old_y
-
-
-@compiled
-def _subtract(first: np.ndarray, second: np.ndarray, difference: np.ndarray) -> None:
-    for k in range(len(first)):
-        difference[k] = first[k] - second[k]
-
-
-@compiled
-def _vote(
-    dx: np.ndarray, dy: np.ndarray, bins_a_turn: int, bins: int, lower_bin: np.ndarray, upper_bin: np.ndarray
-) -> None:
-    """Split each gradient's magnitude between the two bins around its direction. The votes replace it."""
-    for x in range(len(dx)):
-        across, down = abs(dx[x]), abs(dy[x])
-        # atan(t) / 2π by a polynomial, which vectorises. It is exact at 0° and 45°, and within 0.1° between.
-        t = min(across, down) / (max(across, down) + _TINY)
-        turns = t * (np.float32(0.125) + (_ONE - t) * (np.float32(0.03895) + np.float32(0.01055) * t))
-        turns = np.float32(0.25) - turns if down > across else turns
-        turns = _HALF - turns if dx[x] < _ZERO else turns
-        turns = _ONE - turns if dy[x] < _ZERO else turns
-        position = turns * np.float32(bins_a_turn)
-        position = position - np.float32(bins) if position >= np.float32(bins) else position
-        whole = max(min(np.int32(position), np.int32(bins - 1)), np.int32(0))
-        magnitude = np.sqrt(across * across + down * down)
-        upper_vote = magnitude * (position - np.float32(whole))
-        lower_bin[x], upper_bin[x] = (
-            whole,
-            np.int32(0) if whole == np.int32(bins - 1) else whole + np.int32(1),
-        )
-        dx[x], dy[x] = magnitude - upper_vote, upper_vote
-
-
-@compiled
-def _spread(lanes: np.ndarray, shares: np.ndarray, bins: int, row: np.ndarray) -> None:
-    for lane in range(len(shares)):
-        before = np.uint64(lane * (len(row) + bins))
-        after, to_left, to_right = before + np.uint64(bins), shares[lane, 0], shares[lane, 1]
-        for k in range(np.uint64(len(row))):
-            row[k] += to_right * lanes[before + k] + to_left * lanes[after + k]
-
-
-@compiled
-def _pool_squares(histograms: np.ndarray, energy: np.ndarray) -> None:
     count, rows, columns, bins = histograms.shape
-    squares, tall = np.empty((rows, columns), np.float32), np.empty(columns + 2, np.float32)
+    cell, zero = len(row_shares), filled(0)
+    for image in range(count):
+        # The last bins come first, since their spare lanes spill into the next cell.
+        for group in range(len(ballots) - 1, -1, -1):
+            for span in range(rows + 1):
+                _vote(planes, image, span * cell - top, left, bins_a_turn, bins, votes, lower_bins)
+                upper = lower = zero
+                for column in range(columns + 1):
+                    upper_left, lower_left, upper, lower = upper, lower, zero, zero
+                    y = np.uint64(0)
+                    for to_upper, to_lower in row_shares:
+                        before, after, x = zero, zero, np.uint64(column * cell)
+                        for to_before, to_after in column_shares:
+                            at = (group * (bins + 2) + lower_bins[y, x]) * LANES
+                            cast = (
+                                load(ballots, at) * votes[y, 0, x]
+                                + load(ballots, at + LANES) * votes[y, 1, x]
+                            )
+                            before += cast * to_before
+                            after += cast * to_after
+                            x += np.uint64(1)
+                        upper_left += before * to_upper
+                        lower_left += before * to_lower
+                        upper += after * to_upper
+                        lower += after * to_lower
+                        y += np.uint64(1)
+                    if span > 0 and column > 0:
+                        at = ((image * rows + span - 1) * columns + column - 1) * bins + group * LANES
+                        store(histograms, at, load(sums, column * LANES) + upper_left)
+                    store(sums, column * LANES, lower_left)
+
+
+@subroutine
+def _vote(
+    planes: np.ndarray,
+    image: int,
+    first: int,
+    left: int,
+    bins_a_turn: int,
+    bins: int,
+    votes: np.ndarray,
+    lower_bins: np.ndarray,
+) -> None:
+    """Split each gradient's magnitude between the two bins around its direction, in some rows.
+
+    The gradient is a central difference, and the image repeats its edge.
+    """
+    _, channels, height, width = planes.shape
+    zero, pixels = filled(0), votes.shape[2]
+    for row in range(len(votes)):
+        y = first + row
+        above, below = width if y > 0 else 0, width if y < height - 1 else 0
+        for x in range(0, width, LANES):
+            xs, dx, dy, strongest = counting(x), zero, zero, zero
+            for channel in range(channels if 0 <= y < height else 0):
+                at = ((image * channels + channel) * height + y) * width + x
+                own = load_or_zero(planes, at)
+                gx = where_less(xs, width - 1, load_or_zero(planes, at + 1), own)
+                gx = gx - where_less(0, xs, load_or_zero(planes, at - 1), own)
+                gy = load_or_zero(planes, at + below) - load_or_zero(planes, at - above)
+                square = gx * gx + gy * gy
+                dx, dy = where_less(strongest, square, gx, dx), where_less(strongest, square, gy, dy)
+                strongest = max(strongest, square)
+            across, down = abs(dx), abs(dy)
+            # atan(t) / 2π by a polynomial. It is exact at 0° and 45°, and within 0.1° between.
+            t = min(across, down) / (max(across, down) + 1e-20)
+            turns = t * (0.125 + (1 - t) * (0.03895 + 0.01055 * t))
+            turns = where_less(across, down, 0.25 - turns, turns)
+            turns = where_less(dx, 0, 0.5 - turns, turns)
+            position = where_less(dy, 0, 1 - turns, turns) * bins_a_turn
+            position = where_less(position, bins, position, position - bins)
+            whole = floor(max(zero, position))  # Zero comes first, so that even NaN has a bin.
+            magnitude = where_less(xs, width, sqrt(strongest), 0)
+            upper_vote = where_less(xs, width, magnitude * (position - whole), 0)
+            store(lower_bins, row * pixels + left + x, whole)
+            store(votes, 2 * row * pixels + left + x, magnitude - upper_vote)
+            store(votes, (2 * row + 1) * pixels + left + x, upper_vote)
+
+
+@compiled
+def _pool_squares(histograms: np.ndarray, squares: np.ndarray, energy: np.ndarray) -> None:
+    count, rows, columns, bins = histograms.shape
     for n in range(count):
         for row in range(rows):
-            for x in range(columns):
-                total = _ZERO
-                for k in range(bins):
-                    total += histograms[n, row, x, k] * histograms[n, row, x, k]
-                squares[row, x] = total
+            for column in range(columns):
+                summed, at = filled(0), ((n * rows + row) * columns + column) * bins
+                for k in range(0, bins, LANES):
+                    values = where_less(counting(k), bins, load_or_zero(histograms, at + k), 0)
+                    summed += values * values
+                squares[row, column + 1] = total(summed)
+            squares[row, 0], squares[row, columns + 1] = squares[row, 1], squares[row, columns]
         for row in range(rows):
-            above, below = max(row - 1, 0), min(row + 1, rows - 1)
-            for x in range(columns):
-                tall[x + 1] = squares[above, x] + squares[below, x] + squares[row, x]
-            tall[0], tall[columns + 1] = tall[1], tall[columns]
-            for x in range(columns):
-                energy[n, row, x] = np.sqrt((tall[x] + tall[x + 2] + tall[x + 1]) / np.float32(9))
+            for column in range(0, columns, LANES):
+                summed = filled(0)
+                for y in (row - (row > 0), row + (row < rows - 1), row):
+                    at = y * (columns + 2) + column
+                    summed += load(squares, at) + load(squares, at + 2) + load(squares, at + 1)
+                store(energy, (n * rows + row) * columns + column, sqrt(summed / 9))

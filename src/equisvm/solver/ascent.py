@@ -7,7 +7,7 @@ is always zero. Such nested caps are met by moving mass between two planes at a 
 
 import numpy as np
 
-from .._compiled import compiled
+from .._compiled import compiled, subroutine
 from .kernels import add_plane, inner_product, violation
 from .rows import Rows
 
@@ -18,7 +18,7 @@ _CURVATURE_GUARD = 1 + 4e-7
 _MOST_STEPS = 64
 
 
-@compiled
+@subroutine
 def _best_pair(planes: np.ndarray, start: int, stop: int, cap: float, room: float) -> tuple:
     """The planes to raise and to lower, the difference of their violations, and the most that may move."""
     up, up_violation, up_limit = _ROOM, 0.0, np.inf
@@ -47,7 +47,7 @@ def _best_pair(planes: np.ndarray, start: int, stop: int, cap: float, room: floa
     return up, down, up_violation - down_violation, up_limit
 
 
-@compiled
+@subroutine
 def _step(
     planes: np.ndarray,
     up: int,
@@ -85,7 +85,7 @@ def _step(
     return gained
 
 
-@compiled
+@subroutine
 def _level(planes: np.ndarray, start: int, stop: int, cap: float, room: float) -> float:
     """The violation θ that parts the copies which deserve their cap from the rest, by bisection."""
     mass, low, high = room, 0.0, 0.0
@@ -105,7 +105,7 @@ def _level(planes: np.ndarray, start: int, stop: int, cap: float, room: float) -
     return low
 
 
-@compiled
+@subroutine
 def _assess(planes: np.ndarray, start: int, stop: int, cap: float, room: float, rest: np.ndarray) -> float:
     """The block's share of the duality gap. `rest` gets how far each plane is from wanting to move."""
     level = _level(planes, start, stop, cap, room)

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from .._compiled import compiled
+from .._compiled import compiled, subroutine
 from .planes import NO_TEMPLATE
 from .rows import Rows, add_row, lead, product, score
 
 
-@compiled
+@subroutine
 def violation(plane: np.void, rows: Rows, weights: np.ndarray) -> float:
     if plane["minus"] == NO_TEMPLATE:
         return plane["offset"] - plane["scale"] * score(rows, plane["row"], weights, plane["plus"])
     return plane["offset"] - plane["scale"] * lead(rows, plane["row"], weights, plane["plus"], plane["minus"])
 
 
-@compiled
+@subroutine
 def add_plane(amount: float, plane: np.void, rows: Rows, weights: np.ndarray) -> None:
     factor = weights.dtype.type(amount * plane["scale"])
     add_row(rows, plane["row"], factor, weights, plane["plus"])
@@ -22,7 +22,7 @@ def add_plane(amount: float, plane: np.void, rows: Rows, weights: np.ndarray) ->
         add_row(rows, plane["row"], -factor, weights, plane["minus"])
 
 
-@compiled
+@subroutine
 def inner_product(first: np.void, second: np.void, rows: Rows) -> float:
     shared = (first["plus"] == second["plus"]) + (NO_TEMPLATE != first["minus"] == second["minus"])
     shared -= (first["plus"] == second["minus"]) + (first["minus"] == second["plus"])

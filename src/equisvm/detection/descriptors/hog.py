@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from equisvm._compiled import compiled
+from equisvm._vectors import LANES, filled, load, load_or_zero, store, with_room
 from equisvm.detection.config import CELL, Hog
 from equisvm.detection.geometry.pyramid import Patches
 from equisvm.detection.geometry.shape import Shape
@@ -23,7 +24,8 @@ from equisvm.features.slots import window_slots
 
 # Compiled loops can read plain globals only.
 BINS = Hog.BINS
-_CLIP, _MEAN, _BRIGHTNESS_CUT = map(np.float32, (Hog.CLIP, Hog.MEAN, Hog.BRIGHTNESS_CUT))
+_CLIP, _MEAN, _BRIGHTNESS_CUT = Hog.CLIP, Hog.MEAN, Hog.BRIGHTNESS_CUT
+_CONTRAST_WEIGHT = np.float32(Hog.CONTRAST_WEIGHT)
 
 
 class HogDescriptor:
@@ -39,7 +41,7 @@ class HogDescriptor:
 
     def dense(self, patches: Patches) -> np.ndarray:
         cells = cells_of(patches.planes)
-        cells[~patches.shown] = self.blank
+        cells.reshape(-1, len(self.blank))[np.flatnonzero(~patches.shown)] = self.blank
         return cells
 
     def rows(self, patches: Patches) -> np.ndarray:
@@ -93,36 +95,45 @@ def cells_of(planes: np.ndarray) -> np.ndarray:
     """Toned planes (n, channels, h, w) to cells of HOG, contrast, colour and a mark for hidden ones."""
     histograms = cell_histograms(planes, CELL, BINS)
     energy = neighbourhood_energy(histograms) + Hog.NOISE
-    cells = np.zeros((*histograms.shape[:3], BINS + planes.shape[1] + 2), np.float32)
-    _fill(histograms, energy, Hog.CONTRAST_WEIGHT * np.log(energy / 8), planes, cells)
+    _, channels, _, width = planes.shape
+    cells, contrast = with_room(*histograms.shape[:3], BINS + channels + 2), np.log(energy / 8)
+    tall = np.empty((channels, width + LANES), np.float32)
+    _fill(histograms, energy, contrast, np.ascontiguousarray(planes), tall, cells)
     return cells
 
 
 @compiled
 def _fill(
-    histograms: np.ndarray, energy: np.ndarray, contrast: np.ndarray, planes: np.ndarray, cells: np.ndarray
+    histograms: np.ndarray,
+    energy: np.ndarray,
+    contrast: np.ndarray,
+    planes: np.ndarray,
+    tall: np.ndarray,
+    cells: np.ndarray,
 ) -> None:
-    channels, width = planes.shape[1], planes.shape[3]
-    tall = np.empty((channels, width), np.float32)
-    for n in range(len(cells)):
-        for row in range(cells.shape[1]):
-            for channel in range(channels):
-                for x in range(width):
-                    total = np.float32(0)
+    (_, channels, height, width), (count, rows, columns, depth) = planes.shape, cells.shape
+    for n in range(count):
+        for row in range(rows):
+            for x in range(0, width, LANES):
+                brightness = filled(0)
+                for channel in range(channels):
+                    summed, at = filled(0), ((n * channels + channel) * height + CELL * row) * width + x
                     for y in range(CELL):
-                        total += planes[n, channel, CELL * row + y, x]
-                    tall[channel, x] = total / np.float32(CELL * CELL * 255)
-            for column in range(cells.shape[2]):
-                for k in range(BINS):
-                    share = histograms[n, row, column, k] / energy[n, row, column, 0]
-                    cells[n, row, column, k] = min(share, _CLIP) - _MEAN
-                cells[n, row, column, BINS] = contrast[n, row, column, 0]
-                brightness = np.float32(0)
+                        summed += load_or_zero(planes, at + y * width)
+                    store(tall, channel * tall.shape[1] + x, summed)
+                    brightness += summed
                 for channel in range(channels):
-                    total = np.float32(0)
+                    at = channel * tall.shape[1] + x
+                    colour = load(tall, at) - brightness * (_BRIGHTNESS_CUT / channels)
+                    store(tall, at, colour * (1 / (CELL * CELL * 255)))
+            for column in range(np.uint64(columns)):
+                at = (n * rows + row) * columns + np.int64(column)
+                shares = load(histograms, at * BINS) * (np.float32(1) / energy[n, row, column, 0])
+                store(cells, at * depth, min(shares, _CLIP) - _MEAN)
+                cell = cells[n, row, column]
+                cell[BINS], cell[-1] = _CONTRAST_WEIGHT * contrast[n, row, column, 0], 0
+                for channel in range(channels):
+                    mean = np.float32(0)
                     for x in range(CELL):
-                        total += tall[channel, np.uint64(CELL * column + x)]
-                    cells[n, row, column, BINS + 1 + channel] = total
-                    brightness += total / np.float32(channels)
-                for channel in range(channels):
-                    cells[n, row, column, BINS + 1 + channel] -= _BRIGHTNESS_CUT * brightness
+                        mean += tall[channel, np.uint64(CELL) * column + np.uint64(x)]
+                    cell[BINS + 1 + channel] = mean

@@ -3,8 +3,11 @@
 import numpy as np
 
 from equisvm import boxes
-from equisvm._compiled import compiled
+from equisvm._compiled import compiled, subroutine
 from equisvm.detection.table import best_first
+
+_SCRATCH = (2, 16, 2)
+"""Two polygons, of which one is clipped into the other."""
 
 
 def suppress(oriented: np.ndarray, scores: np.ndarray, max_overlap: float) -> np.ndarray:
@@ -35,20 +38,19 @@ def leaders(
         starts, stops = (np.searchsorted(square[by_square], middles + step) for step in (-1, 2))
         areas = oriented[:, 2] * oriented[:, 3]
         limits = float(max_overlap), float(max_inside)
-        _claim(corners, extents, areas, by_square, starts, stops, limits, leader, overlap)
+        _claim(corners, extents, areas, by_square, starts, stops, limits, np.empty(_SCRATCH), leader, overlap)
     return leader, overlap
 
 
 def rotated_overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Intersection over union of each pair of oriented boxes (n, 5) and (n, 5)."""
     shared = np.empty(len(first))
-    _shared_areas(boxes.corners(first), boxes.corners(second), shared)
+    _shared_areas(boxes.corners(first), boxes.corners(second), np.empty(_SCRATCH), shared)
     return shared / (first[:, 2] * first[:, 3] + second[:, 2] * second[:, 3] - shared)
 
 
 @compiled
-def _shared_areas(first: np.ndarray, second: np.ndarray, shared: np.ndarray) -> None:
-    scratch = np.empty((2, 16, 2))
+def _shared_areas(first: np.ndarray, second: np.ndarray, scratch: np.ndarray, shared: np.ndarray) -> None:
     for k in range(len(first)):
         shared[k] = _shared_area(first[k], second[k], scratch)
 
@@ -62,10 +64,10 @@ def _claim(
     starts: np.ndarray,
     stops: np.ndarray,
     limits: tuple[float, float],
+    scratch: np.ndarray,
     leader: np.ndarray,
     overlap: np.ndarray,
 ) -> None:
-    scratch = np.empty((2, 16, 2))
     for best in range(len(corners)):
         if leader[best] != best:
             continue
@@ -87,7 +89,7 @@ def _claim(
                     leader[other], overlap[other] = best, shared / (both - shared)
 
 
-@compiled
+@subroutine
 def _shared_area(first: np.ndarray, second: np.ndarray, scratch: np.ndarray) -> float:
     """Clip one rectangle by each side of the other (Sutherland and Hodgman)."""
     polygon, clipped, count = scratch[0], scratch[1], 4

@@ -120,12 +120,16 @@ class Pyramid:
             while len(self._levels) <= depth:
                 shrink = _STEP ** len(self._levels)
                 width, height = max(1, round(self.width / shrink)), max(1, round(self.height / shrink))
-                # The exact variant rounds once, so it commutes with quarter turns.
-                pixels = cv2.resize(
-                    self._levels[-1].pixels, (width, height), None, 0, 0, cv2.INTER_LINEAR_EXACT
-                )
-                self._levels.append(PatchSource(pixels.reshape(height, width, -1)))
+                self._levels.append(PatchSource(_resized(self._levels[-1].pixels, width, height)))
         return self._levels[depth]
+
+
+def _resized(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
+    """The exact variant rounds once, so it commutes with quarter turns."""
+    if pixels.shape[2] == 3:  # OpenCV resizes four channels in half the time of three.
+        resized = _resized(cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA), width, height)
+        return cv2.cvtColor(resized, cv2.COLOR_RGBA2RGB)
+    return cv2.resize(pixels, (width, height), None, 0, 0, cv2.INTER_LINEAR_EXACT).reshape(height, width, -1)
 
 
 def _depth(shrink: np.ndarray) -> np.ndarray:
