@@ -103,7 +103,8 @@ class Scan:
     WINDOW, LENGTH = 9, 28  # Cells along the window, and pixels along its object: a cell to spare all round.
     SCALE_STEP = 1.26  # A template bears half of this either way.
     SLOTS = 8  # Each template sees its object within 23°.
-    FLOOR, DENSITY = -2.0, 0.45  # The least score of a peak, and the peaks for each square of object length.
+    FLOOR, DENSITY = -2.0, 1.3  # The least score of a peak, and the peaks for each square of object length.
+    SPARING = 0.45  # Enough where the templates suffice. A weak scan ranks its objects far lower.
     SURE, FOR_EACH_SURE = -0.2, 4  # Objects may fill an image, so each sure peak makes room for more.
     CROWDED = 8.0  # The most peaks for each square.
     BAND = 128  # The rows of cells that are described together. Each band describes a rim again.

@@ -38,6 +38,7 @@ def flatten(model: ClassModel) -> tuple[Facts, Arrays]:
     if model.looks:
         arrays["looks"] = model.looks.blocks
     if model.cascade:
+        facts["sparing"] = model.cascade.is_sparing
         arrays |= {f"scan.{name}": array for name, array in vars(model.cascade.scanner).items()}
     if later := model.cascade and model.cascade.later:
         verifier = later.verifier
@@ -130,8 +131,9 @@ def _cascade(
         _taken(arrays, "scan.biases", slots),
         _taken(arrays, "scan.extents", slots, 2),
     )
+    is_sparing = facts.get("sparing", False)
     if scan_only:
-        return Cascade(hog, shape, scanner, None)
+        return Cascade(hog, shape, scanner, None, is_sparing)
     in_window, in_patch = (int(np.prod(grid)) * len(hog.blank) + 1 for grid in (WINDOW, hog.grid))
     angles = _taken(arrays, "pose.angles", in_window, len(symmetry.angles))
     steps = _taken(arrays, "pose.steps", len(arrays["pose.steps"]), in_patch, 5)
@@ -151,7 +153,7 @@ def _cascade(
     )
     pose = PoseEstimator(hog, shape, symmetry, angles, steps)
     later = LaterStages(pose, _taken(arrays, "screen.weights", in_patch), verifier)
-    return Cascade(hog, shape, scanner, later)
+    return Cascade(hog, shape, scanner, later, is_sparing)
 
 
 def _heatmap(

@@ -44,6 +44,13 @@ def test_a_restored_model_finds_the_same(model):
     assert judge(restored, TEST).f1 > 0.9
 
 
+def test_only_templates_that_prove_good_examine_fewer_peaks(model):
+    proven = train(glyph_scenes(range(3), AIRCRAFT)).model
+    facts, arrays = flatten(proven)
+    assert restore(json.loads(json.dumps(facts)), arrays, None).cascade.is_sparing
+    assert not model.cascade.is_sparing
+
+
 def test_an_image_without_candidates_does_not_trouble_the_backbone(model):
     assert len(model.find(np.full((3, 3, 1), 90, np.uint8), None, 0.5).scores) == 0
 

@@ -38,11 +38,14 @@ class Cascade:
     scanner: Scanner
     later: LaterStages | None
     """Without them, the scan decides alone."""
+    is_sparing: bool = False
+    """Whether it examines only the scan's best peaks."""
 
     def candidates(self, pyramid: Pyramid) -> Scored:
         area, later = squares_in(pyramid, self.shape), self.later
         levels = levels_of(self.descriptor, pyramid, self.shape, len(self.scanner.templates))
-        windows = self.scanner.peaks(levels, Scan.DENSITY * area, Scan.CROWDED * area)
+        density = Scan.SPARING if self.is_sparing else Scan.DENSITY
+        windows = self.scanner.peaks(levels, density * area, Scan.CROWDED * area)
         if later is None:
             return Scored(self.scanner.boxes(windows), windows.scores)
         screened = Scored(*screen(later.screen, later.pose, pyramid, windows))

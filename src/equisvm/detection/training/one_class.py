@@ -90,6 +90,9 @@ def train_class(data: TrainingSet, options: Options, progress: Progress) -> Trai
         templates, figures = _with_templates(model, figures, data, options, progress)
         trained = templates.finished(figures, options.partly_labelled)
         reason = verdict.need_of_heatmap(data, trained.summary)
+        if reason is None and trained.model.cascade:
+            sparing = replace(trained.model.cascade, is_sparing=True)
+            trained = replace(trained, model=replace(trained.model, cascade=sparing))
         if options.method == "template" or options.scan_only or reason is None:
             return _with_sizes(trained, templates, options, progress)
         figures = replace(figures, reason=reason)
