@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from equisvm._compiled import compiled
-from equisvm._vectors import LANES, counting, filled, floor, load, store, unpacked, with_room
+from equisvm._vectors import LANES, counting, filled, floor, load, store, unpacked
 
 _WORD = 8
 """Bytes in one load, which holds a pixel and the next: up to four channels of uint8, or one of float32."""
@@ -39,7 +39,7 @@ class PatchSource:
         point of the image. The patch is thus the middle of the image after the pose's inverse has acted.
         """
         size = shape[0] * shape[1]
-        patches = with_room(len(poses), self.channels, -(-size // LANES) * LANES)
+        patches = np.empty((len(poses), self.channels, -(-size // LANES) * LANES), np.float32)
         poses = np.ascontiguousarray(poses, dtype=np.float64)
         corners, fractions, pairs = (np.empty((2, _BLOCK), kind) for kind in ("u4", "f4", "u8"))
         for index, padded in enumerate(self._padded):

@@ -95,10 +95,8 @@ def _encode(images: np.ndarray, filters: np.ndarray, gains: np.ndarray, codes: n
                     for y in range(SIDE):
                         upper = np.uint64(top + y)
                         for step in range(SIDE):
-                            weights, at = (
-                                load(filters, (y * SIDE + step) * words + word),
-                                left + np.uint64(step),
-                            )
+                            weights = load(filters, (y * SIDE + step) * words + word)
+                            at = left + np.uint64(step)
                             upper_left += weights * images[n, upper, at]
                             upper_right += weights * images[n, upper, at + stride]
                             lower_left += weights * images[n, upper + stride, at]

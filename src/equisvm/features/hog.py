@@ -41,10 +41,10 @@ def cell_histograms(planes: np.ndarray, cell: int, bins: int, signed: bool = Fal
     if histograms.size:
         pixels = (columns + 1) * cell + LANES
         votes, lower_bins = np.zeros((cell, 2, pixels), np.float32), np.zeros((cell, pixels), np.uint32)
-        ballots = _ballots(bins), votes, lower_bins
+        sums = np.empty((columns + 1, LANES), np.float32)
         down, across = _shares(height, cell), _shares(width, cell)
-        sums = with_room(columns + 1, LANES)
-        _accumulate(planes, *down, *across, bins if signed else 2 * bins, *ballots, sums, histograms)
+        bins_a_turn = bins if signed else 2 * bins
+        _accumulate(planes, *down, *across, bins_a_turn, _ballots(bins), votes, lower_bins, sums, histograms)
     return histograms
 
 

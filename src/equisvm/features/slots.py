@@ -91,10 +91,8 @@ def _score(
     for row in range(len(scores) + height - 1):
         for x in range(columns):
             for k in range(0, depth, LANES):
-                foot, own = (
-                    (x * height + row) * depth + k,
-                    load_or_zero(cells, (row * columns + x) * depth + k),
-                )
+                foot = (x * height + row) * depth + k
+                own = load_or_zero(cells, (row * columns + x) * depth + k)
                 store(strip, foot, where_less(counting(k), depth, own, load(strip, foot)))
         y = row - height + 1
         for x in range(scores.shape[1] if y >= 0 else 0):

@@ -46,13 +46,12 @@ def blocks_of(pyramid: Pyramid, size: float) -> np.ndarray:
     frames[:, :2, 2] = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
     patches = pyramid.patches(frames, (Novelty.PIXELS // 4, Novelty.PIXELS // 4))
     grey = patches.grey()[:, None]
-    spread = grey.std(axis=(2, 3)) + Novelty.NOISE
+    deviation = grey.std(axis=(2, 3))
     # A blank block holds nothing to count, whatever its colour.
-    kept = patches.shown.all(axis=(1, 2)) & (spread[:, 0] > 1.5 * Novelty.NOISE)
-    patches, grey, spread = patches[kept], grey[kept], spread[kept]
-    edges = (
-        np.sqrt(np.diff(grey, axis=2)[..., 1:] ** 2 + np.diff(grey, axis=3)[:, :, 1:] ** 2) + Novelty.NOISE
-    )
+    kept = patches.shown.all(axis=(1, 2)) & (deviation[:, 0] > Novelty.NOISE / 2)
+    patches, grey, spread = patches[kept], grey[kept], deviation[kept] + Novelty.NOISE
+    down, across = np.diff(grey, axis=2)[..., 1:], np.diff(grey, axis=3)[:, :, 1:]
+    edges = np.sqrt(down**2 + across**2) + Novelty.NOISE
     mean, light = edges.mean(axis=(2, 3)), grey.mean(axis=(2, 3))
     parts = [
         light / Novelty.LIGHT,
