@@ -18,6 +18,7 @@ from equisvm.detection.geometry.matching import match_points
 from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.options import Options
 from equisvm.detection.training.one_class import train_class
+from equisvm.features.backbone import NAME, load_backbone
 from equisvm.io.images.raster import open_raster
 from equisvm.io.images.values import ValueMapping
 
@@ -85,7 +86,12 @@ def train(scenes, setting=None, **choices):
     """The model. `setting` is a group of `config`, the name of one of its settings, and another value."""
     options = Options(**choices)
     with patch.object(*setting) if setting else nullcontext():
-        return train_class(TrainingSet.of(scenes, options, 1), options, lambda step, share: None).model
+        return train_class(
+            TrainingSet.of(scenes, options, 1),
+            options,
+            lambda step, share: None,
+            lambda: load_backbone(NAME).compact,
+        ).model
 
 
 def compared(xyxy, scores, scene):

@@ -4,6 +4,7 @@ import csv
 import subprocess
 import sys
 
+import pytest
 from click.testing import CliRunner
 
 from equisvm.cli import main
@@ -32,3 +33,9 @@ def start(*arguments, **keywords):
 def rows_of(path):
     with path.open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
+
+
+def files_of_at_most(size):
+    """For `preexec_fn`: a disk that is full at this many bytes a file. Windows has no such limit."""
+    resource = pytest.importorskip("resource")
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))

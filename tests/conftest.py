@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-# No test may depend on the network, or on weights and records that this machine happens to have.
+# No test may depend on the network, or on weights that this machine happens to have.
 _EMPTY = tempfile.TemporaryDirectory()
-os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": _EMPTY.name, "XDG_STATE_HOME": _EMPTY.name}
+os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": _EMPTY.name}
 
 
 @pytest.fixture

@@ -45,7 +45,7 @@ def glyph_scenes(seeds, *arguments, **keywords):
 
 def train(scenes, method="template", **choices):
     options = Options(method=method, **choices)
-    return train_class(TrainingSet.of(scenes, options, 1), options, lambda step, share: None)
+    return train_class(TrainingSet.of(scenes, options, 1), options, lambda step, share: None, lambda: None)
 
 
 def judge(model, scenes):

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
@@ -25,7 +25,7 @@ def thread_count(n_jobs: int | None) -> int:
 
 def map_in_threads(
     function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield the results in order. Only a few items run ahead of the consumer, which bounds memory."""
     threads = thread_count(n_jobs)
     if threads == 1:

@@ -1,7 +1,7 @@
 """Drawn aerial scenes: cars at every angle, among things of their size and colour."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,11 @@ import numpy as np
 from PIL import Image
 
 from equisvm import boxes
-from equisvm.io.atomic import whole_folder
+from equisvm.io.replacing import Writer
 from equisvm.io.spreadsheet import write_rows
 
-LABEL = "car"
+LABEL, TABLE = "car", "labels.csv"
+SCENES = Writer("the demo's scenes")
 
 _PAINTS = np.array(
     [(236, 236, 232), (188, 192, 198), (178, 44, 40), (46, 82, 160), (72, 76, 82), (214, 180, 62)]
@@ -65,15 +66,19 @@ def draw_scene(
     return DrawnScene(noisy.clip(0, 255).astype(np.uint8), boxes.normalised(places[:cars]))
 
 
-def save_scenes(folder: Path, seeds: Iterable[int], **keywords: Any) -> None:
+def scene_name(seed: int) -> str:
+    return f"scene-{seed}.png"
+
+
+def save_scenes(folder: Path, seeds: Iterable[int], overwrite: bool = False, **keywords: Any) -> None:
     """Write scenes as a labelled folder: PNG images, and upright boxes in labels.csv."""
     rows = []
-    with whole_folder(folder) as draft:
+    with replace(SCENES, overwrite=overwrite).folder(folder) as draft:
         for seed in seeds:
-            scene, name = draw_scene(seed, **keywords), f"scene-{seed}.png"
+            scene, name = draw_scene(seed, **keywords), scene_name(seed)
             Image.fromarray(scene.pixels).save(draft / name, compress_level=1)
             rows += [[name, LABEL, *box] for box in scene.xyxy.round(1).tolist()]
-        write_rows(draft / "labels.csv", ["image", "label", "xmin", "ymin", "xmax", "ymax"], rows)
+        write_rows(draft / TABLE, ["image", "label", "xmin", "ymin", "xmax", "ymax"], rows)
 
 
 def _ground(random: np.random.Generator, width: int, height: int, car_length: float) -> np.ndarray:

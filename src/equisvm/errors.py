@@ -12,6 +12,10 @@ class EquisvmWarning(UserWarning):
     """Something about the input or the result that the user should know. The command prints it as a line."""
 
 
+class PassedOverWarning(EquisvmWarning):
+    """Files that may be images were not searched."""
+
+
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

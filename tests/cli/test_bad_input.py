@@ -6,6 +6,7 @@ import shutil
 import pytest
 from commands import refusal
 
+from equisvm.detection.model_file import save_model
 from equisvm.detection.search import workers
 from equisvm.detection.training import all_classes
 
@@ -16,7 +17,7 @@ def folder(demo, tmp_path_factory):
     for name in ("data", "cut-image", "bad-labels"):
         shutil.copytree(demo.labelled, folder / name)
     shutil.copytree(demo.labelled, folder / "unlabelled", ignore=shutil.ignore_patterns("*.csv"))
-    shutil.copy(demo.model_path, folder / "model")
+    save_model(demo.model, folder / "model")
     (folder / "empty").mkdir()
     (folder / "cut-image/scene-1.png").write_bytes((demo.labelled / "scene-1.png").read_bytes()[:9000])
     with (folder / "bad-labels/labels.csv").open("a") as file:

@@ -9,7 +9,7 @@ def test_the_demo_prints_the_true_ap_and_leaves_its_work(demo):
     assert measured["ap"] > 0.9
     assert f"{measured['ap']:.3f}" in demo.printed
     assert len(rows_of(demo.folder / "found.csv")) == measured["classes"]["car"]["counted"]
-    pictures = sorted((demo.folder / "pictures").iterdir())
+    pictures = sorted((demo.folder / "pictures").glob("*.png"))
     assert [Image.open(path).size for path in pictures] == [(640, 480)] * 8
 
 
@@ -21,5 +21,5 @@ def test_training_ends_with_its_figures(demo):
 
 def test_the_demo_replaces_none_of_a_users_files(tmp_path):
     (tmp_path / "cars.safetensors").write_text("earlier work")
-    assert "not from a demo" in refusal("demo", "--out", tmp_path)
+    assert "--overwrite" in refusal("demo", "--out", tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier work"]

@@ -10,6 +10,7 @@ from PIL import ExifTags, Image
 from equisvm import Detector, read_dataset
 from equisvm.demo_scenes import draw_scene
 from equisvm.detection.drawing import overlay
+from equisvm.io.replacing import RECORD
 
 UPRIGHT = ["xmin", "ymin", "xmax", "ymax"]
 
@@ -46,7 +47,7 @@ def test_the_csv_holds_what_the_library_finds(demo, flight, tmp_path):
     np.testing.assert_allclose(
         written, Detector.load(demo.model_path).detect("flight/b/1.png").xyxy, atol=0.01
     )
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["flight", "found.csv"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [RECORD, "flight", "found.csv"]
 
 
 def test_counts_have_zeros_and_positions(demo, flight, tmp_path):
@@ -79,8 +80,8 @@ def test_one_broken_image_loses_no_other(demo, flight, tmp_path):
     whole = (tmp_path / "flight/a/1.png").read_bytes()
     (tmp_path / "flight/a/cut.png").write_bytes(whole[:5000])
     (tmp_path / "flight/a/rotten.png").write_bytes(whole[:5000] + bytes(len(whole) - 10_000) + whole[-5000:])
-    errors = run("detect", demo.model_path, flight, "-o", "after.csv", status=1).stderr.splitlines()
-    assert len(errors) == 2
+    account, *errors = run("detect", demo.model_path, flight, "-o", "after.csv", status=1).stderr.splitlines()
+    assert len(errors) == 2 and "3 searched, 0 passed over and 2 failed" in account
     assert "cut.png" in errors[0]
     assert "rotten.png" in errors[1]
     assert rows_of(tmp_path / "after.csv") == rows_of(tmp_path / "before.csv")
@@ -89,8 +90,9 @@ def test_one_broken_image_loses_no_other(demo, flight, tmp_path):
 def test_a_photograph_of_a_kind_that_is_not_read_is_named(demo, flight, tmp_path):
     for name in ("empty.DNG", "slide.CZI", "log.txt"):
         (tmp_path / flight / name).touch()
-    (warning,) = run("detect", demo.model_path, flight, "-o", "found.csv").stderr.splitlines()
-    assert "passed over (1): flight/slide.CZI." in warning
+    with pytest.warns(UserWarning, match=r"not read.* \(1\): flight/slide.CZI$"):
+        results = Detector.load(demo.model_path).detect_all(flight)
+    assert {path.name for path in results.passed_over} == {"empty.DNG", "slide.CZI"}
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def test_mistakes_are_drawn(demo, tmp_path):
     data = relabelled(demo, tmp_path / "labels.csv", mistaken)
     printed = run("evaluate", demo.model_path, data, "--draw", tmp_path / "why").stdout
     assert "counting error" in printed
-    heights = {path.name: Image.open(path).height for path in (tmp_path / "why").iterdir()}
+    heights = {path.name: Image.open(path).height for path in (tmp_path / "why").glob("*.png")}
     assert sorted(heights) == ["car-false-detections.png", "car-misses.png", "precision-recall.png"]
     assert min(heights.values()) > 128
 
@@ -92,7 +92,7 @@ def test_inspect_data(demo, tmp_path):
 
 def test_inspect_a_model(demo):
     facts = json.loads(run("inspect", demo.model_path, "--json").stdout)
-    assert (facts["format_version"], facts["images"], facts["options"]["oriented"]) == (2, 3, True)
+    assert (facts["format_version"], facts["images"], facts["options"]["oriented"]) == (3, 3, True)
     assert facts["classes"]["car"]["training"]["objects"] == 30
     assert facts["estimates"] == {"car": {"f1": pytest.approx(0.9, abs=0.1), "usable": True}}
     printed = run("inspect", demo.model_path).stdout
@@ -105,5 +105,5 @@ def test_class_names_cannot_lead_pictures_out_of_their_folder(demo, tmp_path):
     summaries = dict.fromkeys(names, demo.model.summaries["car"])
     save_model(replace(demo.model, classes=classes, summaries=summaries), tmp_path / "model")
     run("inspect", tmp_path / "model", "--draw", tmp_path / "drawn")
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["drawn", "model"]
-    assert len(list((tmp_path / "drawn").iterdir())) == 3 * len(pictures_of(demo.model.classes["car"]))
+    assert sorted(path.name for path in tmp_path.glob("[!.]*")) == ["drawn", "model"]
+    assert len(list((tmp_path / "drawn").glob("*.png"))) == 3 * len(pictures_of(demo.model.classes["car"]))

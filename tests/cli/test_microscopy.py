@@ -118,7 +118,7 @@ def test_every_plane_of_a_stack_is_searched_or_else_its_projection(model, tmp_pa
         column(rows_of(tmp_path / "f.csv"), "plane", "mean_GFP").tolist() == [[1, 100]] * 4 + [[2, 200]] * 12
     )
     assert column(rows_of(tmp_path / "c.csv"), "plane", "count").tolist() == [[1, 4], [2, 12]]
-    assert len(list((tmp_path / "drawn").iterdir())) == 2
+    assert len(list((tmp_path / "drawn").glob("*.jpg"))) == 2
     run("detect", model, stack, "-o", tmp_path / "masks", "--to", "masks")
     assert tifffile.imread(tmp_path / "masks/a.ome_masks.tif").max(axis=(1, 2)).tolist() == [4, 12]
     projected = Detector.load(model).detect(stack, project="max")

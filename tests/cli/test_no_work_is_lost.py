@@ -1,15 +1,17 @@
-"""What `detect` may replace, and what it keeps for another try."""
+"""What `detect` does when images are lost, changed or passed over, and what it keeps for another try."""
 
 import json
-import resource
 import shutil
 
+import numpy as np
 import pytest
-from commands import refusal, rows_of, run, start
+from commands import files_of_at_most, refusal, rows_of, run, start
 from lxml import etree
+from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from equisvm import Detector
 from equisvm.detection.search import workers
 
 
@@ -23,28 +25,49 @@ def detect(demo, tmp_path, monkeypatch):
     return "detect", demo.model_path, "flight"
 
 
-@pytest.mark.parametrize("output", ["labels.csv", "labels.json", "labelme", "voc", "yolo", "masks"])
-def test_labels_are_not_replaced(demo, detect, tmp_path, output):
-    to = [] if "." in output else ["--to", output]
-    run("convert", demo.test, "-o", output, *to)
-    before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
-    assert "--overwrite" in refusal(*detect, "-o", output, *to)
-    assert all(path.read_bytes() == content for path, content in before.items())
-    run(*detect, "-o", output, *to, "--overwrite")
-    run(*detect, "-o", output, *to, "--threshold", 0.9)
+def test_every_file_that_may_be_an_image_is_accounted_for(detect, tmp_path):
+    flight = tmp_path / "flight"
+    shutil.copy(flight / "scene-101.png", flight / "scene-100_seg.png")
+    Image.fromarray(np.pad(np.ones((40, 40), np.uint8), 100)).save(flight / "scene-101_masks.png")
+    for name in ("plate.ims", "scene-100.dng", "notes.txt"):
+        (flight / name).write_text("?")
+    said = run(*detect, "-o", "found.csv").stderr
+    assert len({row["image"] for row in rows_of(tmp_path / "found.csv")}) == 3
+    assert "Of 6 files, 3 searched, 3 passed over" in said and "notes.txt" not in said
+    for reason, name in (("masks", "scene-101_masks.png"), ("not read", "plate.ims"), ("originals", ".dng")):
+        assert sum(reason in line and name in line for line in said.splitlines()) == 1
 
 
-def test_a_corrected_output_is_not_replaced(detect, tmp_path):
-    run(*detect, "-o", "found.csv")
-    (tmp_path / "found.csv").write_text("\n".join((tmp_path / "found.csv").read_text().splitlines()[:-1]))
-    assert "changed since" in refusal(*detect, "-o", "found.csv")
+@pytest.mark.parametrize(
+    ("step", "size"),
+    [("Detecting", None), ("Detecting", (320, 240)), ("Detecting", (900, 700)), ("Drawing", None)],
+)
+def test_an_image_that_changes_during_the_search_is_named_and_the_others_finish(
+    demo, detect, tmp_path, step, size
+):
+    changed, told = tmp_path / "flight/scene-101.png", []
+
+    def change_once(now, share):
+        if now == step and not told:
+            told.append(Image.open(changed).resize(size).save(changed) if size else changed.unlink())
+
+    detector = Detector.load(demo.model_path, n_jobs=1)
+    results = detector.detect_all(
+        "flight", "found.csv", counts="counts.csv", draw="drawn", progress=change_once
+    )
+    assert len({row["image"] for row in rows_of(tmp_path / "found.csv")}) == 1 + (step == "Drawing")
+    assert ["scene-101.png was" in str(error) for error in results.errors] == [True]
+    assert [path.name for path in (tmp_path / "drawn").glob("*.png")] == ["scene-100.png"]
 
 
-@pytest.mark.parametrize("to", ["csv", "labelme", "yolo", "dota"])
-def test_detections_of_which_there_is_no_record_may_be_replaced(detect, tmp_path, monkeypatch, to):
-    run(*detect, "-o", "found", "--to", to)
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "another machine"))
-    assert "Found" in run(*detect, "-o", "found", "--to", to).stdout
+def test_the_weak_candidates_for_an_audit_inflate_no_count(detect, tmp_path):
+    with Image.open(scene := tmp_path / "flight/scene-101.png") as sharp:
+        sharp.resize((160, 120)).resize(sharp.size).save(scene)
+    run(*detect, "-o", "plain.csv")
+    run(*detect, "-o", "found.csv", "--counts", "counts.csv", "--candidates", "weak.csv")
+    found, weak = rows_of(tmp_path / "found.csv"), rows_of(tmp_path / "weak.csv")
+    assert found == rows_of(tmp_path / "plain.csv") == [row for row in weak if float(row["score"]) >= 0.5]
+    assert sum(int(row["count"]) for row in rows_of(tmp_path / "counts.csv")) == len(found) < len(weak)
 
 
 def test_a_lost_image_costs_neither_the_earlier_output_nor_the_finished_work(detect, tmp_path, monkeypatch):
@@ -63,16 +86,8 @@ def test_a_lost_image_costs_neither_the_earlier_output_nor_the_finished_work(det
 def test_a_full_disk_leaves_no_picture_cut_short(detect, tmp_path):
     for path in list((tmp_path / "flight").iterdir()):
         path.rename(path.with_suffix(".jpg"))
-    limit = (60_000, 60_000)
     process = start(
-        *detect,
-        "-o",
-        "/dev/null",
-        "--to",
-        "csv",
-        "--draw",
-        "drawn",
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit),
+        *detect, "-o", "/dev/null", "--to", "csv", "--draw", "drawn", preexec_fn=files_of_at_most(60_000)
     )
     assert "cannot be written" in process.communicate()[1]
     assert (process.returncode, list(tmp_path.glob("drawn/*"))) == (1, [])

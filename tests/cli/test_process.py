@@ -1,17 +1,17 @@
 """What only a process of its own can show: imports, terminals, signals and a full disk."""
 
 import os
-import pty
-import resource
 import signal
 import time
 from contextlib import suppress
 
 import numba
 import pytest
-from commands import refusal, run, start
+from commands import files_of_at_most, refusal, run, start
 
 from equisvm.cli import progress
+from equisvm.io.replacing import RECORD
+from equisvm.io.writing import DETECTIONS
 
 
 def packages_imported(*arguments):
@@ -51,7 +51,7 @@ def test_a_name_that_the_output_cannot_encode_is_escaped(demo, tmp_path):
 
 
 def test_a_terminal_shows_progress(demo, tmp_path):
-    ours, theirs = pty.openpty()
+    ours, theirs = pytest.importorskip("pty").openpty()
     command = "detect", demo.model_path, demo.test, "-o", tmp_path / "found.csv"
     process = start(*command, stderr=theirs, env=os.environ | {"TERM": "xterm"})
     os.close(theirs)
@@ -71,7 +71,8 @@ def long_job(demo, tmp_path):
         os.link(demo.test / f"scene-{100 + index % 8}.png", tmp_path / "flight" / f"{index}.png")
     output = tmp_path / "found.csv"
     command = "detect", demo.model_path, tmp_path / "flight", "-o", output, "--jobs", 1
-    output.write_text("earlier work")
+    with DETECTIONS.file(output) as draft:
+        draft.write_text("earlier work")
     return command, output
 
 
@@ -80,7 +81,7 @@ def assert_resumes(command, output, demo):
     assert "--threshold changed" in refusal(*command, "--resume", "--threshold", 0.4)
     assert "Resuming after" in run(*command, "--resume").stderr
     assert boxes_in(output) == sorted(boxes_in(demo.folder / "found.csv") * 3)
-    assert sorted(path.name for path in output.parent.iterdir()) == ["flight", "found.csv"]
+    assert sorted(path.name for path in output.parent.iterdir()) == [RECORD, "flight", "found.csv"]
 
 
 def boxes_in(path):
@@ -105,7 +106,7 @@ def test_a_stopped_search_resumes(demo, long_job, stop):
 
 def test_a_search_resumes_after_the_disk_was_full(demo, long_job):
     command, output = long_job
-    process = start(*command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (90_000, 90_000)))
+    process = start(*command, preexec_fn=files_of_at_most(90_000))
     said = process.communicate()[1]
     assert process.returncode == 1
     assert "cannot be written" in said.splitlines()[-1]

@@ -1,14 +1,16 @@
 """Areas, densities and overlapping images."""
 
 import numpy as np
+import pyogrio
 import pytest
-from commands import rows_of, run
+from commands import refusal, rows_of, run
 from label_files import geotiff
 from mosaics import NORTH, WEST, write_fields, write_geotiff
 from PIL import ExifTags, Image
 
-from equisvm import Detector
+from equisvm import Detector, EquisvmError, read_dataset
 from equisvm.demo_scenes import draw_scene
+from equisvm.io.formats.short_names import shortened
 
 
 def test_counts_have_the_searched_area_and_the_density(demo, tmp_path):
@@ -54,9 +56,33 @@ def test_an_object_on_several_rasters_is_counted_once(demo, tmp_path):
 
 
 @pytest.mark.parametrize(("seconds", "overlaps"), [(0.3, True), (30, False)])
-def test_photographs_that_overlap_get_a_warning(demo, tmp_path, seconds, overlaps):
+def test_photographs_that_overlap_have_no_total(demo, tmp_path, seconds, overlaps):
     for index in range(2):
         exif = Image.Exif()
         exif[ExifTags.IFD.GPSInfo] = {1: "N", 2: (50.0, 0.0, index * seconds), 3: "E", 4: (8.0, 0.0, 0.0)}
-        Image.fromarray(draw_scene(100).pixels[:150, :150]).save(tmp_path / f"{index}.jpg", exif=exif)
-    assert ("mosaic" in run("detect", demo.model_path, tmp_path, "-o", tmp_path / "f.csv").stderr) == overlaps
+        Image.fromarray(draw_scene(100).pixels).save(tmp_path / f"{index}.jpg", exif=exif, quality=95)
+    detect = "detect", demo.model_path, tmp_path, "-o", tmp_path / "f.csv"
+    audit = "audit", tmp_path / "f.csv", tmp_path, "-o", tmp_path / "audit"
+    if overlaps:
+        said = run(*detect)
+        assert "mosaic" in said.stderr and "Found" not in said.stdout
+        assert [line.split()[-1] for line in said.stdout.splitlines() if ".jpg" in line] == ["10", "10"]
+        assert "--distinct-photos" in refusal(*audit)
+        with pytest.warns(UserWarning, match="overlap"), pytest.raises(EquisvmError, match="mosaic"):
+            Detector.load(demo.model_path).detect_all(tmp_path).counts  # noqa: B018
+    assert "Found 20 objects" in run(*detect, *["--distinct-photos"] * overlaps).stdout
+    run(*audit, *["--distinct-photos"] * overlaps)
+
+
+def test_a_shapefiles_fields_keep_their_units_and_read_back(demo, tmp_path):
+    mosaic = write_geotiff(tmp_path / "site.tif", draw_scene(100).pixels)
+    run("detect", demo.model_path, mosaic, "-o", tmp_path / "f.shp", "--measure")
+    assert {"area_m2", "perim_m", "major_m", "minor_m"} < set(pyogrio.read_info(tmp_path / "f.shp")["fields"])
+    measures = read_dataset(tmp_path / "f.shp").images[0].annotations[0].measures
+    assert measures["major_axis_m"] == pytest.approx(0.1 * measures["major_axis"], rel=0.01)
+
+
+def test_bands_whose_names_do_not_fit_a_shapefile_are_numbered():
+    assert list(shortened(["mean_DAPI", "total_DAPI"]).values()) == ["mean_DAPI", "total_DAPI"]
+    names = [f"{kind}_{band}" for band in ("red", "red edge") for kind in ("mean", "total")]
+    assert list(shortened(names).values()) == ["mean_1", "total_1", "mean_2", "total_2"]

@@ -24,7 +24,7 @@ def stages(demo, monkeypatch):
             demo.model.classes["car"], Summary(30, 900, 90, 0.01, None, None), [], SUSPECT[:0]
         )
 
-        def __call__(self, data, options, progress):
+        def __call__(self, data, options, progress, network):
             self.data, self.options = data, options
             return self.trained
 

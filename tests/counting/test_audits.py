@@ -1,5 +1,7 @@
+import csv
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,7 @@ from mosaics import write_fields
 from surveys import checked, save, write_survey
 
 import equisvm
+from equisvm.counting import audits, store
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +36,7 @@ def total(table):
 
 def test_the_total_is_corrected_and_its_interval_holds_the_truth(table):
     own = total(table)
-    assert own["plots"] == len(list((table.parent / "pictures").iterdir())) == 30
+    assert own["plots"] == len(list((table.parent / "pictures").glob("*.png"))) == 30
     assert own["detected"] < 800 and own["low"] <= 900 <= own["high"] < own["low"] + 250
     counts = equisvm.count(table.parent)
     assert counts.classes["nest"].estimate == own["estimate"]
@@ -104,8 +107,9 @@ def test_a_detector_that_finds_nothing_is_corrected_too(tmp_path):
     assert own.detected == 0 and own.low <= 900 <= own.high
 
 
-def test_an_audit_of_format_1_still_gives_its_count():
-    own = equisvm.count(Path(__file__).parent / "released" / "1").classes["nest"]
+@pytest.mark.parametrize("version", range(1, store.VERSION + 1))
+def test_an_audit_of_every_format_still_gives_its_count(version):
+    own = equisvm.count(Path(__file__).parent / "released" / str(version)).classes["nest"]
     assert (own.detected, own.plots) == (175, 30)
     assert own.low <= 200 <= own.high
 
@@ -115,3 +119,44 @@ def test_a_row_that_lost_its_number_is_not_passed_over(table):
     rows[2]["plot"] = ""
     save(table, rows)
     assert "line 4" in refusal("count", table.parent)
+
+
+def test_neither_the_audit_nor_its_report_tells_where_the_files_are(table, drawn, tmp_path):
+    equisvm.count(table.parent, report=tmp_path / "report.html")
+    assert "Density map" in (tmp_path / "report.html").read_text()
+    for file in (table, table.with_name(store.NAME), tmp_path / "report.html"):
+        assert drawn[0].name.encode() not in file.read_bytes() and b"site.tif" in file.read_bytes()
+
+
+def test_two_writers_keep_each_others_counts(table, monkeypatch):
+    def fill_in(number):
+        with audits.Audit.editing(table.parent) as audit:
+            audit.fill_in(number, [100 + number])
+
+    def picture_while_a_spreadsheet_saves(*arguments, draw=audits.plot_picture):
+        save(table, [row | {"counted": 7} if row["plot"] == "20" else row for row in rows_of(table)])
+        return draw(*arguments)
+
+    monkeypatch.setattr(audits, "plot_picture", picture_while_a_spreadsheet_saves)
+    folder = table.parents[1]
+    with ThreadPoolExecutor(5) as pool:
+        adding = pool.submit(equisvm.audit, folder / "found.csv", folder / "site.tif", table.parent, plots=5)
+        list(pool.map(fill_in, range(8)))
+    counted = [row["counted"] for row in rows_of(table)]
+    assert (counted[:8], counted[19]) == (list(map(str, range(100, 108))), "7")
+    assert adding.result() == len(counted) == 35
+
+
+@pytest.mark.parametrize("saved_as", ["cp1252", "utf-8-sig"])
+def test_the_round_trip_through_excel_on_windows_keeps_accents(tmp_path, saved_as):
+    write_survey(tmp_path)
+    found, table = tmp_path / "found.csv", tmp_path / "audit/plots.csv"
+    found.write_text(found.read_text().replace("nest", "Möwe"), encoding="utf-8")
+    equisvm.audit(found, tmp_path / "site.tif", table.parent)
+    content = table.read_bytes()
+    header, *rows = csv.reader(content.decode("utf-8-sig" if content[0] == 0xEF else "cp1252").splitlines())
+    with table.open("w", newline="", encoding=saved_as) as file:
+        csv.writer(file).writerows(
+            [[*header, "notes"], *([*row[:-1], row[-2], "près du bord"] for row in rows)]
+        )
+    assert equisvm.count(table.parent).classes["Möwe"].plots == 30

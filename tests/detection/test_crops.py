@@ -29,7 +29,7 @@ def train(monkeypatch):
     """Train with stages that learn nothing: a class's model is the crops that it was shown."""
 
     def train(data, regions=None, suspects=lambda crops: (), **options):
-        def train_class(crops, options, progress):
+        def train_class(crops, options, progress, network):
             crop, xyxy = ([place[column] for place in suspects(crops)] for column in (0, 1))
             found = HeldOut(np.array(crop, int), np.array(xyxy), *np.ones((4, len(crop))))
             return TrainedClass(Shown(crops), Summary(1, 1, 1, 0.0, None, None), [], found)

@@ -5,11 +5,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
+from commands import rows_of, run
 from safetensors import safe_open
 from scipy.special import logit
+from surveys import save
 
 from equisvm import Detector, EquisvmError
+from equisvm.demo_scenes import draw_scene, save_scenes
 from equisvm.detection import model_file
+from equisvm.features.resnet import tensor_shapes
 
 
 def rewritten(source, target, **changes):
@@ -27,7 +31,7 @@ def test_a_model_is_saved_again_to_the_same_bytes(demo, tmp_path):
 
 def test_the_safetensors_library_reads_and_rewrites_it(demo, tmp_path):
     with safe_open(demo.model_path, "numpy") as file:
-        assert file.metadata()["format_version"] == "2"
+        assert file.metadata()["format_version"] == str(model_file.FORMAT_VERSION)
         assert json.loads(file.get_tensor("model").tobytes())["classes"][0]["name"] == "car"
     assert Detector.load(rewritten(demo.model_path, tmp_path / "copy")).classes_ == ("car",)
 
@@ -35,7 +39,7 @@ def test_the_safetensors_library_reads_and_rewrites_it(demo, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": "3"}, "from a newer equisvm"),
+        ({"format_version": "99"}, "from a newer equisvm"),
         ({"format_version": "0"}, "before the first release of equisvm. Train again"),
         ({"format_version": "one"}, "damaged"),
         ({"program": "another"}, "not an equisvm model"),
@@ -111,3 +115,29 @@ def test_a_file_of_each_format_version_finds_what_it_found(version, tmp_path):
     order = np.argsort(found.xyxy[:, 0])
     np.testing.assert_allclose(found.xyxy[order], expected[:, :4], atol=1)
     np.testing.assert_allclose(logit(found.scores[order]), expected[:, 4], atol=0.5)
+
+
+def test_by_default_a_model_holds_no_crops_and_no_path(tmp_path):
+    weights = {name: np.full(shape, 0.01, np.float32) for name, shape in tensor_shapes().items()}
+    (folder := tmp_path / "private" / "weights").mkdir(parents=True)
+    safetensors.numpy.save_file(weights, folder / "model.safetensors")
+    scene = draw_scene(0, width=320, height=240, cars=4)
+    Detector(backbone=folder, method="template").fit([scene.pixels], [scene.xyxy]).save(tmp_path / "model")
+    assert b"private" not in (tmp_path / "model").read_bytes()
+    arrays = safetensors.numpy.load_file(tmp_path / "model")
+    assert {name for name, array in arrays.items() if array.dtype == np.uint8 and array.size} == {
+        "model",
+        "sha256",
+    }
+
+
+def test_a_model_that_lacks_its_network_says_so_up_to_the_report(tmp_path, quick_heatmap, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_scenes(Path("scenes"), range(1))
+    run("train", "scenes", "-o", "model", "--method", "heatmap")
+    run("detect", "model", "scenes", "-o", "found.csv")
+    run("audit", "found.csv", "scenes", "-o", "audit")
+    save(table := Path("audit/plots.csv"), [row | {"counted": row["detected"]} for row in rows_of(table)])
+    run("count", "audit", "--report", "report.html")
+    for text in (run("inspect", "model").stdout, Path("report.html").read_text()):
+        assert "trained without its pretrained network" in text

@@ -1,13 +1,21 @@
+import hashlib
+import os
+import subprocess
+import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
-import huggingface_hub as hub
 import numpy as np
 import pytest
-from safetensors.numpy import save_file
+from huggingface_hub import constants, try_to_load_from_cache
+from safetensors.numpy import save, save_file
 from scipy import ndimage, signal
 
 from equisvm import EquivariantSVC
 from equisvm.errors import EquisvmError
+from equisvm.features import backbone as weights
 from equisvm.features.backbone import load_backbone
 from equisvm.features.resnet import ResNet, tensor_shapes
 
@@ -116,17 +124,71 @@ def test_missing_and_damaged_files_are_named(tmp_path):
         load_backbone(str(tmp_path))
 
 
-def test_offline_only_a_cached_copy_loads(tensors, backbone, tmp_path, monkeypatch):
-    def offline(*_):
-        raise ConnectionError
+@pytest.fixture
+def hub(tensors, tmp_path, monkeypatch):
+    """A stand-in on this machine. It sends `content`, and is then silent if `stalls`."""
+    state = SimpleNamespace(content=save(tensors), stalls=False, requests=[], over=threading.Event())
 
-    monkeypatch.setattr(hub, "hf_hub_download", offline)
-    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_: None)
-    with pytest.raises(EquisvmError, match="Connect to the internet once, or download"):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            state.requests.append((self.path, dict(self.headers)))
+            if state.content is not None:
+                self.send_response(200)
+                self.end_headers()
+                self.wfile.write(state.content)
+            if state.stalls:
+                state.over.wait()
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}/{{repo_id}}/resolve/{{revision}}/{{filename}}"
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", address)
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+        monkeypatch.setattr(weights, "SHA256", hashlib.sha256(state.content).hexdigest())
+        monkeypatch.setattr(weights, "SILENT_SECONDS", 1)
+        monkeypatch.setattr(weights, "_from_hub", weights._from_hub.__wrapped__)
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        monkeypatch.setenv("HF_TOKEN", "hf_secret")
+        yield state
+        state.over.set()
+        server.shutdown()
+
+
+def test_the_weights_are_downloaded_once_by_their_commit_into_the_hubs_cache(hub, backbone, tmp_path):
+    assert load_backbone("ResNet18").digest == load_backbone("resnet18").digest == backbone.digest
+    ((path, headers),) = hub.requests
+    assert f"/resolve/{weights.COMMIT}/" in path and "hf_secret" not in str(headers)
+    cached = try_to_load_from_cache(weights.REPOSITORY, weights.FILE_NAME, tmp_path, weights.COMMIT)
+    assert load_backbone(cached).digest == backbone.digest
+
+
+def test_other_weights_from_the_hub_are_neither_used_nor_kept(hub, tmp_path):
+    hub.content = hub.content[:-4] + bytes(4)
+    with pytest.raises(EquisvmError, match="not the expected file"):
         load_backbone("resnet18")
-    save_file(tensors, tmp_path / "cached")
-    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_: str(tmp_path / "cached"))
-    assert load_backbone("ResNet18").digest == backbone.digest
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("sent", [None, b"a beginning"])
+def test_a_host_that_falls_silent_is_given_up(hub, sent):
+    hub.content, hub.stalls = sent, True
+    with pytest.raises(EquisvmError, match=r"no answer for 1 s\). Connect to the internet once"):
+        load_backbone("resnet18")
+    assert len(hub.requests) == 1
+
+
+def test_onnx_runtime_is_told_not_to_report_home_before_it_loads(tmp_path):
+    (tmp_path / "onnxruntime.py").write_text(
+        "import os; raise SystemExit(os.environ['ORT_DISABLE_TELEMETRY'])"
+    )
+    code = "from equisvm.features.resnet import ResNet; ResNet.__new__(ResNet)._session"
+    environment = os.environ | {"ORT_DISABLE_TELEMETRY": "0"}
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True)
+    assert done.stderr.strip() == b"1"
 
 
 def test_the_learners_take_the_network_by_name_in_any_range_of_values(backbone, monkeypatch):

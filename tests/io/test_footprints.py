@@ -8,7 +8,7 @@ from PIL import ExifTags, Image
 
 from equisvm.io import footprints
 from equisvm.io.footprints import Footprints
-from equisvm.io.photographs import overlap_warnings, overlapping_photographs
+from equisvm.io.photographs import overlapping_photographs
 from equisvm.io.regions import Regions
 
 
@@ -86,4 +86,3 @@ def photograph(path, metres_north, height=None):
 def test_photographs_overlap_if_they_are_nearer_than_they_are_wide(tmp_path, apart, height, overlap):
     paths = [photograph(tmp_path / f"{at}.jpg", at, height) for at in (0, apart, 1500)]
     assert overlapping_photographs(paths) == (paths[:2] if overlap else [])
-    assert ["mosaic" in line for line in overlap_warnings(paths)] == [True] * overlap

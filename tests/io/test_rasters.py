@@ -14,9 +14,9 @@ from label_files import geotiff, image, write
 from PIL import Image, ImageOps
 
 from equisvm.errors import EquisvmError
-from equisvm.io.folders import find_images
 from equisvm.io.images.bands import parse_bands
 from equisvm.io.images.raster import Window, open_raster
+from equisvm.io.inventory import take_inventory
 
 WINDOW = Window(13, 21, 50, 37)
 
@@ -289,9 +289,9 @@ def test_finding_images(tmp_path):
     for name in ("._a.jpg", "__MACOSX/c.jpg", "notes.txt"):
         write(tmp_path / name, "")
     (tmp_path / "sub" / "loop").symlink_to(tmp_path)
-    assert find_images([tmp_path, wanted[1]]) == wanted
+    assert take_inventory([tmp_path, wanted[1]]).images == wanted
     with pytest.raises(EquisvmError, match="nowhere does not exist"):
-        find_images([tmp_path / "nowhere"])
+        take_inventory([tmp_path / "nowhere"])
 
 
 def test_bands_as_typed():

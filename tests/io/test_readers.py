@@ -284,10 +284,26 @@ def test_text_in_any_marked_encoding(read, tmp_path, files, encoding):
     assert rows(read({})) == [("a.png", "Möwe", 10, 20, 50, 40)]
 
 
-def test_an_unmarked_encoding_is_not_guessed(read, tmp_path):
-    (tmp_path / "classes.txt").write_bytes("car\nMöwe".encode("cp1252"))
-    with pytest.raises(EquisvmError, match=r"classes\.txt, line 2: the encoding is not UTF-8"):
-        read({"a.txt": "0 .15 .3 .2 .2"})
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_excels_plain_csv_keeps_its_accents(read, tmp_path, encoding):
+    table = "image;label;xmin;ymin;xmax;ymax;notes\r\na.png;Möwe;10;20;50;40;près du nid, 3 €\r\n"
+    (tmp_path / "labels.csv").write_bytes(table.encode(encoding))
+    assert rows(read({})) == [("a.png", "Möwe", 10, 20, 50, 40)]
+    assert read({}).warnings() == []
+
+
+def test_another_code_page_is_named_as_the_cause_of_garbled_classes(read, tmp_path):
+    (tmp_path / "classes.txt").write_bytes("Чайка".encode("cp1251"))
+    assert "Save it as UTF-8" in read({"a.txt": "0 .15 .3 .2 .2"}).warnings()[0]
+
+
+@pytest.mark.parametrize(
+    ("names", "number"),
+    [("\nbus\ncar\n", 2), ("bus\n\ncar\n\nvan\n", 2), ("bus\r\r\ncar\r\r\nvan", 1), (" \r\n\r\ncar", 2)],
+)
+def test_the_number_of_a_line_of_names_is_its_class(read, tmp_path, names, number):
+    (tmp_path / "classes.txt").write_bytes(names.encode())
+    assert rows(read({"a.txt": f"{number} .15 .3 .2 .2"}))[0][1] == "car"
 
 
 @pytest.mark.parametrize(

@@ -24,11 +24,12 @@ from equisvm.cli import main
 from equisvm.errors import EquisvmError
 from equisvm.io.atomic import whole_file, whole_folder
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage, Point
-from equisvm.io.folders import find_images
 from equisvm.io.formats import FORMATS, WRITABLE
+from equisvm.io.inventory import take_inventory
 from equisvm.io.reading import read_dataset
+from equisvm.io.replacing import Writer
 from equisvm.io.spreadsheet import guarded, unguarded
-from equisvm.io.writing import check_output, write_dataset
+from equisvm.io.writing import DETECTIONS, check_output, write_dataset
 
 LABELS = ("small car", "small_car", '=SUM(1;"<é>") & 漁船', "007", "no")
 READ_BACK = [name for name in WRITABLE if name != "coco-results"]
@@ -106,7 +107,7 @@ def test_formats_that_can_point_to_the_images_do(tmp_path, format):
 def test_finding_nothing_is_written_too(tmp_path, format):
     dataset = survey(tmp_path / "photos")
     empty = replace(dataset, images=dataset.images[2:])
-    write_dataset(empty, out := tmp_path / f"out{SUFFIXES.get(format, '')}", format, scored=True)
+    write_dataset(empty, out := tmp_path / f"out{SUFFIXES.get(format, '')}", format, writer=DETECTIONS)
     assert rows(read_dataset(out, images=empty.images[0].path, format=format)) == []
 
 
@@ -137,9 +138,9 @@ def test_the_table_of_detections_is_safe_in_a_spreadsheet_and_trains_again(tmp_p
     monkeypatch.chdir(tmp_path)
     found = survey(tmp_path, oriented)
     write_dataset(
-        replace(found, columns=("oriented",) * oriented), out := Path("results/found.csv"), scored=True
+        replace(found, columns=("oriented",) * oriented), out := Path("results/found.csv"), writer=DETECTIONS
     )
-    header, *cells = csv.reader(out.read_text(encoding="utf-8").splitlines())
+    header, *cells = csv.reader(out.read_text(encoding="utf-8-sig").splitlines())
     extra = ",cx,cy,length,width,angle_degrees" * oriented
     assert ",".join(header) == "image,label,score,xmin,ymin,xmax,ymax" + extra
     assert cells[2][:3] == ["east/=1.tif", "'" + LABELS[2], "0.75"]
@@ -267,7 +268,7 @@ def test_outlines_come_back_from_the_labs_formats(tmp_path, format):
     dataset = read_dataset(tmp_path)
     assert (dataset.format, rows(dataset)) == (format, [("a.png", "object", *shape.xyxy) for shape in shapes])
     assert shapely.Polygon(dataset.images[0].annotations[0].polygon).equals(shapely.Polygon(outline))
-    assert find_images([tmp_path]) == [tmp_path / "a.png"]
+    assert take_inventory([tmp_path]).images == [tmp_path / "a.png"]
 
 
 def test_qupath_gets_a_colour_for_each_class(tmp_path):
@@ -307,7 +308,7 @@ def test_a_replaced_geopackage_takes_nothing_from_the_old_journal(tmp_path):
         file.executescript("PRAGMA journal_mode = WAL; DELETE FROM out;")
         journal = out.with_name("out.gpkg-wal").read_bytes()
     out.with_name("out.gpkg-wal").write_bytes(journal)
-    write_dataset(dataset, out)
+    write_dataset(dataset, out, writer=Writer("labels", overwrite=True))
     assert len(pyogrio.raw.read(out)[2]) == 5
 
 

@@ -1,28 +1,34 @@
 import errno
 import json
+import os
+import queue
 import shutil
 import socket
+import webbrowser
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import cv2
 import numpy as np
 import pytest
 import tifffile
-from commands import refusal
+from commands import refusal, run
 from fastapi.testclient import TestClient
 from spots import write_spots
 
 from equisvm import read_dataset
-from equisvm.io.folders import find_images
+from equisvm.io.inventory import take_inventory
 from equisvm.labelling import routes, server, workspace
+from equisvm.labelling.choices import Choices
 
 BOX = {"label": "cell", "box": [10, 10, 40, 30]}
 
 
 @contextmanager
 def client_of(folder, **options):
-    with workspace.opened(folder, **options) as opened:
+    with workspace.opened(folder, Choices(**options)) as opened:
         yield TestClient(server.guarded(routes.application(opened), "secret"), "http://127.0.0.1:8000/secret")
 
 
@@ -160,4 +166,41 @@ def test_detections_are_taken_up_but_not_as_done(tmp_path):
 def test_what_the_page_exported_is_not_searched_with_its_folder(tmp_path):
     write_spots(tmp_path, 1)
     write_spots(tmp_path / "equisvm-results", 1)
-    assert find_images([tmp_path]) == [tmp_path / "well-0.png"]
+    assert take_inventory([tmp_path]).images == [tmp_path / "well-0.png"]
+
+
+def test_a_click_keeps_what_was_written_to_the_labels_file_meanwhile(client, tmp_path):
+    client.post("/images/0", json={"add": {"marks": [BOX]}})
+    path = tmp_path / "images/equisvm-labels.json"
+    path.write_text(path.read_text().replace("well-0", "well-1"))
+    client.post("/images/0", json={"add": {"marks": [BOX | {"degrees": 5}]}})
+    assert [len(image.annotations) for image in read_dataset(path).images] == [1, 1]
+
+
+def test_a_run_keeps_corrected_detections_and_writes_no_absolute_path(demo, tmp_path):
+    folder = shutil.copytree(demo.labelled, tmp_path / "images")
+    found = folder / "equisvm-results/found.csv"
+    with workspace.opened(folder, Choices()) as opened:
+        opened.results.run(lambda step, share: None)
+        assert "images" not in found.read_text()
+        found.write_text(corrected := found.read_text() + "../scene-0.png,added,1,5,5,45,30\n")
+        with pytest.warns(UserWarning, match="kept as found-kept.csv"):
+            opened.results.run(lambda step, share: None)
+    assert found.with_name("found-kept.csv").read_text() == corrected
+    with workspace.opened(shutil.copytree(folder, tmp_path / "copy"), Choices()) as opened:
+        assert [len(own) >= 10 for own in opened.results.found.values()] == [True] * 3
+
+
+def test_the_browsers_command_line_does_not_hold_the_token(tmp_path, monkeypatch):
+    def serve(workspace, listener, announce):
+        announce("http://127.0.0.1:1/secret/")
+        given = opened.get(timeout=30)
+        page = Path(url2pathname(urlsplit(given).path))
+        assert "secret" not in given and "url=http://127.0.0.1:1/secret/" in page.read_text()
+        assert os.name == "nt" or not page.stat().st_mode & 0o077
+
+    opened = queue.Queue()
+    monkeypatch.setattr(server, "serve", serve)
+    monkeypatch.setattr(webbrowser, "open", opened.put)
+    write_spots(tmp_path, 1)
+    assert "secret" in run("label", tmp_path).stdout

@@ -27,6 +27,8 @@ from equisvm.cli.messages import plural, relaying_messages
 @click.option("--region", type=options.PATH, metavar="FILE", help="Polygons to count in, and to count by.")
 @options.pixel_size
 @click.option("--seed", default=0, show_default=True, metavar="N", help="The same seed draws the same plots.")
+@options.distinct_photos
+@options.overwrite
 def audit(found: Path, images: tuple[Path, ...], output: Path, **choices: Any) -> None:
     """Draw random plots, whose true counts correct a detector's total.
 

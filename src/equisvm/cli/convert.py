@@ -1,9 +1,11 @@
 """`equisvm convert`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
+from equisvm.cli import options
 from equisvm.cli.data_options import DataOptions, data_options
 from equisvm.cli.messages import plural, say_warnings
 from equisvm.errors import EquisvmError
@@ -15,7 +17,6 @@ from equisvm.io.formats import FORMATS, WRITABLE
 @click.option(
     "-o",
     "--output",
-    "--out",
     required=True,
     type=click.Path(path_type=Path),
     metavar="OUT",
@@ -24,20 +25,23 @@ from equisvm.io.formats import FORMATS, WRITABLE
 @click.option(
     "--to", metavar="FORMAT", help=f"The format, if the extension does not say: {', '.join(WRITABLE)}."
 )
+@options.overwrite
 @data_options
-def convert(data: Path, output: Path, to: str | None, data_options: DataOptions) -> None:
+def convert(data: Path, output: Path, to: str | None, overwrite: bool, data_options: DataOptions) -> None:
     """Write labels in another format.
 
     DATA is a folder or an annotation file. The images are not copied.
     """
-    from equisvm.io.writing import check_output, write_dataset
+    from equisvm.io.writing import LABELS, check_output, files_written, write_dataset
 
     format = check_output(output, to)
     if output.is_file() and data.is_file() and output.samefile(data):
         raise EquisvmError(f"{output} is the file to convert. Choose another name for the output.")
     dataset = data_options.read(data, not_labels=[output])
     _check_labels_survive(data, dataset.format, output, format)
-    say_warnings(write_dataset(dataset, output, format))
+    writer = replace(LABELS, overwrite=overwrite)
+    writer.check(files_written(dataset, output, format))
+    say_warnings(write_dataset(dataset, output, format, writer))
     objects, images = (
         plural(sum(len(image.marks) for image in dataset.images), "object"),
         plural(len(dataset), "image"),

@@ -22,12 +22,13 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="Write one HTML file with the figures and methods.",
 )
-def count(folder: Path, as_json: bool, report: Path | None) -> None:
+@options.overwrite
+def count(folder: Path, as_json: bool, report: Path | None, overwrite: bool) -> None:
     """Give the total and its 95% interval, from an audit that is filled in."""
     import equisvm
 
     with relaying_messages():
-        counts = equisvm.count(folder, report=report)
+        counts = equisvm.count(folder, report=report, overwrite=overwrite)
     if as_json:
         click.echo(json.dumps(_as_json(counts), indent=2))
         return

@@ -9,7 +9,6 @@ from equisvm.cli import options
 from equisvm.cli.detect import detect
 from equisvm.cli.evaluate import evaluate
 from equisvm.cli.train import train
-from equisvm.errors import EquisvmError
 
 _TRAINING_SEEDS = range(3)
 _TEST_SEEDS = range(100, 108)
@@ -24,8 +23,9 @@ _TEST_SEEDS = range(100, 108)
     metavar="DIR",
     help="The folder to fill.",
 )
+@options.overwrite
 @options.jobs
-def demo(out: Path, jobs: int | None) -> None:
+def demo(out: Path, overwrite: bool, jobs: int | None) -> None:
     """Try it all on scenes that are drawn on the spot.
 
     It trains on three scenes, detects in eight others and measures the result. Nothing is downloaded.
@@ -33,15 +33,15 @@ def demo(out: Path, jobs: int | None) -> None:
     from equisvm.demo_scenes import save_scenes
 
     labelled, unseen, model = out / "labelled", out / "test", out / "cars.safetensors"
-    found = out / "found.csv"
-    _check_not_the_users(out, [labelled, unseen, model, found])
-    save_scenes(labelled, _TRAINING_SEEDS)
-    save_scenes(unseen, _TEST_SEEDS)
+    if not overwrite:
+        _check_replaceable(out)
+    save_scenes(labelled, _TRAINING_SEEDS, overwrite)
+    save_scenes(unseen, _TEST_SEEDS, overwrite)
     click.echo(f"Drew cars among things that look like them: {labelled} to learn from, and {unseen}.")
-    threads = [] if jobs is None else ["--jobs", jobs]
-    _run(train, labelled, "-o", model, "--oriented", *threads)
-    _run(detect, model, unseen, "-o", found, "--draw", out / "pictures", *threads)
-    _run(evaluate, model, unseen, "--draw", out / "evaluation", *threads)
+    further = ["--overwrite"] * overwrite + ([] if jobs is None else ["--jobs", str(jobs)])
+    _run(train, labelled, "-o", model, "--oriented", "--keep-examples", *further)
+    _run(detect, model, unseen, "-o", out / "found.csv", "--draw", out / "pictures", *further)
+    _run(evaluate, model, unseen, "--draw", out / "evaluation", *further)
     click.echo(f"\nLook at the pictures in {out / 'pictures'}. Then try:")
     click.echo(f"  equisvm inspect {shlex.quote(str(labelled))}")
     click.echo(f"  equisvm inspect {shlex.quote(str(model))} --draw {shlex.quote(str(out / 'learned'))}")
@@ -49,11 +49,20 @@ def demo(out: Path, jobs: int | None) -> None:
     click.echo(f"  equisvm label {shlex.quote(str(labelled))}")
 
 
-def _check_not_the_users(out: Path, outputs: list[Path]) -> None:
-    """The demo's names are those of the manual's examples, which a user's own files may well have."""
-    taken = [path for path in outputs if path.exists()]
-    if taken and not (out / "labelled" / f"scene-{_TRAINING_SEEDS[0]}.png").exists():
-        raise EquisvmError(f"{taken[0]} is there already, and not from a demo. Give --out a new folder.")
+def _check_replaceable(out: Path) -> None:
+    """Each command would refuse in its turn, but only after the earlier ones had written."""
+    from equisvm.demo_scenes import LABEL, SCENES, TABLE, scene_name
+    from equisvm.detection.drawing.reports import evaluation_names
+    from equisvm.detection.model_file import MODEL
+    from equisvm.io.pictures import PICTURES
+    from equisvm.io.writing import DETECTIONS
+
+    SCENES.check_folder(out / "labelled", [TABLE, *map(scene_name, _TRAINING_SEEDS)])
+    SCENES.check_folder(out / "test", [TABLE, *map(scene_name, _TEST_SEEDS)])
+    MODEL.check_file(out / "cars.safetensors")
+    DETECTIONS.check_file(out / "found.csv")
+    PICTURES.check_folder(out / "pictures", map(scene_name, _TEST_SEEDS))
+    PICTURES.check_folder(out / "evaluation", evaluation_names([LABEL]))
 
 
 def _run(command: click.Command, *arguments: object) -> None:

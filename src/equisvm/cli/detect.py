@@ -1,13 +1,17 @@
 """equisvm detect"""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from equisvm.cli import options
-from equisvm.cli.messages import exit_if_any, plural, relaying_messages
+from equisvm.cli.messages import exit_if_any, plural, relaying_messages, say_aside, say_table
+from equisvm.errors import PassedOverWarning
 from equisvm.io.formats import WRITABLE
+
+if TYPE_CHECKING:
+    from equisvm.detection.search.results import Results
 
 
 @click.command()
@@ -29,6 +33,12 @@ from equisvm.io.formats import WRITABLE
 @click.option("--points", is_flag=True, help="Write the centre of each object, and no box.")
 @click.option("--draw", type=options.PATH, metavar="DIR", help="Draw the detections on the images.")
 @click.option("--counts", type=options.OUTPUT_FILE, metavar="FILE", help="Write a CSV table of counts.")
+@click.option(
+    "--candidates",
+    type=options.OUTPUT_FILE,
+    metavar="FILE",
+    help="Write a CSV with the weak ones too, for an audit.",
+)
 @click.option("--measure", is_flag=True, help="Add each object's area, lengths and brightness.")
 @options.size_in_images
 @options.pixel_size
@@ -37,7 +47,8 @@ from equisvm.io.formats import WRITABLE
 @click.option("--region", type=options.PATH, metavar="FILE", help="Polygons to search in, and to count by.")
 @click.option("--scheduler", metavar="ADDRESS", help="Spread the work over an existing Dask cluster.")
 @click.option("--resume", is_flag=True, help="Go on from where the same command was stopped.")
-@click.option("--overwrite", is_flag=True, help="Replace an output even if it holds labels or corrections.")
+@options.distinct_photos
+@options.overwrite
 @options.jobs
 def detect(model: Path, images: tuple[Path, ...], output: Path, jobs: int | None, **choices: Any) -> None:
     """Find objects in images, folders and mosaics.
@@ -49,14 +60,39 @@ def detect(model: Path, images: tuple[Path, ...], output: Path, jobs: int | None
     from equisvm.io.atomic import check_apart
 
     detector = Detector.load(model, n_jobs=jobs)
-    check_apart({"-o": output, "--counts": choices["counts"]}, {"MODEL": model})
-    with relaying_messages(), showing_progress() as progress:
+    check_apart(
+        {"-o": output, "--counts": choices["counts"], "--candidates": choices["candidates"]}, {"MODEL": model}
+    )
+    with relaying_messages(unless=PassedOverWarning), showing_progress() as progress:
         results = detector.detect_all(images, output, **choices, progress=progress)
-    if results.images:
+    # Standard output may be the file that was just written.
+    _say_counts(results, output, aside=not (output.is_file() or output.is_dir()))
+    _account_for_files(results)
+    exit_if_any(results.errors)
+
+
+def _say_counts(results: "Results", output: Path, aside: bool) -> None:
+    images = plural(len(results.images), "image")
+    if results.overlapping:
+        rows = [
+            [path.as_posix(), *(int((found.labels == name).sum()) for name in results.classes)]
+            for path, found in results.images.items()
+        ]
+        say_table(["image", *results.classes], rows, aside)
+        click.echo(f"Searched {images}, which overlap, so there is no total: {output}", err=aside)
+    elif results.images:
         objects = plural(sum(results.counts.values()), "object")
         if len(results.counts) > 1:
             objects += f" ({', '.join(f'{name} {count:,}' for name, count in results.counts.items())})"
-        line = f"Found {objects} in {plural(len(results.images), 'image')}: {output}"
-        # Standard output may be the file that was just written.
-        click.echo(line, err=not (output.is_file() or output.is_dir()))
-    exit_if_any(results.errors)
+        click.echo(f"Found {objects} in {images}: {output}", err=aside)
+
+
+def _account_for_files(results: "Results") -> None:
+    from equisvm.io.inventory import reasons
+
+    searched, failed, passed_over = len(results.images), len(results.errors), len(results.passed_over)
+    if failed or passed_over:
+        files = plural(searched + failed + passed_over, "file")
+        say_aside(f"Of {files}, {searched:,} searched, {passed_over:,} passed over and {failed:,} failed.")
+    for line in reasons(results.passed_over):
+        say_aside(f"Passed over {line}")

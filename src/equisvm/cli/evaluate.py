@@ -1,6 +1,7 @@
 """equisvm evaluate"""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -25,6 +26,7 @@ from equisvm.cli.summaries import say_evaluation
 @click.option(
     "--draw", type=options.PATH, metavar="DIR", help="Draw the precision-recall curve and the worst mistakes."
 )
+@options.overwrite
 @options.jobs
 @data_options
 def evaluate(
@@ -37,6 +39,7 @@ def evaluate(
     region: Path | None,
     as_json: bool,
     draw: Path | None,
+    overwrite: bool,
     jobs: int | None,
     data_options: DataOptions,
 ) -> None:
@@ -46,19 +49,19 @@ def evaluate(
     """
     from equisvm.cli.progress import showing_progress
     from equisvm.detection.data.annotated import from_dataset
-    from equisvm.detection.drawing.reports import draw_evaluation
+    from equisvm.detection.drawing.reports import draw_evaluation, evaluation_names
     from equisvm.detection.evaluation.evaluate import evaluate_on
     from equisvm.detection.model_file import load_model
     from equisvm.detection.search.job import Job
     from equisvm.detection.search.plan import Request, check_threshold
     from equisvm.detection.search.workers import Threads
-    from equisvm.io.atomic import check_writable
     from equisvm.io.images.scale import ObjectSize, parse_pixel_size
+    from equisvm.io.pictures import PICTURES
 
     check_threshold(threshold)
+    model, writer = load_model(model_path), replace(PICTURES, overwrite=overwrite)
     if draw:
-        check_writable(draw, folder=True)
-    model = load_model(model_path)
+        writer.check_folder(draw, evaluation_names(model.classes))
     request = Request(
         0.0, ObjectSize.parse(object_size), options.read_regions(region), parse_pixel_size(pixel_size), None
     )
@@ -73,5 +76,5 @@ def evaluate(
     else:
         say_evaluation(evaluation.describe(), threshold)
     if draw:
-        draw_evaluation(evaluation, model, draw)
+        draw_evaluation(evaluation, model, draw, writer)
     exit_if_any(job.faults)

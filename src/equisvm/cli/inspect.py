@@ -1,13 +1,20 @@
 """equisvm inspect"""
 
 import json
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from equisvm.cli import options
 from equisvm.cli.data_options import DataOptions, data_options
+from equisvm.cli.messages import say_aside
 from equisvm.cli.summaries import say_dataset, say_model
+
+if TYPE_CHECKING:
+    from equisvm.io.dataset import Dataset
+    from equisvm.io.replacing import Writer
 
 
 @click.command()
@@ -19,24 +26,27 @@ from equisvm.cli.summaries import say_dataset, say_model
     metavar="DIR",
     help="Draw the labels on their images, or a model's templates and what it selected.",
 )
+@options.overwrite
 @options.jobs
 @data_options
 def inspect(
-    path: Path, as_json: bool, draw: Path | None, jobs: int | None, data_options: DataOptions
+    path: Path, as_json: bool, draw: Path | None, overwrite: bool, jobs: int | None, data_options: DataOptions
 ) -> None:
     """Show what labelled data or a model holds."""
     from equisvm.detection.model_file import is_model_file
     from equisvm.io.atomic import check_writable
+    from equisvm.io.pictures import PICTURES
 
     if draw:
         check_writable(draw, folder=True)
+    writer = replace(PICTURES, overwrite=overwrite)
     if is_model_file(path):
-        _inspect_model(path, as_json, draw)
+        _inspect_model(path, as_json, draw, writer)
     else:
-        _inspect_data(path, as_json, draw, jobs, data_options)
+        _inspect_data(data_options.read(path, warn=False), as_json, draw, writer, jobs)
 
 
-def _inspect_model(path: Path, as_json: bool, draw: Path | None) -> None:
+def _inspect_model(path: Path, as_json: bool, draw: Path | None, writer: "Writer") -> None:
     from equisvm.detection import model_file
 
     model = model_file.load_model(path)
@@ -48,18 +58,22 @@ def _inspect_model(path: Path, as_json: bool, draw: Path | None) -> None:
     if draw:
         from equisvm.detection.drawing.reports import draw_model
 
-        draw_model(model, draw)
+        draw_model(model, draw, writer)
+        if not model.has_examples:
+            say_aside(
+                "The model holds no crops of its training images. To draw those, train with --keep-examples."
+            )
 
 
 def _inspect_data(
-    path: Path, as_json: bool, draw: Path | None, jobs: int | None, data_options: DataOptions
+    dataset: "Dataset", as_json: bool, draw: Path | None, writer: "Writer", jobs: int | None
 ) -> None:
     from equisvm.cli.progress import showing_progress
-    from equisvm.detection.drawing.files import picture_paths
     from equisvm.detection.drawing.overlay import Overlay
     from equisvm.io.summary import describe_dataset
 
-    dataset = data_options.read(path, warn=False)
+    if draw:
+        Overlay(dataset).check(draw, writer)
     if as_json:
         click.echo(json.dumps(describe_dataset(dataset), indent=2))
     else:
@@ -68,6 +82,4 @@ def _inspect_data(
             click.echo(line)
     if draw:
         with showing_progress() as progress:
-            Overlay(dataset).save(
-                picture_paths(draw, [image.path for image in dataset.images]), jobs, progress
-            )
+            Overlay(dataset).save(draw, writer, jobs, progress)

@@ -38,8 +38,8 @@ class _Aside(logging.Handler):
 
 
 @contextmanager
-def relaying_messages() -> Iterator[None]:
-    """Print what the library logs as it comes, and its warnings at the end."""
+def relaying_messages(unless: type[Warning] | None = None) -> Iterator[None]:
+    """Print what the library logs as it comes, and its warnings at the end, but for those of one kind."""
     log, handler = logging.getLogger("equisvm"), _Aside()
     log.setLevel(logging.INFO)
     log.addHandler(handler)
@@ -48,7 +48,7 @@ def relaying_messages() -> Iterator[None]:
             yield
     finally:
         log.removeHandler(handler)
-    say_warnings([str(each.message) for each in caught or ()])
+    say_warnings([str(each.message) for each in caught or () if each.category is not unless])
 
 
 def say_aside(message: str) -> None:
@@ -56,12 +56,12 @@ def say_aside(message: str) -> None:
     click.echo(" ".join(message.splitlines()), file=sys.stderr)
 
 
-def say_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def say_table(header: Sequence[str], rows: Sequence[Sequence[object]], aside: bool = False) -> None:
     """The first column is aligned left, and the others right."""
     lines = [[_cell(value) for value in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for name, *cells in lines:
-        click.echo("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]))
+        click.echo("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]), err=aside)
 
 
 def _cell(value: object) -> str:

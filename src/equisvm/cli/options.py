@@ -27,6 +27,16 @@ class _OutputFile(click.Path):
 OUTPUT_FILE = _OutputFile(path_type=Path, readable=False)
 
 jobs = click.option("--jobs", type=int, metavar="N", help="Threads to use.  [default: one for each core]")
+overwrite = click.option(
+    "--overwrite",
+    is_flag=True,
+    help="Replace files even if equisvm did not write them, or they were changed.",
+)
+distinct_photos = click.option(
+    "--distinct-photos",
+    is_flag=True,
+    help="The photographs show different things, though taken close together.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 ignore = click.option(
     "--ignore",

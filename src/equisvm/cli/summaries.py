@@ -57,6 +57,8 @@ def say_model(model: "Model", facts: dict[str, Any]) -> None:
             f"Their resolution was {model.metres_per_pixel / units.metres:.3g} {units.length} a pixel."
         )
     say_training(facts)
+    for warning in facts["warnings"]:
+        click.echo(f"Warning: {warning}")
     _say_facts("options", facts["options"])
     for name, own in facts["classes"].items():
         _say_facts(name, {key: value for key, value in own.items() if key != "training"})

@@ -1,6 +1,7 @@
 """equisvm train"""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 @click.option("--oriented", is_flag=True, help="Give rotated boxes, even from upright labels.")
 @click.option("--outlines", is_flag=True, help="Give each object's outline, from polygons or masks.")
 @click.option("--partly-labelled", is_flag=True, help="Only some of the objects in an image are labelled.")
+@click.option("--fully-labelled", is_flag=True, help="All of them are, even where it looks otherwise.")
 @click.option(
     "--object-size",
     metavar="SIZE",
@@ -65,6 +67,8 @@ if TYPE_CHECKING:
 @click.option(
     "--seed", type=int, default=0, metavar="N", help="The same seed gives the same model.  [default: 0]"
 )
+@click.option("--keep-examples", is_flag=True, help="Keep crops of the training images, for inspect --draw.")
+@options.overwrite
 @options.jobs
 @data_options
 def train(
@@ -72,6 +76,7 @@ def train(
     output: Path,
     region: Path | None,
     no_mirror: bool,
+    overwrite: bool,
     jobs: int | None,
     data_options: DataOptions,
     **choices: Any,
@@ -84,15 +89,16 @@ def train(
     from equisvm import Detector
     from equisvm.cli.progress import showing_progress
     from equisvm.cli.summaries import say_training
-    from equisvm.io.atomic import check_apart, check_writable
+    from equisvm.detection.model_file import MODEL
+    from equisvm.io.atomic import check_apart
 
     detector = Detector(**choices, mirror=not no_mirror, n_jobs=jobs)
     check_apart({"-o": output}, {"DATA": data, "--region": region, "--only": data_options.only})
-    check_writable(output)
     dataset = data_options.read(data, not_labels=(region, output))
     check_apart({"-o": output}, {}, [image.path for image in dataset.images])
+    replace(MODEL, overwrite=overwrite).check_file(output)
     with relaying_messages(), showing_progress() as progress:
-        detector.fit(dataset, region=region, progress=progress).save(output)
+        detector.fit(dataset, region=region, progress=progress).save(output, overwrite=overwrite)
     _draw_forgotten(detector, output)
     facts = detector.describe()
     say_training(facts)
@@ -102,10 +108,9 @@ def train(
 
 
 def _draw_forgotten(detector: "Detector", model_path: Path) -> None:
-    from equisvm.detection.drawing.files import is_our_picture
+    from equisvm.io.pictures import PICTURES
 
     path = model_path.with_name(f"{model_path.stem}-forgotten.png")
-    if is_our_picture(path):
-        path.unlink()
+    PICTURES.remove([path])  # It would be out of date.
     if model_path.is_file() and not path.exists() and detector.draw_forgotten(path):
         say_aside(f"The places that look like forgotten labels are drawn in {path}.")

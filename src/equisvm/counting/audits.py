@@ -3,7 +3,8 @@
 import hashlib
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from itertools import groupby
@@ -11,25 +12,30 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from filelock import FileLock
 
 from equisvm.counting import store, table
 from equisvm.counting.config import PLOTS, Interval
 from equisvm.counting.design import Design
 from equisvm.counting.estimator import Total, estimate, unfairness
 from equisvm.counting.frame import Frame
-from equisvm.counting.gathering import gather, searched_images
+from equisvm.counting.gathering import gather
 from equisvm.counting.pictures import plot_picture, raster_of
 from equisvm.counting.plot_size import default_frame
 from equisvm.counting.survey import Survey
-from equisvm.detection.drawing.files import save_picture
 from equisvm.detection.search.plan import check_threshold
 from equisvm.errors import EquisvmError, EquisvmWarning
 from equisvm.io.atomic import check_writable, whole_file, whole_folder
 from equisvm.io.images.scale import ObjectSize, parse_pixel_size
+from equisvm.io.inventory import take_inventory, warnings_of
+from equisvm.io.photographs import describe_overlap, overlapping_photographs
+from equisvm.io.pictures import write_picture
 from equisvm.io.regions import Regions
+from equisvm.io.replacing import Writer, provenance_of
 
 PathLike = str | os.PathLike[str]
 _MOST_PLOTS = 5000
+_PLOT_PICTURES, _REPORT = Writer("an audit's picture"), Writer("a report")
 
 
 @dataclass(frozen=True)
@@ -69,27 +75,37 @@ class Audit:
         survey, design, facts = store.load(folder)
         return cls(folder, survey, design, facts, *table.read_counts(folder / table.NAME, survey, design))
 
+    @classmethod
+    @contextmanager
+    def editing(cls, folder: Path) -> Iterator[Self]:
+        """The audit as it is once no other writer has it."""
+        with _lock(folder):
+            yield cls.open(folder)
+
     def picture_path(self, number: int) -> Path:
         return Path("pictures", f"plot-{number + 1:03}.png")
 
-    def with_more(self, plots: int, seed: int) -> Self:
+    def with_more(self, plots: int, seed: int, overwrite: bool = False) -> Self:
         """Draw them, and write the folder anew with what was filled in."""
         design, before = self.design.with_more(plots, seed), len(self.design.drawn)
-        counts = np.pad(self.counts, ((0, 0), (0, len(design.drawn) - before)), constant_values=np.nan)
-        facts = self.facts | {"seeds": [*self.facts["seeds"], seed]}
-        with whole_folder(self.folder) as draft:
-            numbers = sorted(
-                range(before, len(design.drawn)), key=lambda number: design.image[design.drawn[number]]
-            )
-            for image, own in groupby(numbers, key=lambda number: design.image[design.drawn[number]]):
+        numbers, image_of = range(before, len(design.drawn)), design.image[design.drawn]
+        writer = replace(_PLOT_PICTURES, overwrite=overwrite)
+        writer.check_folder(self.folder, map(self.picture_path, numbers))
+        with writer.folder(self.folder) as draft:
+            for image, own in groupby(sorted(numbers, key=image_of.__getitem__), key=image_of.__getitem__):
                 raster = raster_of(self.survey, int(image))
                 for number in own:
-                    save_picture(
+                    write_picture(
                         draft / self.picture_path(number), plot_picture(self.survey, design, number, raster)
                     )
+        # A spreadsheet takes no lock, and may have saved while the pictures were drawn.
+        latest = self.open(self.folder) if before else self
+        counts = np.pad(latest.counts, ((0, 0), (0, len(numbers))), constant_values=np.nan)
+        facts = self.facts | {"seeds": [*self.facts["seeds"], seed]}
+        with whole_folder(self.folder) as draft:
             (draft / store.NAME).write_bytes(store.to_bytes(self.folder, self.survey, design, facts))
-            table.write_counts(draft / table.NAME, self.survey, design, counts, self.remarks)
-        return replace(self, design=design, facts=facts, counts=counts)
+            table.write_counts(draft / table.NAME, self.survey, design, counts, latest.remarks)
+        return replace(self, remarks=latest.remarks, design=design, facts=facts, counts=counts)
 
     def fill_in(self, number: int, counts: Sequence[float]) -> None:
         self.counts[:, number] = counts
@@ -140,6 +156,8 @@ def audit(
     region: PathLike | None = None,
     pixel_size: str | None = None,
     seed: int = 0,
+    distinct_photos: bool = False,
+    overwrite: bool = False,
 ) -> int:
     """Draw random plots to check, as ``equisvm audit`` does. The keywords are its options.
 
@@ -162,41 +180,36 @@ def audit(
         raise EquisvmError(f"--plots is a number from 1 to {_MOST_PLOTS:,}, and --seed a number from 0.")
     size, scale, folder = ObjectSize.parse(plot_size), parse_pixel_size(pixel_size), Path(folder)
     check_writable(folder, folder=True)
-    earlier = Audit.open(folder) if (folder / store.NAME).exists() else None
-    if earlier is None and (folder / table.NAME).exists():
-        raise EquisvmError(
-            f"{folder / table.NAME} is there already, and its {store.NAME} is not. Choose another folder."
+    inventory = take_inventory([images] if isinstance(images, str | os.PathLike) else images)
+    if not distinct_photos and (overlapping := overlapping_photographs(inventory.images)):
+        raise EquisvmError(describe_overlap(overlapping))
+    names = [classes] if isinstance(classes, str) else classes
+    regions = None if region is None else Regions(region)
+    survey, notes = gather(Path(found), inventory.images, float(threshold), names, regions, scale)
+    frame = default_frame(survey) if size is None else _frame_of(survey, size)
+    facts = {
+        "version": version("equisvm"),
+        "detections": Path(found).name,
+        "region": region and Path(region).name,
+        "plot_size": size and str(size),
+        "pixel_size": pixel_size,
+        "seeds": [],
+        "warnings": provenance_of(Path(found)).get("warnings", []),
+    }
+    with _lock(folder):
+        earlier = _to_add_to(folder, survey, size, overwrite)
+        start = earlier or Audit(
+            folder, survey, Design.of(frame), facts, np.empty((len(survey.classes), 0)), {}
         )
-    paths = searched_images(
-        [Path(images)] if isinstance(images, str | os.PathLike) else list(map(Path, images))
-    )
-    names, regions = (
-        [classes] if isinstance(classes, str) else classes,
-        None if region is None else Regions(region),
-    )
-    survey, notes = gather(Path(found), paths, float(threshold), names, regions, scale)
-    if earlier is not None:
-        _check_same(earlier, survey, size)
-    else:
-        frame = default_frame(survey) if size is None else _frame_of(survey, size)
-        facts = {
-            "version": version("equisvm"),
-            "detections": Path(found).name,
-            "region": region and Path(region).name,
-            "plot_size": size and str(size),
-            "pixel_size": pixel_size,
-            "seeds": [],
-            "warnings": [note for note in notes if "photographs overlap" in note],
-        }
-        earlier = Audit(folder, survey, Design.of(frame), facts, np.empty((len(survey.classes), 0)), {})
-    if len(earlier.design.drawn) == len(earlier.design.weights):
-        raise EquisvmError(f"every plot of the survey is in {folder} already, so its count is exact.")
-    drawn = len(earlier.with_more(plots, seed).design.drawn)
-    _warn(notes)
+        if len(start.design.drawn) == len(start.design.weights):
+            raise EquisvmError(f"every plot of the survey is in {folder} already, so its count is exact.")
+        drawn = len(start.with_more(plots, seed, overwrite).design.drawn)
+        _PLOT_PICTURES.remove(folder / start.picture_path(number) for number in range(drawn, _MOST_PLOTS))
+    _warn(notes + warnings_of(inventory.passed_over))
     return drawn
 
 
-def count(folder: PathLike, *, report: PathLike | None = None) -> Counts:
+def count(folder: PathLike, *, report: PathLike | None = None, overwrite: bool = False) -> Counts:
     """The totals and their intervals from an audit that is filled in, as ``equisvm count`` gives them.
 
     Parameters
@@ -205,16 +218,21 @@ def count(folder: PathLike, *, report: PathLike | None = None) -> Counts:
         That of the audit.
     report : path, optional
         An HTML file to write.
+    overwrite : bool
+        Replace that file even if it is not a report as equisvm wrote it.
     """
     notes: list[str] = []
     opened = Audit.open(Path(folder))
     if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
         raise EquisvmError(f"{report}: the report is a web page. End its name with .html.")
+    writer = replace(_REPORT, overwrite=overwrite)
+    if report is not None:
+        writer.check_file(Path(report))
     counts = opened.count(notes)
     if report is not None:
         from equisvm.counting.report import page_of
 
-        with whole_file(report) as draft:
+        with writer.file(report) as draft:
             draft.write_text(page_of(opened, counts, notes), encoding="utf-8", errors="replace")
     _warn(notes)
     return counts
@@ -225,17 +243,40 @@ def _frame_of(survey: Survey, size: ObjectSize) -> Frame:
     return Frame(survey, np.rint(np.clip(sides, 1, 1e9)).astype(np.int64).repeat(2).reshape(-1, 2))
 
 
-def _check_same(earlier: Audit, survey: Survey, size: ObjectSize | None) -> None:
-    def digest(own: Survey) -> tuple[object, ...]:
-        arrays = (own.found.label, own.found.xyxy, own.is_detected, own.searched, own.sizes)
-        return own.classes, own.polygons, hashlib.sha256(b"".join(each.tobytes() for each in arrays)).digest()
+def _lock(folder: Path) -> FileLock:
+    folder.mkdir(parents=True, exist_ok=True)
+    return FileLock(folder / ".equisvm-audit.lock")
 
-    if digest(earlier.survey) != digest(survey) or (size and str(size) != earlier.facts["plot_size"]):
-        raise EquisvmError(
-            f"{earlier.folder} is an audit of other detections, images or options. Plots can be added "
-            "only to "
-            "the same: give the command as it was, or choose another folder."
-        )
+
+def _to_add_to(folder: Path, survey: Survey, size: ObjectSize | None, overwrite: bool) -> Audit | None:
+    """The folder's audit if it is of this survey. Its counts are then kept, even with `overwrite`."""
+    if (folder / store.NAME).exists():
+        try:
+            stored, _, facts = store.load(folder)
+        except EquisvmError:
+            if overwrite:
+                return None
+            raise
+        if _digest(stored) == _digest(survey) and (not size or str(size) == facts["plot_size"]):
+            earlier = Audit.open(folder)
+            return replace(earlier, survey=replace(earlier.survey, images=survey.images))
+        fault = f"{folder} is an audit of other detections, images or options, so no plots can be added."
+    elif (folder / table.NAME).exists():
+        fault = f"{folder / table.NAME} is there already, and its {store.NAME} is not."
+    else:
+        return None
+    if not overwrite:
+        raise EquisvmError(f"{fault} Choose another folder, or give --overwrite to replace it.")
+    return None
+
+
+def _digest(survey: Survey) -> tuple[object, ...]:
+    arrays = (survey.found.label, survey.found.xyxy, survey.is_detected, survey.searched, survey.sizes)
+    return (
+        survey.classes,
+        survey.polygons,
+        hashlib.sha256(b"".join(each.tobytes() for each in arrays)).digest(),
+    )
 
 
 def _warn(notes: list[str]) -> None:

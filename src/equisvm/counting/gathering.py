@@ -6,22 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from equisvm.counting.survey import Found, Image, Survey
-from equisvm.detection.drawing.files import is_our_picture
 from equisvm.detection.geometry import coverage
 from equisvm.errors import EquisvmError
 from equisvm.io.dataset import Dataset, LabelledImage, some_of
 from equisvm.io.fields import NO_CLASS
-from equisvm.io.folders import find_images
 from equisvm.io.footprints import Footprint, Footprints
 from equisvm.io.images.raster import open_header
 from equisvm.io.images.scale import metres_per_pixel
-from equisvm.io.photographs import overlap_warnings
+from equisvm.io.naming import shareable_names
 from equisvm.io.reading import read_without
 from equisvm.io.regions import Regions
-
-
-def searched_images(paths: Sequence[Path]) -> list[Path]:
-    return [path for path in find_images(paths) if path in paths or not is_our_picture(path)]
 
 
 def gather(
@@ -36,7 +30,7 @@ def gather(
     dataset = read_without(found, [regions.path] if regions else [], among=paths)
     by_path = {image.path.resolve(): image for image in dataset.images}
     labelled = [by_path.pop(path.resolve(), None) for path in paths]
-    notes = dataset.warnings() + overlap_warnings(paths)
+    notes = dataset.warnings()
     if others := [image.name for image in by_path.values() if image.marks]:
         if not any(labelled):
             raise EquisvmError(
@@ -47,11 +41,9 @@ def gather(
         )
     names = _classes(dataset, classes)
     images = []
-    for path in paths:
+    for path, name in zip(paths, shareable_names(paths), strict=True):
         header = open_header(path)
-        images.append(
-            Image(path, path.as_posix(), header.width, header.height, metres_per_pixel(header, scale))
-        )
+        images.append(Image(path, name, header.width, header.height, metres_per_pixel(header, scale)))
     return _survey(
         images, [_found(k, each, names) for k, each in enumerate(labelled)], names, threshold, regions
     ), notes

@@ -14,20 +14,18 @@ from equisvm.counting.survey import Found, Image, Survey
 from equisvm.errors import EquisvmError
 from equisvm.io import archives
 from equisvm.io.folders import absolute, relative_name
+from equisvm.io.naming import shareable_names
 
 NAME = "design.safetensors"
-VERSION = 1
+VERSION = 2
 _COLUMNS = ("image", "label", "score", "xyxy")
 
 
 def to_bytes(folder: Path, survey: Survey, design: Design, facts: dict[str, Any]) -> bytes:
-    """Each image is named twice, so that it is found after the audit, or the two together, have moved."""
+    """Images are named from the audit's folder, so that the two can be moved and shared together."""
     images = [
-        asdict(image)
-        | {
-            "path": str(absolute(image.path)),
-            "relative": relative_name(absolute(image.path), absolute(folder)),
-        }
+        {name: value for name, value in asdict(image).items() if name != "path"}
+        | {"relative": _way_to(image, folder)}
         for image in survey.images
     ]
     stated = {name: getattr(survey, name) for name in ("classes", "threshold", "polygons", "zones")}
@@ -59,7 +57,7 @@ def load(folder: Path) -> tuple[Survey, Design, dict[str, Any]]:
         measures = {name: arrays[f"measure.{k}"] for k, name in enumerate(described["measures"])}
         found = replace(Found(*(arrays[f"found.{name}"] for name in _COLUMNS)), measures=measures)  # type: ignore[arg-type]
         survey = Survey(
-            tuple(_image(folder, **image) for image in described["images"]),
+            _images(folder, described["images"]),
             tuple(described["classes"]),
             described["threshold"],
             tuple(described["polygons"]),
@@ -80,6 +78,17 @@ def load(folder: Path) -> tuple[Survey, Design, dict[str, Any]]:
         raise EquisvmError(f"{path} is cut off or damaged. Copy it again.") from error
 
 
-def _image(folder: Path, path: str, relative: str, **others: Any) -> Image:
-    beside = absolute(folder / relative)
-    return Image(beside if archives.is_file(beside) else Path(path), **others)
+def _way_to(image: Image, folder: Path) -> str:
+    way = relative_name(absolute(image.path), absolute(folder))
+    return image.name if Path(way).is_absolute() else way  # On Windows there is no way to another drive.
+
+
+def _images(folder: Path, entries: list[dict[str, Any]]) -> tuple[Image, ...]:
+    """An audit that has moved alone looks from the working folder, or where format 1 says that they were."""
+    names = shareable_names([Path(entry["name"]) for entry in entries])
+    images = []
+    for entry, name in zip(entries, names, strict=True):
+        beside = absolute(folder / entry["relative"])
+        path = beside if archives.is_file(beside) else Path(entry.get("path", name))
+        images.append(Image(path, name, entry["width"], entry["height"], entry["metres_per_pixel"]))
+    return tuple(images)

@@ -14,7 +14,7 @@ from equisvm.io.images.scale import Units
 class Image:
     path: Path
     name: str
-    """The path as it was given."""
+    """The path as it was given, without the folders above all the images if that was absolute."""
     width: int
     height: int
     metres_per_pixel: float | None = None

@@ -264,6 +264,15 @@ class Novelty:
     FAR = 2.0  # Hardly an image of the same survey lies farther.
 
 
+class Unlabelled:
+    WIDEST_GAP = 3.0  # In lengths. The usual gap between labels is the unit of the next three.
+    REACH, LINK, FAR = 0.6, 3.0, 3.0  # The ground that a label vouches for: around it, and to its neighbours.
+    NEIGHBOURS = 4
+    PERCENTILE = 30  # Of the labelled objects' margins. An unlabelled one must reach it to be evidence.
+    FEWEST, SHARE = 3, 0.2  # Fewer of those, or a smaller share of the labels, may be look-alikes.
+    BLOCK = 10.0  # In lengths. Ground this near to an unlabelled object may hold more that were missed.
+
+
 class Forgotten:
     MOST_SHOWN = 24  # What a user will look through.
     PERCENTILES, LEAST_MARGIN = (35, 70), -0.3  # A suspect scores as the middling labelled objects do.

@@ -11,17 +11,19 @@ from equisvm.detection import model_file
 from equisvm.detection.data import annotated
 from equisvm.detection.detections import Detections
 from equisvm.detection.drawing.close_ups import sheet_of_close_ups
-from equisvm.detection.drawing.files import save_picture
 from equisvm.detection.model import Model
 from equisvm.detection.options import Options
 from equisvm.detection.search.job import Job
 from equisvm.detection.search.plan import Request
-from equisvm.detection.search.run import Results, Run
+from equisvm.detection.search.results import Results
+from equisvm.detection.search.run import Run
 from equisvm.detection.search.workers import Threads
-from equisvm.errors import EquisvmError, EquisvmWarning
+from equisvm.errors import EquisvmError, EquisvmWarning, PassedOverWarning
 from equisvm.io.dataset import Dataset, some_of
 from equisvm.io.images.bands import Bands, parse_bands
 from equisvm.io.images.scale import ObjectSize, parse_pixel_size
+from equisvm.io.inventory import warnings_of
+from equisvm.io.pictures import PICTURES, write_picture
 from equisvm.io.regions import Regions
 
 
@@ -44,6 +46,8 @@ class Detector:
         ``"resnet18"``, or a folder with its weights: pretrained features beside the usual ones.
     partly_labelled : bool
         Only some of the objects are labelled, so what looks like one is not taken for background.
+    fully_labelled : bool
+        Every object is labelled, so even ground that looks full of them is background.
     object_size : float or str, optional
         The length of an object that is labelled with a point: pixels, or metres as in ``"4.5m"``. By
         default it is estimated from the images.
@@ -62,6 +66,8 @@ class Detector:
     method : {"auto", "template", "heatmap"}
         Templates suit rigid objects, and a map of centres on pretrained features suits living ones. By
         default the map is added to the templates unless they do well on held-out objects.
+    keep_examples : bool
+        Keep small crops of the training images in the model, for ``equisvm inspect --draw``.
     seed : int
         The same seed gives the same model, whatever the number of threads.
     n_jobs : int, optional
@@ -77,6 +83,7 @@ class Detector:
         oriented: bool = False,
         backbone: str | os.PathLike[str] | None = None,
         partly_labelled: bool = False,
+        fully_labelled: bool = False,
         object_size: float | str | None = None,
         max_rotation: float = 180.0,
         mirror: bool = True,
@@ -85,6 +92,7 @@ class Detector:
         outlines: bool = False,
         pixel_size: str | None = None,
         method: str = "auto",
+        keep_examples: bool = False,
         seed: int = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -95,6 +103,7 @@ class Detector:
             oriented=oriented,
             backbone=None if backbone is None else os.fspath(backbone),
             partly_labelled=partly_labelled,
+            fully_labelled=fully_labelled,
             object_size=object_size,
             max_rotation=float(max_rotation),
             mirror=mirror,
@@ -102,6 +111,7 @@ class Detector:
             bands=_bands(bands),
             outlines=outlines,
             pixel_size=pixel_size,
+            keep_examples=keep_examples,
             seed=seed,
             method=str(method).lower(),
         )
@@ -156,11 +166,12 @@ class Detector:
         _warn(training.notes)
         return self
 
-    def draw_forgotten(self, path: str | os.PathLike[str]) -> bool:
+    def draw_forgotten(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> bool:
         """Draw the places that looked like forgotten labels to the last `fit`, and say if there were any."""
         if self._forgotten:
             sheet = sheet_of_close_ups("Forgotten labels?", self._forgotten, self._options.bands)
-            save_picture(Path(path), sheet)
+            with replace(PICTURES, overwrite=overwrite).file(path) as draft:
+                write_picture(draft, sheet)
         return bool(self._forgotten)
 
     def detect(
@@ -215,10 +226,12 @@ class Detector:
         region: str | os.PathLike[str] | None = None,
         to: str | None = None,
         counts: str | os.PathLike[str] | None = None,
+        candidates: str | os.PathLike[str] | None = None,
         draw: str | os.PathLike[str] | None = None,
         scheduler: str | None = None,
         resume: bool = False,
         points: bool = False,
+        distinct_photos: bool = False,
         overwrite: bool = False,
         measure: bool = False,
         pixel_size: str | None = None,
@@ -243,11 +256,13 @@ class Detector:
         results
             ``results.images`` maps the path of each image to its `Detections`, and ``results.counts`` each
             class to its total. An image that cannot be searched is in neither: ``results.errors`` has an
-            `EquisvmError` for each.
+            `EquisvmError` for each. ``results.passed_over`` says why each other file that may be an image was
+            not searched. Where photographs overlap there is no total: ``results.overlapping`` lists them, and
+            ``results.counts`` raises an `EquisvmError`.
         """
         request = _request(threshold, object_size, region, pixel_size, project, measure)
         paths = [Path(images)] if isinstance(images, str | os.PathLike) else list(map(Path, images))
-        files = {"output": output, "counts": counts, "draw": draw, "region": region}
+        files = {"output": output, "counts": counts, "candidates": candidates, "draw": draw, "region": region}
         run = Run(
             self._reading(bands),
             request,
@@ -256,6 +271,7 @@ class Detector:
             scheduler=scheduler,
             resume=resume,
             points=points,
+            distinct_photos=distinct_photos,
             overwrite=overwrite,
             n_jobs=self._n_jobs,
             progress=progress or _silent,
@@ -264,15 +280,19 @@ class Detector:
         notes: list[str] = []
         results = run.run(notes)
         _warn(notes)
+        _warn(warnings_of(results.passed_over), PassedOverWarning)
         return results
 
     def describe(self) -> dict[str, Any]:
         """The classes, and how they were trained: what ``equisvm inspect MODEL --json`` prints."""
         return model_file.describe(self._trained())
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one safetensors file, whole or not at all. Every later release opens it."""
-        model_file.save_model(self._trained(), path)
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write one safetensors file, whole or not at all. Every later release opens it.
+
+        Without `overwrite`, it replaces no file but a model that equisvm saved there.
+        """
+        model_file.save_model(self._trained(), path, overwrite)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, n_jobs: int | None = None) -> Self:
@@ -340,6 +360,6 @@ def _silent(step: str, share: float) -> None:
     pass
 
 
-def _warn(notes: list[str]) -> None:
+def _warn(notes: list[str], category: type[Warning] = EquisvmWarning) -> None:
     for note in notes:
-        warnings.warn(note, EquisvmWarning, stacklevel=3)
+        warnings.warn(note, category, stacklevel=3)

@@ -24,7 +24,11 @@ from equisvm.detection.stages.suppress import as_points, suppress
 from equisvm.features.resnet import ResNet
 from equisvm.io.images.values import ValueMapping
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+WITHOUT_NETWORK = (
+    "the model was trained without its pretrained network, which could not be downloaded. It finds fewer "
+    "plants and other objects that are told by their texture. Train it again with the internet."
+)
 
 
 @dataclass(frozen=True)
@@ -195,6 +199,23 @@ class Model:
     def typical_length(self) -> float:
         """In pixels, of the class with the most labels. An object size speaks of that class."""
         return self.classes[max(self.summaries, key=lambda name: self.summaries[name].objects)].typical_length
+
+    @property
+    def lacks_network(self) -> bool:
+        """Whether it was meant to use the pretrained network, and was trained when that could not be had."""
+        return any(own.heatmap and not own.heatmap.descriptor.network for own in self.classes.values())
+
+    @property
+    def has_examples(self) -> bool:
+        return any(len(own.selected_copies) for own in self.classes.values())
+
+    def warnings(self) -> list[str]:
+        poor = [f"'{name}': {own.warning}" for name, own in self.summaries.items() if own.warning]
+        return poor + [WITHOUT_NETWORK] * self.lacks_network
+
+    def provenance(self) -> dict[str, Any]:
+        """What a report on its detections should know."""
+        return {"warnings": self.warnings()}
 
     def prepare(self) -> None:
         """Load whatever is not in the model's file, so that its absence shows before the work starts."""

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,10 @@ from equisvm.detection.options import Options
 from equisvm.detection.stored_state import Arrays
 from equisvm.errors import EquisvmError
 from equisvm.features.resnet import ResNet
-from equisvm.io.atomic import whole_file
 from equisvm.io.images.values import ValueMapping
+from equisvm.io.replacing import Writer
 
+MODEL = Writer("a model")
 _PROGRAM = "equisvm"
 _LENGTH_BYTES = 8
 _LONGEST_HEADER = 100_000_000
@@ -28,9 +29,9 @@ _DAMAGED = "is cut off or damaged. Copy it again, or train again."
 _MISFITS = (SafetensorError, LookupError, TypeError, ValueError, AttributeError, RecursionError)
 
 
-def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+def save_model(model: Model, path: str | os.PathLike[str], overwrite: bool = False) -> None:
     content = to_bytes(model)
-    with whole_file(path) as draft:
+    with replace(MODEL, overwrite=overwrite).file(path) as draft:
         draft.write_bytes(content)
 
 
@@ -40,8 +41,9 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         raise EquisvmError(f"{path} is a folder, not a model. The model is the file that train wrote.")
     try:
         # Another program's file may be huge, so its header is judged before the rest is read.
-        read = _from_format_1 if _version(path) == 1 else from_bytes
-        return read(path.read_bytes())
+        version = _version(path)
+        read = _from_format_1 if version == 1 else from_bytes
+        return replace(read(path.read_bytes()), format_version=version)
     except OSError as error:
         raise EquisvmError(f"{path} cannot be read: {error.strerror or error}.") from error
     except _Refusal as error:
@@ -63,6 +65,7 @@ def describe(model: Model) -> dict[str, Any]:
     }
     estimates = {name: {"f1": own.f1, "usable": own.usable} for name, own in model.summaries.items()}
     facts = {"format_version": model.format_version, "classes": classes, "estimates": estimates}
+    facts["warnings"] = model.warnings()
     return json.loads(_as_json(facts | _common_facts(model)))
 
 
@@ -108,11 +111,13 @@ class _Refusal(Exception):
 
 
 def _common_facts(model: Model) -> dict[str, Any]:
+    backbone = model.options.backbone
     return {
         "images": model.images,
         "known_classes": model.known_classes,
         "metres_per_pixel": model.metres_per_pixel,
-        "options": asdict(model.options),
+        # A folder of weights is named without the way to it, which would tell of the user's machine.
+        "options": asdict(replace(model.options, backbone=backbone and Path(backbone).name)),
         "values": model.values.to_dict(),
     }
 

@@ -33,6 +33,8 @@ class Options:
     method: str = "auto"
     outlines: bool = False
     pixel_size: str | None = None
+    keep_examples: bool = False
+    fully_labelled: bool = False
 
     def __post_init__(self) -> None:
         ObjectSize.parse(self.object_size)
@@ -40,6 +42,8 @@ class Options:
         if self.scan_only and (self.oriented or self.backbone):
             other = "--oriented" if self.oriented else "--backbone"
             raise EquisvmError(f"{other} needs the stage that --scan-only leaves out. Choose one of the two.")
+        if self.partly_labelled and self.fully_labelled:
+            raise EquisvmError("--partly-labelled and --fully-labelled contradict each other. Choose one.")
         if self.method not in METHODS:
             raise EquisvmError(f"--method is one of {', '.join(METHODS)}, not '{self.method}'.")
         if self.scan_only and self.method == "heatmap":

@@ -1,5 +1,10 @@
-"""Finding and reading the weights of the pretrained network."""
+"""Finding, downloading and reading the weights of the pretrained network."""
 
+import hashlib
+import queue
+import ssl
+import threading
+import urllib.request
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,7 +15,11 @@ from equisvm.features.resnet import ResNet, tensor_shapes
 
 NAME = "resnet18"
 REPOSITORY = "timm/resnet18.a1_in1k"
+COMMIT = "491b427b45c94c7fb0e78b5474cc919aff584bbf"
 FILE_NAME = "model.safetensors"
+SHA256 = "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"
+SILENT_SECONDS = 15
+_MOST_BYTES = 50_000_000
 _BY_HAND = (
     f"download {FILE_NAME} from https://huggingface.co/{REPOSITORY} and give its folder as the backbone"
 )
@@ -35,20 +44,69 @@ def _on_disk(given: str | Path) -> Path:
     return found[0]
 
 
+@lru_cache(maxsize=1)
 def _from_hub() -> Path:
-    import huggingface_hub as hub
+    """The file in the hub's cache, which other programs share. It is downloaded if it is not there."""
+    from filelock import FileLock
+    from huggingface_hub import constants, hf_hub_url
 
-    # A cached copy is used without asking the hub, so that a model's weights never change under it.
-    cached = hub.try_to_load_from_cache(REPOSITORY, FILE_NAME)
-    if isinstance(cached, str):
-        return Path(cached)
+    cached = Path(constants.HF_HUB_CACHE, f"models--{REPOSITORY.replace('/', '--')}")
+    path = cached / "snapshots" / COMMIT / FILE_NAME
     try:
-        return Path(hub.hf_hub_download(REPOSITORY, FILE_NAME))
-    except Exception as error:  # Its errors share no base class, and change with its HTTP library.
+        if path.is_file() and _is_expected(path.read_bytes()):
+            return path
+        if constants.HF_HUB_OFFLINE:
+            raise OSError("HF_HUB_OFFLINE is set")
+        content = _download(hf_hub_url(REPOSITORY, FILE_NAME, revision=COMMIT))
+        if not _is_expected(content):
+            raise OSError("what came is not the expected file")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(cached / ".equisvm.lock"):
+            (draft := cached / "equisvm.incomplete").write_bytes(content)
+            draft.replace(path)
+    except OSError as error:
         raise EquisvmError(
-            f"Could not download the {NAME} backbone ({type(error).__name__}). "
-            f"Connect to the internet once, or {_BY_HAND}."
+            f"Could not download the {NAME} backbone ({error}). Connect to the internet once, or {_BY_HAND}."
         ) from error
+    return path
+
+
+def _is_expected(content: bytes) -> bool:
+    return hashlib.sha256(content).hexdigest() == SHA256
+
+
+def _download(url: str) -> bytes:
+    """The hub's own client waits for minutes, and sends the user's token and a list of their software.
+
+    A socket's timeout starts anew at each of a host's addresses, so the waiting is done outside it.
+    """
+    import certifi
+
+    arrivals: queue.SimpleQueue[bytes | Exception] = queue.SimpleQueue()
+    trusted = ssl.create_default_context()
+    trusted.load_verify_locations(certifi.where())  # Python on macOS comes with no certificates.
+
+    def receive() -> None:
+        try:
+            with urllib.request.urlopen(url, timeout=2 * SILENT_SECONDS, context=trusted) as answer:
+                received = 0
+                while received < _MOST_BYTES and (chunk := answer.read1(1 << 20)):
+                    arrivals.put(chunk)
+                    received += len(chunk)
+            arrivals.put(b"")
+        except Exception as error:  # Those of http.client are no OSError.
+            arrivals.put(error)
+
+    threading.Thread(target=receive, daemon=True).start()
+    content = bytearray()
+    try:
+        while arrival := arrivals.get(timeout=SILENT_SECONDS):
+            if isinstance(arrival, Exception):
+                raise OSError(arrival) from arrival
+            content += arrival
+    except queue.Empty:
+        raise OSError(f"no answer for {SILENT_SECONDS} s") from None
+    return bytes(content)
 
 
 @lru_cache(maxsize=4)

@@ -1,6 +1,7 @@
 """Frozen features from the first three stages of ResNet-18, run by ONNX Runtime."""
 
 import hashlib
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -67,10 +68,13 @@ class ResNet:
 
     @cached_property
     def _session(self) -> Any:
+        # ONNX Runtime reports to its makers, with an id of the device, unless this is set before it loads.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnx.numpy_helper
         import onnx.parser
         import onnxruntime
 
+        onnxruntime.disable_telemetry_events()
         outputs = ", ".join(f"float[n, {channels}, ?, ?] {stage}" for stage, (channels, _) in STAGES.items())
         model = onnx.parser.parse_model(
             '<ir_version: 8, opset_import: ["": 17]>'

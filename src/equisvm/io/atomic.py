@@ -3,11 +3,15 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from equisvm.errors import EquisvmError
+
+Moves = dict[Path, Path | None]
+"""For each file that is about to change, the draft that takes its place, or None if it is only removed."""
+Guard = Callable[[Moves], None]
 
 
 def check_writable(path: str | os.PathLike[str], *, folder: bool = False) -> None:
@@ -39,10 +43,11 @@ def check_apart(
 
 
 @contextmanager
-def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
+def whole_file(path: str | os.PathLike[str], guard: Guard = lambda moves: None) -> Iterator[Path]:
     """Give a scratch path to write. It takes the place of `path` only if the block ends without error.
 
-    Other files that are written beside it, as the parts of a Shapefile are, go with it.
+    Other files that are written beside it, as the parts of a Shapefile are, go with it. Outputs come through
+    `replacing.Writer`, which is their `guard`. Only a file that was just read and edited does without.
     """
     path = Path(path)
     check_writable(path)
@@ -59,12 +64,13 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
             if target.exists():
                 shutil.copymode(target, draft)
             target.parent.mkdir(parents=True, exist_ok=True)
-            parts = [file.name for file in draft.parent.iterdir()]
-            for stale in _companions(target):
-                if stale.name not in parts:
-                    stale.unlink(missing_ok=True)
-            if len(parts) > 1:
-                _merge(draft.parent, target.parent, backups=staging)
+            moves = _moves(draft.parent, target.parent)
+            projection = [target.with_suffix(".prj")] if target.suffix.lower() == ".shp" else []
+            guard(dict.fromkeys(projection) | moves)
+            for stale in {*projection, *_companions(target)} - set(moves):
+                stale.unlink(missing_ok=True)
+            if len(moves) > 1:
+                _merge(moves, backups=staging)
             else:
                 draft.replace(target)
 
@@ -72,14 +78,14 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
 def _companions(target: Path) -> list[Path]:
     """What programs keep beside a file, and would apply to a new one: journals and indices."""
     if target.suffix.lower() == ".shp":
-        return [target.with_suffix(suffix) for suffix in (".prj", ".qix", ".sbn", ".sbx")]
+        return [target.with_suffix(suffix) for suffix in (".qix", ".sbn", ".sbx")]
     if target.suffix.lower() == ".gpkg":
         return [target.with_name(target.name + ending) for ending in ("-wal", "-shm", "-journal")]
     return []
 
 
 @contextmanager
-def whole_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
+def whole_folder(path: str | os.PathLike[str], guard: Guard = lambda moves: None) -> Iterator[Path]:
     """Give a scratch folder to fill. Its files go to `path` only if the block ends without error.
 
     Files that are already there under other names stay, since the folder may hold the user's images.
@@ -91,20 +97,23 @@ def whole_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
         draft = staging / "new"
         draft.mkdir()
         yield draft
-        if target.exists():
-            _merge(draft, target, backups=staging)
-        else:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            draft.rename(target)
+        moves = _moves(draft, target)
+        for folder in {target, *(file.parent for file in moves)}:
+            folder.mkdir(parents=True, exist_ok=True)
+        guard(dict(moves))
+        _merge(moves, backups=staging)
 
 
-def _merge(draft: Path, target: Path, backups: Path) -> None:
-    """Move files into a folder, and put back what they replaced if one of them fails."""
+def _moves(draft: Path, target: Path) -> dict[Path, Path]:
+    return {target / file.relative_to(draft): file for file in sorted(draft.rglob("*")) if file.is_file()}
+
+
+def _merge(moves: dict[Path, Path], backups: Path) -> None:
+    """Move files into their places, and put back what they replaced if one of them fails."""
     moved: list[tuple[Path, Path]] = []
     try:
-        for number, file in enumerate(sorted(file for file in draft.rglob("*") if file.is_file())):
-            destination, backup = target / file.relative_to(draft), backups / str(number)
-            destination.parent.mkdir(parents=True, exist_ok=True)
+        for number, (destination, file) in enumerate(moves.items()):
+            backup = backups / str(number)
             if destination.is_file():
                 shutil.copy2(destination, backup, follow_symlinks=False)
             file.replace(destination)

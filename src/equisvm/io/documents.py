@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import webencodings
 import yaml
 
 from equisvm.errors import EquisvmError
@@ -40,21 +39,20 @@ def _opening(path: Path) -> Iterator[None]:
 
 
 def read_text(path: Path, limit: int | None = None) -> str:
-    """UTF-8, or what a byte-order mark says."""
-    try:
-        return webencodings.decode(read_bytes(path, limit), "utf-8", errors="strict")[0]
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise EquisvmError(
-            f"{shown_path(path)}, line {line}: the encoding is not UTF-8. "
-            'Save it as UTF-8 ("CSV UTF-8" in Excel).'
-        ) from error
+    return _decoded(read_bytes(path, limit))
 
 
 def read_start(path: Path) -> str:
     """Enough of a text file to tell what it is, whatever it holds."""
     with _opening(path), archives.opened(path) as file:
-        return webencodings.decode(file.read(_START_BYTES), "utf-8")[0]
+        return _decoded(file.read(_START_BYTES))
+
+
+def _decoded(content: bytes) -> str:
+    """As a byte-order mark says, or as UTF-8, or as the Windows-1252 of Excel's plain CSV."""
+    from bs4 import UnicodeDammit
+
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def read_json(path: Path) -> Any:

@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from equisvm.io.dataset import LabelledImage, some_of
 from equisvm.io.fields import plain
 
+_GARBLED = re.compile(r"[\x80-\xff\u0152-\u0192\u02c6\u02dc\u2013-\u2122]{4}|\ufffd")
+"""No word of a language that Windows-1252 is for has so many of its further signs in a row."""
+
 
 def doubts(images: list[LabelledImage], classes: list[str]) -> Iterator[str]:
     if outside := [image.name for image in images if any(_lies_outside(image))]:
@@ -16,6 +19,12 @@ def doubts(images: list[LabelledImage], classes: list[str]) -> Iterator[str]:
     labels = [mark.label for image in images for mark in image.marks]
     if len(set(labels)) == len(labels) >= 10:
         yield f"every object has a class of its own. Are these names of single objects? {some_of(labels)}"
+    if garbled := list(filter(_GARBLED.search, classes)):
+        yield (
+            f"these classes look garbled: {some_of(garbled)}. Their file is in neither UTF-8 nor "
+            "Windows-1252. "
+            'Save it as UTF-8 ("CSV UTF-8" in Excel)'
+        )
     spellings = defaultdict(list)
     for name in classes:
         spellings[re.sub(r"\s|\.$", "", plain(name).casefold())].append(name)

@@ -14,10 +14,6 @@ IMAGE_SUFFIXES = (
     ".jp2", ".j2k", ".jpx", ".jpf", ".heic", ".heif", ".hif",
 )  # fmt: skip
 IMAGE_KINDS = "JPEG, PNG, TIFF, BMP, WebP, JPEG 2000 and HEIC"
-_OTHER_IMAGE_SUFFIXES = (
-    ".avif", ".jxl", ".gif", ".pgm", ".ppm", ".ecw", ".sid", ".dng", ".cr2", ".cr3",
-    ".nef", ".arw", ".czi", ".nd2", ".lif", ".oir", ".vsi", ".ndpi", ".mrxs", ".dcm",
-)  # fmt: skip
 _SELDOM_OPENED = IMAGE_SUFFIXES[IMAGE_SUFFIXES.index(".jp2") :]
 _MASK_ENDING = re.compile(r"[_\-. ](cp_)?(masks?|labels?|seg|instances?)$", re.IGNORECASE)
 _MASK_FOLDER = re.compile(
@@ -69,14 +65,21 @@ def _refuse(error: OSError) -> None:
 
 
 def images_among(files: Iterable[Path]) -> list[Path]:
-    """Neither the masks of other images, nor the HEIC or JPEG 2000 beside a copy in a usual format."""
+    """Those that a label may mean, by their names alone: neither masks nor the originals of copies."""
     images = list(filter(is_image, files))
-    masks = masks_among(images)
-    usual = {image.with_suffix("") for image in images if image.suffix.lower() not in _SELDOM_OPENED}
-    originals = {
-        image for image in images if image.suffix.lower() in _SELDOM_OPENED and image.with_suffix("") in usual
-    }
-    return [image for image in images if image not in masks and image not in originals]
+    others = masks_among(images) | originals_among(images)
+    return [image for image in images if image not in others]
+
+
+def originals_among(files: list[Path]) -> dict[Path, Path]:
+    """For each HEIC, JPEG 2000 or RAW file, its copy in a usual format if it has one."""
+    usual = {file.with_suffix(""): file for file in files if is_image(file) and not _is_seldom_opened(file)}
+    unusual = (file for file in files if _is_seldom_opened(file) or not is_image(file))
+    return {file: usual[file.with_suffix("")] for file in unusual if file.with_suffix("") in usual}
+
+
+def _is_seldom_opened(image: Path) -> bool:
+    return image.suffix.lower() in _SELDOM_OPENED
 
 
 def masks_among(files: Iterable[Path]) -> dict[Path, Path]:
@@ -108,28 +111,6 @@ def image_of_mask(mask: Path) -> str:
 
 def _bare_stem(image: Path) -> str:
     return image.stem.removesuffix(".ome")
-
-
-def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """The files among `paths` and the images under its folders, each once, spelled as they were given."""
-    found: dict[Path, Path] = {}
-    for path in map(Path, paths):
-        if not (path.exists() or archives.is_file(path)):
-            raise EquisvmError(f"{path} does not exist.")
-        images = images_among(walk(path, strict=True)) if path.is_dir() or archives.is_zip(path) else [path]
-        if not images:
-            raise EquisvmError(f"{path} holds no images. {IMAGE_KINDS} files are read.")
-        for image in images:
-            found.setdefault(absolute(image), image)
-    return list(found.values())
-
-
-def images_of_other_kinds(paths: Iterable[Path]) -> list[Path]:
-    """Those under the folders that cannot be read, unless one that can has the same name, as beside a RAW."""
-    files = [file for path in paths if path.is_dir() for file in walk(path)]
-    readable = {file.with_suffix("") for file in filter(is_image, files)}
-    others = (file for file in files if file.suffix.lower() in _OTHER_IMAGE_SUFFIXES)
-    return [file for file in others if file.with_suffix("") not in readable]
 
 
 def absolute(path: Path) -> Path:

@@ -15,9 +15,23 @@ from equisvm.io.pairing.spellings import folded
 def portable_names(dataset: Dataset) -> list[str]:
     """The images' own names if all lead downward, or else their paths from the folder that they share."""
     names = [image.name for image in dataset.images]
-    if any(PureWindowsPath(name).anchor or ".." in PurePosixPath(name).parts for name in names):
-        return [path.as_posix() for path in _from_common_folder(dataset)]
-    return names
+    if all(map(_leads_downward, names)):
+        return names
+    return [path.as_posix() for path in _from_common_folder([image.path for image in dataset.images])]
+
+
+def shareable_names(paths: list[Path]) -> list[str]:
+    """The same for paths as they were given. None tells where the user keeps their files."""
+    names = [path.as_posix() for path in paths]
+    return (
+        names
+        if all(map(_leads_downward, names))
+        else [path.as_posix() for path in _from_common_folder(paths)]
+    )
+
+
+def _leads_downward(name: str) -> bool:
+    return not PureWindowsPath(name).anchor and ".." not in PurePosixPath(name).parts
 
 
 def label_files(dataset: Dataset, target: Path, suffix: str) -> list[Path]:
@@ -29,7 +43,7 @@ def label_files(dataset: Dataset, target: Path, suffix: str) -> list[Path]:
     if all(path.is_relative_to(target) and not archives.container_of(path) for path in paths):
         paths = [path.relative_to(target) for path in paths]
     else:
-        paths = _from_common_folder(dataset)
+        paths = _from_common_folder(paths)
     # a.jpg and a.png would share a file, and an image named classes.png would take that of the class names.
     files = [path.with_name(path.stem + suffix) for path in paths]
     uses = Counter(folded(str(file)) for file in files)
@@ -39,8 +53,8 @@ def label_files(dataset: Dataset, target: Path, suffix: str) -> list[Path]:
     ]
 
 
-def _from_common_folder(dataset: Dataset) -> list[Path]:
-    paths = [absolute(image.path) for image in dataset.images]
+def _from_common_folder(images: list[Path]) -> list[Path]:
+    paths = list(map(absolute, images))
     try:
         common = os.path.commonpath([path.parent for path in paths])
     except ValueError as error:

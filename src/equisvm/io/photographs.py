@@ -36,14 +36,14 @@ def overlapping_photographs(paths: Iterable[Path]) -> list[Path]:
     return [path for path, overlap in zip(taken, overlaps, strict=True) if overlap]
 
 
-def overlap_warnings(paths: Iterable[Path]) -> list[str]:
-    """One line if photographs overlap, and otherwise none."""
-    names = [path.as_posix() for path in overlapping_photographs(paths)]
-    warning = (
-        f"{len(names):,} photographs overlap, by their EXIF positions ({some_of(names)}), so the total "
-        "counts objects several times. Stitch them into a mosaic, and search that."
+def describe_overlap(overlapping: list[Path]) -> str:
+    """Why there is no total, and how to get one."""
+    names = some_of([path.as_posix() for path in overlapping])
+    return (
+        f"{len(overlapping):,} photographs overlap, by their EXIF positions ({names}), so a total would "
+        "count objects several times. Stitch them into a mosaic and search that, or name only photographs "
+        "that lie apart. If they show different things, as dishes on one bench do, give --distinct-photos."
     )
-    return [warning] if names else []
 
 
 def _ground_side(path: Path) -> float:

@@ -7,13 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from equisvm.errors import EquisvmError, import_extra
-from equisvm.io.atomic import check_writable, whole_file, whole_folder
+from equisvm.io.atomic import check_writable
 from equisvm.io.dataset import Dataset
 from equisvm.io.faults import faults_of
-from equisvm.io.formats import FOLDER, FORMATS, WRITABLE, format_name
+from equisvm.io.formats import FOLDER, FORMATS, WRITABLE, format_name, short_names
 from equisvm.io.images.raster import open_header
 from equisvm.io.naming import label_files
+from equisvm.io.replacing import Writer
 
+LABELS, DETECTIONS = Writer("labels"), Writer("detections")
+_SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 _NOT_IN_XML = re.compile("[\\x00-\\x08\\x0b\\x0c\\x0e-\\x1f\\ud800-\\udfff\\ufffe\\uffff]")
 
 
@@ -49,12 +52,12 @@ def check_output(
 
 
 def write_dataset(
-    dataset: Dataset, path: str | os.PathLike[str], format: str | None = None, *, scored: bool = False
+    dataset: Dataset,
+    path: str | os.PathLike[str],
+    format: str | None = None,
+    writer: Writer = LABELS,
 ) -> list[str]:
-    """Write in the format that is named, or that the extension implies. Return warnings of what was lost.
-
-    `scored` says that these are detections, whose CSV has other columns.
-    """
+    """Write in the format that is named, or that the extension implies. Return warnings of what was lost."""
     used = (mark.label for image in dataset.images for mark in image.marks)
     dataset, target = replace(dataset, classes=tuple(dict.fromkeys([*dataset.classes, *used]))), Path(path)
     name = check_output(
@@ -65,11 +68,12 @@ def write_dataset(
     ):
         check_holds_points(name)
     chosen = FORMATS[name]
-    write = getattr(chosen.module, "write_detections" if name == "csv" and scored else chosen.writer)
-    whole = whole_folder if chosen.writes_folder else whole_file
+    has_scores = name == "csv" and writer.kind == DETECTIONS.kind
+    write = getattr(chosen.module, "write_detections" if has_scores else chosen.writer)
+    whole = writer.folder if chosen.writes_folder else writer.file
     with whole(target) as draft, faults_of(f"{target} cannot be written"):
         write(dataset, draft, target)
-    return _losses(dataset, name)
+    return _losses(dataset, name) + (short_names.notes(dataset) if name == "shapefile" else [])
 
 
 def check_holds_points(format: str) -> None:
@@ -79,10 +83,11 @@ def check_holds_points(format: str) -> None:
 
 
 def files_written(dataset: Dataset, target: Path, format: str) -> list[Path]:
-    """The files of labels that writing would replace: one for all, or one for each image."""
+    """The files that writing would replace. It takes only the images of the data set."""
     chosen = FORMATS[format]
     if not chosen.writes_folder:
-        return [target, *([target.with_suffix(".dbf")] if format == "shapefile" else [])]
+        target = target.resolve() if target.is_symlink() else target
+        return list(map(target.with_suffix, _SHAPEFILE_PARTS)) if format == "shapefile" else [target]
     own, ending = getattr(chosen.module, "files", None), str(chosen.writes).removeprefix(FOLDER)
     return [target / file for file in (own(dataset, target) if own else label_files(dataset, target, ending))]
 

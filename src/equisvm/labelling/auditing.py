@@ -1,6 +1,5 @@
 """The audit that is checked on the page. Its plots.csv is the only record, so a spreadsheet may share it."""
 
-import threading
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,7 +21,7 @@ class Auditing:
         """With no folder, it is the latest that the page drew."""
         drawn = sorted(results.folder.glob(f"audit*/{store.NAME}"), key=lambda path: path.stat().st_mtime)
         self.folder = Audit.open(folder).folder if folder else drawn[-1].parent if drawn else None
-        self._results, self._lock = results, threading.Lock()
+        self._results = results
 
     def draw(self, threshold: float) -> str:
         """Of the corrected detections, which the weaker ones guide."""
@@ -31,25 +30,29 @@ class Auditing:
         data, folder = self._results.corrected(0, as_points=False), unused(self._results.folder / "audit")
         named = [replace(image, name=image.path.as_posix()) for image in data.images]
         with TemporaryDirectory() as scratch:
+            found = Path(scratch, "corrected-on-the-page.csv")
             write_dataset(
-                replace(data, images=tuple(named)),
-                found := Path(scratch, "corrected-on-the-page.csv"),
-                scored=True,
+                replace(data, images=tuple(named)), found, writer=self._results.writer_of_detections()
             )
-            plots = audit(found, [image.path for image in data.images], folder, threshold=threshold)
+            paths = [image.path for image in data.images]
+            plots = audit(
+                found,
+                paths,
+                folder,
+                threshold=threshold,
+                distinct_photos=self._results.choices.distinct_photos,
+            )
         self.folder = folder
         return f"Drew {plots} plots in {folder}."
 
     def add_plots(self) -> str:
-        with self._lock:
-            before = self._opened()
+        with Audit.editing(self._opened().folder) as before:
             if len(before.design.drawn) == len(before.design.weights):
                 raise EquisvmError("Every plot of the survey is drawn already.")
             return f"The audit now has {len(before.with_more(PLOTS, 0).design.drawn)} plots."
 
     def fill_in(self, number: int, counts: list[int]) -> None:
-        with self._lock:
-            opened = self._opened(number)
+        with Audit.editing(self._opened(number).folder) as opened:
             if len(counts) != len(opened.survey.classes):
                 raise EquisvmError("Give a count for each class.")
             opened.fill_in(number, counts)

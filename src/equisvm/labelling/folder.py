@@ -6,11 +6,11 @@ from pathlib import Path
 
 import shapely
 
-from equisvm.detection.drawing.files import is_our_picture
 from equisvm.errors import EquisvmError
-from equisvm.io.folders import IMAGE_KINDS, images_among, relative_name, walk
+from equisvm.io.folders import relative_name
 from equisvm.io.images.bands import Bands
 from equisvm.io.images.raster import open_raster
+from equisvm.io.inventory import reasons, take_inventory
 
 
 @dataclass(frozen=True)
@@ -33,17 +33,16 @@ class Image:
         return self.share_in(areas) > 0.999
 
 
-def images_of(folder: Path, bands: Bands | None) -> list[Image]:
+def images_of(folder: Path, bands: Bands | None) -> tuple[list[Image], list[str]]:
+    """The images, and a note on the files that were passed over."""
     if not folder.is_dir():
         raise EquisvmError(f"{folder} is not a folder. Name the folder that holds the images.")
-    images = [_opened(folder, path, bands) for path in images_among(walk(folder)) if not is_our_picture(path)]
-    if not images:
-        raise EquisvmError(
-            f"{folder} holds no images. Put {IMAGE_KINDS} files in it, or name another folder."
-        )
+    inventory = take_inventory([folder])
+    images = [_opened(folder, path, bands) for path in inventory.images]
     if all(image.fault for image in images):
         raise EquisvmError(f"no image in {folder} can be used. {images[0].fault}")
-    return images
+    passed_over = {path.relative_to(folder): why for path, why in inventory.passed_over.items()}
+    return images, [f"Passed over {line}" for line in reasons(passed_over)]
 
 
 def _opened(folder: Path, path: Path, bands: Bands | None) -> Image:

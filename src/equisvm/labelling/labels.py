@@ -2,11 +2,14 @@
 
 import json
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from equisvm.errors import EquisvmError
+from equisvm.io import archives
 from equisvm.io.atomic import whole_file
 from equisvm.io.dataset import Dataset
 from equisvm.io.faults import faults_of
@@ -28,6 +31,7 @@ class Labels:
         self.path, self._lock = folder / page_labels.FILE_NAME, threading.Lock()
         self.revision = 0
         self.notes: list[str] = []
+        self._identity: object = None
         self.document = self._read() if self.path.exists() else self._take_up(folder, format, not_labels)
 
     def of(self, image: str) -> Entries:
@@ -35,7 +39,7 @@ class Labels:
 
     def apply(self, image: str, change: Change) -> int:
         """Gives the revision. The same change twice is no fault, since its answer may have been lost."""
-        with self._lock:
+        with self._editing():
             before, after = self.of(image), {}
             for kind in KINDS:
                 own, added, removed = (getattr(each, kind) for each in (before, change.add, change.remove))
@@ -49,7 +53,7 @@ class Labels:
 
     def change_class(self, change: ClassChange) -> int:
         """Add a class, give it a size, or rename it."""
-        with self._lock:
+        with self._editing():
             old, new, document = change.name, change.renamed or change.name, self.document
             if new != old and new in document.classes:
                 raise EquisvmError(f"There is a class '{new}' already.")
@@ -62,10 +66,18 @@ class Labels:
 
     def saved(self) -> Path:
         """The file, which labels that were only taken up do not have yet."""
-        with self._lock:
+        with self._editing():
             if not self.path.exists():
                 self._save()
         return self.path
+
+    @contextmanager
+    def _editing(self) -> Iterator[None]:
+        """A change goes on top of whatever an editor or a sync has written to the file since."""
+        with self._lock:
+            if self.path.exists() and archives.identity(self.path) != self._identity:
+                self.document, self.revision = self._read(), self.revision + 1
+            yield
 
     def _save(self, **changed: object) -> int:
         document = self.document.model_copy(update=changed)
@@ -73,18 +85,22 @@ class Labels:
         plain = {page_labels.VERSION_KEY: page_labels.VERSION, **dict(document), "images": images}
         with whole_file(self.path) as draft:
             draft.write_text(json.dumps(plain, separators=(",", ":")), encoding="ascii")
+        self._identity = archives.identity(self.path)
         self.document, self.revision = document, self.revision + 1
         return self.revision
 
     def _read(self) -> Document:
+        identity = archives.identity(self.path)
         with faults_of(f"{self.path} cannot be read"):
             plain = page_labels.read_document(self.path)
         try:
-            return Document.model_validate(plain)
+            document = Document.model_validate(plain)
         except ValidationError as error:
             fault = error.errors()[0]
             place = " > ".join(map(str, fault["loc"]))
             raise EquisvmError(f"{self.path} is damaged at {place}: {fault['msg']}.") from error
+        self._identity = identity
+        return document
 
     def _take_up(self, folder: Path, format: str | None, not_labels: list[Path]) -> Document:
         try:

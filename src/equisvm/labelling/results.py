@@ -3,12 +3,17 @@
 import json
 import warnings
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from equisvm.detection.detections import as_annotations
 from equisvm.detection.detector import Detector
+from equisvm.detection.model_file import MODEL
+from equisvm.detection.search.outputs import COUNTS
+from equisvm.detection.search.plan import LEAST_CANDIDATE
 from equisvm.detection.stages.cascade import Progress
 from equisvm.errors import EquisvmError, EquisvmWarning
 from equisvm.io.atomic import whole_file
@@ -16,10 +21,12 @@ from equisvm.io.dataset import Annotation, Dataset, LabelledImage, Point
 from equisvm.io.documents import read_json
 from equisvm.io.folders import RESULTS
 from equisvm.io.formats import FORMATS
-from equisvm.io.images.bands import Bands
+from equisvm.io.photographs import describe_overlap, overlapping_photographs
 from equisvm.io.reading import read_dataset, read_without
+from equisvm.io.replacing import Writer, provenance_of
 from equisvm.io.spreadsheet import write_rows
-from equisvm.io.writing import write_dataset
+from equisvm.io.writing import DETECTIONS, LABELS, write_dataset
+from equisvm.labelling.choices import Choices
 from equisvm.labelling.entries import shapes_of
 from equisvm.labelling.folder import Image
 from equisvm.labelling.labels import Labels
@@ -27,19 +34,17 @@ from equisvm.labelling.proposals import as_labelled, shaped_classes, unanswered
 
 _SEARCHED = "searched.json"
 """The images of the last run. Its detections do not name those that had none."""
-LEAST_SCORE = 0.05
-"""Of what a run keeps. The weak candidates serve the slider, and guide an audit."""
 
 
 def unused(path: Path) -> Path:
     """The user may have worked on an earlier one."""
-    numbered = (path.with_name(f"{path.name}-{number}") if number > 1 else path for number in count(1))
+    numbered = (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in count(1))
     return next(each for each in numbered if not each.exists())
 
 
 class Results:
-    def __init__(self, folder: Path, images: list[Image], labels: Labels, bands: Bands | None) -> None:
-        self.folder, self._labels, self._bands = folder / RESULTS, labels, bands
+    def __init__(self, folder: Path, images: list[Image], labels: Labels, choices: Choices) -> None:
+        self.folder, self._labels, self.choices = folder / RESULTS, labels, choices
         self.images = [image for image in images if not image.fault]
         self.model_path, self._found_path = self.folder / "model.safetensors", self.folder / "found.csv"
         self.found: dict[Path, list[Annotation]] = {}
@@ -48,6 +53,20 @@ class Results:
         self.runs = 0
         if self._found_path.exists():
             self._take_up_run()
+
+    def writer_of_detections(self) -> Writer:
+        """For those that come of the last run."""
+        return replace(DETECTIONS, provenance=provenance_of(self._found_path))
+
+    def _make_room(self, path: Path, kind: Writer) -> Writer:
+        """The page has no way to ask again, so what may not be replaced is kept under another name."""
+        writer = replace(kind, overwrite=self.choices.overwrite)
+        if reason := writer.refused([path]).get(path):
+            kept = path.rename(unused(path.with_stem(f"{path.stem}-kept")))
+            warnings.warn(
+                f"{path.name} {reason}, so it is kept as {kept.name}.", EquisvmWarning, stacklevel=1
+            )
+        return writer
 
     def _take_up_run(self) -> None:
         try:
@@ -66,8 +85,11 @@ class Results:
         outlined = [isinstance(each, Annotation) and each.polygon is not None for each in shapes]
         turned = [isinstance(each, Annotation) and each.oriented is not None for each in shapes]
         has_outlines = any(one and not other for one, other in zip(outlined, turned, strict=True))
-        detector = Detector(bands=self._bands, outlines=has_outlines, oriented=2 * sum(turned) > len(turned))
-        detector.fit(data, progress=progress).save(self.model_path)
+        detector = Detector(
+            bands=self.choices.bands, outlines=has_outlines, oriented=2 * sum(turned) > len(turned)
+        )
+        detector.fit(data, progress=progress)
+        detector.save(self.model_path, overwrite=self._make_room(self.model_path, MODEL).overwrite)
         self._trained_at = revision
         estimates = [
             f" Held-out F1 of '{name}': "
@@ -79,20 +101,35 @@ class Results:
     def run(self, progress: Progress) -> str:
         """With a model that knows every label."""
         trained = "" if self._trained_at == self._labels.revision else self.save_model(progress)
-        searched = Detector.load(self.model_path).detect_all(
+        detector = Detector.load(self.model_path)
+        searched = detector.detect_all(
             [image.path for image in self.images],
-            self._found_path,
-            threshold=LEAST_SCORE,
-            overwrite=True,
+            threshold=LEAST_CANDIDATE,
+            distinct_photos=self.choices.distinct_photos,
             progress=progress,
         )
         for error in searched.errors:
             warnings.warn(f"left out of every count: {error}", EquisvmWarning, stacklevel=1)
         self.found = {path: list(as_annotations(own)) for path, own in searched.images.items()}
+        self._save_found(detector.describe())
         with whole_file(self.folder / _SEARCHED) as draft:
             draft.write_text(json.dumps([image.name for image in self.images if image.path in self.found]))
         self.runs += 1
         return f"Searched {len(self.found):,} of {len(self.images):,} images. {trained}"
+
+    def _save_found(self, model: dict[str, Any]) -> None:
+        """Images are named from the file's own folder, so that the two can be shared and moved together."""
+        images = tuple(
+            LabelledImage(
+                f"../{image.name}", image.path, image.width, image.height, tuple(self.found[image.path])
+            )
+            for image in self.images
+            if image.path in self.found
+        )
+        writer = replace(
+            self._make_room(self._found_path, DETECTIONS), provenance={"warnings": model["warnings"]}
+        )
+        write_dataset(Dataset(images, (), columns=_columns_of(images)), self._found_path, writer=writer)
 
     def corrected(self, threshold: float, as_points: bool = True) -> Dataset:
         """The user's marks, and the detections that those leave unanswered."""
@@ -113,10 +150,7 @@ class Results:
             images.append(
                 LabelledImage(image.name, image.path, image.width, image.height, shapes, points, done)
             )
-        shapes = tuple(shape for image in images for shape in image.annotations)
-        columns = ["oriented"] * any(shape.oriented is not None for shape in shapes)
-        columns += ["outline"] * any(shape.polygon is not None for shape in shapes)
-        return Dataset(tuple(images), tuple(document.classes), columns=tuple(columns))
+        return Dataset(tuple(images), tuple(document.classes), columns=_columns_of(images))
 
     def export(self, format: str, threshold: float) -> str:
         data, chosen = self.corrected(threshold), FORMATS[format]
@@ -124,7 +158,7 @@ class Results:
             raise EquisvmError("There is nothing to export yet. Mark some objects first.")
         folder = unused(self.folder / "export")
         path = folder / ("objects" + ("" if chosen.writes_folder else str(chosen.writes)))
-        for loss in write_dataset(data, path, format, scored=bool(self.found)):
+        for loss in write_dataset(data, path, format, self.writer_of_detections() if self.found else LABELS):
             warnings.warn(loss, EquisvmWarning, stacklevel=1)
         if not self.found:
             return f"Wrote your marks to {path}. For a count, run on the whole folder first."
@@ -134,7 +168,18 @@ class Results:
             for image, own in zip(data.images, tallies, strict=True)
             for name in data.classes
         ]
-        with whole_file(folder / "counts.csv") as draft:
+        with COUNTS.file(folder / "counts.csv") as draft:
             write_rows(draft, ["image", "label", "count"], rows)
+        paths = [image.path for image in data.images]
+        if not self.choices.distinct_photos and (overlapping := overlapping_photographs(paths)):
+            return f"Wrote {path}, and the count of each image beside it. {describe_overlap(overlapping)}"
         totals = ", ".join(f"{name} {sum(own[name] for own in tallies):,}" for name in data.classes)
         return f"Wrote {path}, and counts.csv beside it: {totals}. An audit gives these an interval."
+
+
+def _columns_of(images: Sequence[LabelledImage]) -> tuple[str, ...]:
+    shapes = [shape for image in images for shape in image.annotations]
+    columns = ["oriented"] * any(shape.oriented is not None for shape in shapes)
+    columns += ["plane"] * any(shape.plane for shape in shapes)
+    columns += ["outline"] * any(shape.polygon is not None for shape in shapes)
+    return tuple(columns)

@@ -19,6 +19,11 @@ from equisvm.labelling.tiles import SIDE, Look
 from equisvm.labelling.workspace import Workspace
 
 Share = Annotated[float, Field(ge=0, le=1)]
+UNOBSERVED: dict[str, Any] = {
+    "openapi_url": None,
+    # FastAPI would hand each request's path, and so the token, to any OpenTelemetry exporter that is set up.
+    "telemetry": dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False),
+}
 
 
 class Order(BaseModel):
@@ -42,7 +47,7 @@ def _refusal(request: Request, error: Exception) -> Response:
 
 
 def application(workspace: Workspace) -> FastAPI:
-    app = FastAPI(openapi_url=None, default_response_class=_Json)
+    app = FastAPI(**UNOBSERVED, default_response_class=_Json)
     for kind in (EquisvmError, OSError, RequestValidationError):
         app.add_exception_handler(kind, _refusal)
 

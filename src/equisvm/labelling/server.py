@@ -6,13 +6,14 @@ import re
 import secrets
 import socket
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from equisvm.errors import EquisvmError
-from equisvm.labelling.routes import application
+from equisvm.labelling.routes import UNOBSERVED, application
 from equisvm.labelling.workspace import Workspace
 
 _LOOPBACK = "127.0.0.1"
@@ -29,7 +30,7 @@ _HEADERS = {
 
 def guarded(inner: FastAPI, token: str) -> FastAPI:
     """The token is the first part of every path. A tunnel may bring the page to another port."""
-    app = FastAPI(openapi_url=None)
+    app = FastAPI(**UNOBSERVED)
 
     @app.middleware("http")
     async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
@@ -49,6 +50,18 @@ def guarded(inner: FastAPI, token: str) -> FastAPI:
 
     app.mount(f"/{token}", inner)
     return app
+
+
+def forwarding_page(address: str, private: Path) -> Path:
+    """A file for the browser to open, since other users of the machine can read its command line."""
+    page = private / "open-equisvm.html"
+    page.touch(mode=0o600)
+    page.write_text(
+        f'<!doctype html><meta http-equiv="refresh" content="0; url={address}">'
+        f'<title>equisvm</title><a href="{address}">Open equisvm</a>',
+        encoding="ascii",
+    )
+    return page
 
 
 def listen(port: int) -> socket.socket:

@@ -18,8 +18,8 @@ from equisvm.io.dataset import some_of
 from equisvm.io.fields import rounded
 from equisvm.io.folders import absolute
 from equisvm.io.formats import WRITABLE, page_labels
-from equisvm.io.images.bands import Bands
 from equisvm.labelling.auditing import Auditing
+from equisvm.labelling.choices import Choices
 from equisvm.labelling.entries import Entries
 from equisvm.labelling.folder import Image, images_of
 from equisvm.labelling.jobs import Job, Work
@@ -33,19 +33,12 @@ _log = logging.getLogger("equisvm")
 
 
 class Workspace:
-    def __init__(
-        self,
-        folder: Path,
-        images: list[Image],
-        audit: Path | None,
-        format: str | None,
-        bands: Bands | None,
-        scratch: Path,
-    ) -> None:
+    def __init__(self, folder: Path, images: list[Image], choices: Choices, scratch: Path) -> None:
+        audit, bands = choices.audit, choices.bands
         self.folder, self.images = folder, images
-        self.labels = Labels(folder, format, [audit] if audit else [])
+        self.labels = Labels(folder, choices.format, [audit] if audit else [])
         self.loop, self.tiles = Loop(images, self.labels, bands), Tiles(images, bands, scratch)
-        self.results = Results(folder, images, self.labels, bands)
+        self.results = Results(folder, images, self.labels, choices)
         self.auditing, self._opens_audit = Auditing(self.results, audit), audit is not None
         self.job: Job | None = None
         self._shares: dict[str, tuple[Entries, float]] = {}
@@ -133,11 +126,9 @@ class Workspace:
 
 
 @contextmanager
-def opened(
-    folder: Path, audit: Path | None = None, format: str | None = None, bands: Bands | None = None
-) -> Iterator[Workspace]:
+def opened(folder: Path, choices: Choices) -> Iterator[Workspace]:
     folder, stop = absolute(folder), threading.Event()
-    images = images_of(folder, bands)
+    images, notes = images_of(folder, choices.bands)
     with ExitStack() as stack:
         try:
             check_writable(folder / page_labels.FILE_NAME)
@@ -152,9 +143,8 @@ def opened(
                 f"write to. {error}"
             ) from error
         stack.enter_context(libraries_on_one_thread())
-        workspace = Workspace(
-            folder, images, audit, format, bands, Path(stack.enter_context(TemporaryDirectory()))
-        )
+        workspace = Workspace(folder, images, choices, Path(stack.enter_context(TemporaryDirectory())))
+        workspace.labels.notes += notes
         threading.Thread(target=workspace.loop.fetch_network, daemon=True).start()
         (worker := threading.Thread(target=workspace.work_behind, args=(stop,), daemon=True)).start()
         stack.callback(worker.join)

@@ -32,6 +32,8 @@ class Crop:
     """Where the crop starts in its image."""
     done: np.ndarray | None = None
     """Upright boxes outside which nothing is background. None is the whole crop."""
+    others: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
+    """The upright boxes of objects that are labelled as another class."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,6 +150,7 @@ def _read(plan: CropPlan, view: View) -> Crop:
         valid,
         (tile.window.left, tile.window.top),
         None if plan.done is None else frame.boxes_in(plan.done),
+        frame.boxes_in(examples.others[coverage.meets(examples.others, tile.bounds)]),
     )
 
 

@@ -53,6 +53,8 @@ class Examples:
     labels: list[Label]
     xyxy: np.ndarray
     ignored: np.ndarray
+    others: np.ndarray
+    """The objects of other classes, which are background."""
 
 
 def choose_classes(data: AnnotatedSet, options: Options, notes: list[str]) -> list[str]:
@@ -144,18 +146,20 @@ def _point_side(name: str, images: list[TrainingImage], options: Options, notes:
 
 
 def _examples_in(image: TrainingImage, name: str, ignore: tuple[str, ...], usual_side: float) -> Examples:
-    examples, ignored = [], []
+    examples: list[Label] = []
+    ignored: list[np.ndarray] = []
+    others: list[np.ndarray] = []
     for mark in image.annotated.annotations + image.annotated.points:
-        if mark.label == name or mark.label in ignore:
-            label = label_of(mark, image.point_side or usual_side)
-            if mark.label == name and not mark.ignore:
-                examples.append(label)
-            else:
-                ignored.append(label.xyxy)
+        label = label_of(mark, image.point_side or usual_side)
+        if mark.label == name and not mark.ignore:
+            examples.append(label)
+        else:
+            (ignored if mark.label in (name, *ignore) else others).append(label.xyxy)
     xyxy = np.reshape([label.xyxy for label in examples], (-1, 4))
     inside = coverage.covered(image.regions, centres(xyxy))
     kept = [examples[index] for index in np.flatnonzero(inside)]
-    return Examples(image, kept, xyxy[inside], np.vstack([np.reshape(ignored, (-1, 4)), xyxy[~inside]]))
+    unused = np.vstack([np.reshape(ignored, (-1, 4)), xyxy[~inside]])
+    return Examples(image, kept, xyxy[inside], unused, np.reshape(others, (-1, 4)))
 
 
 def label_of(mark: Annotation | Point, side: float) -> Label:

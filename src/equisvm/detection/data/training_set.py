@@ -1,9 +1,9 @@
 """The crops and objects that every stage learns from, and what each region of them is."""
 
 import zlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -40,7 +40,6 @@ class Rois(Table):
 
 
 SomeRois = TypeVar("SomeRois", bound=Rois)
-Kept = TypeVar("Kept")
 
 
 @dataclass(frozen=True)
@@ -51,13 +50,15 @@ class TrainingSet:
     """For each crop, the upright boxes that are neither examples nor background."""
     done: list[np.ndarray | None]
     """For each crop, the upright boxes outside which nothing is background."""
+    others: list[np.ndarray]
+    """For each crop, the upright boxes of objects that are labelled as another class."""
+    names: list[str]
+    """Of each crop's image."""
     notes: list[str]
     shape: Shape
     symmetry: Symmetry
     seed: int
     n_jobs: int | None
-    kept: dict[Hashable, Any] | None = None
-    """If it is given, the descriptors and the rows of copies are kept here for the next training."""
 
     @classmethod
     def of(cls, crops: list[Crop], options: Options, n_jobs: int | None) -> Self:
@@ -67,23 +68,10 @@ class TrainingSet:
         roundness = give_poses(objects, labels, pyramids, symmetry, np.zeros(len(objects), bool), None)
         shape = shape_of(objects.poses[objects.whole], roundness, options.scale_range)
         done = [crop.done for crop in crops]
-        return cls(pyramids, objects, ignored, done, notes, shape, symmetry, options.seed, n_jobs)
-
-    def continued(self, crops: list[Crop]) -> Self:
-        """The same crops, perhaps followed by new ones, with their labels as they are now.
-
-        The shape of the class stays, and so does the pose of each object that stays. Its copies and their
-        rows are then the same as before.
-        """
-        pyramids = self.pyramids + [Pyramid(crop.pixels, crop.valid) for crop in crops[len(self.pyramids) :]]
-        objects, labels, ignored, notes = sort_labels(crops, pyramids)
-        before = self.objects[self.objects.whole]
-        poses = dict(zip(before.keys.tolist(), before.poses, strict=True))
-        settled = np.isin(objects.keys, before.keys)
-        objects.poses[settled] = np.reshape([poses[key] for key in objects.keys[settled].tolist()], (-1, 5))
-        give_poses(objects, labels, pyramids, self.symmetry, settled, self.shape.aspect)
-        done = [crop.done for crop in crops]
-        return replace(self, pyramids=pyramids, objects=objects, ignored=ignored, done=done, notes=notes)
+        others, names = [crop.others for crop in crops], [crop.name for crop in crops]
+        return cls(
+            pyramids, objects, ignored, done, others, names, notes, shape, symmetry, options.seed, n_jobs
+        )
 
     def ignoring(self, crop: np.ndarray, xyxy: np.ndarray) -> Self:
         return replace(
@@ -101,13 +89,6 @@ class TrainingSet:
     def count(self, least: int, each: int, most: int) -> int:
         """A number that grows with the objects."""
         return min(least + each * len(self.objects), most)
-
-    def once(self, name: str, make: Callable[[], Kept]) -> Kept:
-        """What an earlier training has kept under the name, or else what `make` gives."""
-        kept = {} if self.kept is None else self.kept
-        if name not in kept:
-            kept[name] = make()
-        return kept[name]
 
     def random(self, purpose: str, key: int = 0) -> np.random.Generator:
         """A stream that depends on the seed, its purpose and the key, and on no other draw."""
@@ -158,6 +139,10 @@ class TrainingSet:
         first, second = xyxy[ours], self.ignored[crop][theirs]
         smaller = np.minimum(boxes.area(first), boxes.area(second))
         ignored = ours[boxes.shared_area(first, second) > Objective.IGNORED_SHARE * smaller]
-        everyone, done = np.arange(len(xyxy)), self.done[crop]
-        labelled = everyone if done is None else meeting(np.tile(centres(xyxy), 2), done)[0]
-        return np.isin(everyone, ignored) | ~np.isin(everyone, labelled)
+        return np.isin(np.arange(len(xyxy)), ignored) | ~self.is_done(crop, xyxy)
+
+    def is_done(self, crop: int, xyxy: np.ndarray) -> np.ndarray:
+        """Whether the centre of each upright box lies where every object is labelled."""
+        if (done := self.done[crop]) is None:
+            return np.ones(len(xyxy), bool)
+        return np.isin(np.arange(len(xyxy)), meeting(np.tile(centres(xyxy), 2), done)[0])

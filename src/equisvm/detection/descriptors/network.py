@@ -30,9 +30,8 @@ class Backbone:
 
     @classmethod
     def named(cls, name: str) -> "Backbone":
-        source = str(Path(name).absolute()) if name.lower() != NAME and Path(name).exists() else name
         weights = load_backbone(name).compact
-        return cls(source, weights.digest, weights)
+        return cls(Path(name).name, weights.digest, weights)
 
     @cached_property
     def network(self) -> ResNet:

@@ -1,8 +1,9 @@
 """Images with their objects outlined."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +12,15 @@ from equisvm import boxes
 from equisvm._threads import map_in_threads, thread_count
 from equisvm.detection.data.annotated import Source
 from equisvm.detection.drawing import marks
-from equisvm.detection.drawing.files import save_picture
 from equisvm.detection.geometry.tiles import Frame
 from equisvm.errors import EquisvmError
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage
 from equisvm.io.images.bands import Bands
 from equisvm.io.images.display import for_display
 from equisvm.io.images.raster import Plane, Raster, Window, open_raster
+from equisvm.io.pictures import picture_names, write_picture
 from equisvm.io.regions import Regions
+from equisvm.io.replacing import Writer
 
 LONGEST_SIDE = 4096
 """A larger image is drawn as an overview of this size."""
@@ -44,22 +46,45 @@ class Overlay:
     regions: Regions | None = None
     projected: bool = False
 
-    def save(self, paths: Sequence[Path], n_jobs: int | None, progress: Callable[[str, float], None]) -> None:
-        """Draw each image of the data set at its path. The planes of a stack are numbered after its name."""
+    def check(self, folder: Path, writer: Writer) -> None:
+        names = list(chain.from_iterable(self._names().values()))
+        images = {image.path.resolve() for image in self.dataset.images}
+        for path in (folder / name for name in names if (folder / name).resolve() in images):
+            raise EquisvmError(
+                f"the image {path} would be overwritten by a picture. Draw into another folder."
+            )
+        writer.check_folder(folder, names)
 
-        def save_one(index: int) -> None:
-            image, path = self.dataset.images[index], paths[index]
+    def save(
+        self, folder: Path, writer: Writer, n_jobs: int | None, progress: Callable[[str, float], None]
+    ) -> None:
+        """Draw each plane of each image of the data set."""
+        names = self._names()
+
+        def save_one(image: LabelledImage) -> None:
             if image.planes == 1:
-                save_picture(path, self.draw(image, "max" if self.projected else None))
-            for plane in range(image.planes) if image.planes > 1 else ():
+                write_picture(
+                    draft / names[image.path][0], self.draw(image, "max" if self.projected else None)
+                )
+                return
+            for plane, name in enumerate(names[image.path]):
                 shapes = tuple(each for each in image.annotations if each.plane == plane + 1)
                 points = tuple(each for each in image.points if each.plane == plane + 1)
-                picture = self.draw(replace(image, annotations=shapes, points=points), plane)
-                save_picture(path.with_name(f"{path.stem}-{plane + 1:04}{path.suffix}"), picture)
+                write_picture(
+                    draft / name, self.draw(replace(image, annotations=shapes, points=points), plane)
+                )
 
-        saved = map_in_threads(save_one, range(len(paths)), min(thread_count(n_jobs), _MOST_THREADS))
-        for done, _ in enumerate(saved, start=1):
-            progress("Drawing", done / len(paths))
+        threads = min(thread_count(n_jobs), _MOST_THREADS)
+        with (
+            writer.folder(folder) as draft,
+            closing(map_in_threads(save_one, self.dataset.images, threads)) as saved,
+        ):
+            for done, _ in enumerate(saved, start=1):
+                progress("Drawing", done / len(names))
+
+    def _names(self) -> dict[Path, list[Path]]:
+        images = self.dataset.images
+        return picture_names([image.path for image in images], [image.planes for image in images])
 
     def draw(self, image: LabelledImage, plane: Plane = None) -> np.ndarray:
         raster = open_to_show(image.path, self.bands, plane)

@@ -103,8 +103,8 @@ def _model(content: bytes) -> Model:
 
 
 @lru_cache(maxsize=2)
-def _image(path: Path, plane: Plane, *what_makes_it_stale: object) -> SharedImage:
-    return SharedImage(path, plane)
+def _image(path: Path, plane: Plane, identity: str, *what_makes_it_stale: object) -> SharedImage:
+    return SharedImage(path, identity, plane)
 
 
 class _OneThreadATask:

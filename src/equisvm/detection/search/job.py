@@ -12,17 +12,13 @@ from equisvm.detection.detections import Detections, stacked
 from equisvm.detection.model import Model
 from equisvm.detection.search.journal import Journal
 from equisvm.detection.search.measures import measure
-from equisvm.detection.search.plan import Plan, Request, Unit, plan_search
+from equisvm.detection.search.plan import Plan, Request, Unit, change_of, plan_search, unchanged
 from equisvm.detection.search.seams import TileResult, candidate_type, merge
 from equisvm.detection.search.workers import Outcome, Threads, Workers
 from equisvm.errors import EquisvmError
 from equisvm.io import limits
 from equisvm.io.dataset import some_of
 from equisvm.io.images.raster import Plane, open_raster
-
-
-class _Unmeasured(EquisvmError):
-    """The image was searched, and could not be read again."""
 
 
 @dataclass(frozen=True)
@@ -45,23 +41,41 @@ class Job:
     _adapted: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def run(self, sources: Sequence[Source]) -> list[Searched]:
+        return self.search(self.plan(sources))
+
+    def plan(self, sources: Sequence[Source]) -> list[Plan]:
+        """Of the images that can be opened."""
+        plans = []
+        for index, source in enumerate(sources):
+            self.progress("Opening the images", index / len(sources))
+            try:
+                plans.append(plan_search(self.model, source, self.request))
+            except EquisvmError as error:
+                self.faults.append(error)
+        return plans
+
+    def search(self, plans: list[Plan]) -> list[Searched]:
         """The images that could be searched, in their order."""
-        self.notes += [
-            f"'{name}': {own.warning}" for name, own in self.model.summaries.items() if own.warning
-        ]
-        plans = self._plan(sources)
+        self.notes += self.model.warnings()
         work = [(plan, [unit for unit in plan.units if not self._earlier(plan, unit)]) for plan in plans]
         searched = []
         with closing(self.workers.search(self.model, work, self.request.threshold)) as outcomes:
             counted = self._with_progress(outcomes, sum(len(units) for _, units in work))
             for plan in plans:
-                try:
-                    if (results := self._collect(plan, counted)) is not None:
-                        searched.append(Searched(plan, self._joined(plan, results)))
-                except _Unmeasured as error:
-                    self.faults.append(error)
+                if (results := self._collect(plan, counted)) is not None:
+                    try:
+                        with unchanged(plan.source, plan.identity):
+                            searched.append(Searched(plan, self._joined(plan, results)))
+                    except EquisvmError as error:
+                        self.faults.append(error)
         self.notes += [f"{some_of(names, 10)}: {note}." for note, names in self._adapted.items()]
-        return searched
+        return self.still_there(searched)
+
+    def still_there(self, searched: list[Searched]) -> list[Searched]:
+        """Without the images that have changed since they were planned, which become faults."""
+        faults = [change_of(image.plan.source, image.plan.identity) for image in searched]
+        self.faults += filter(None, faults)
+        return [image for image, fault in zip(searched, faults, strict=True) if fault is None]
 
     def _joined(self, plan: Plan, results: list[TileResult]) -> Detections:
         planes, count = [], len(plan.tiles)
@@ -74,23 +88,10 @@ class Job:
 
     def _measures(self, plan: Plan, plane: Plane, found: Detections) -> dict[str, np.ndarray]:
         """Every band is measured, whichever were searched, but for the pages that stand for other planes."""
-        try:
-            header = open_raster(plan.source, (1,))
-            is_too_many = (plane is None and header.planes > 1) or header.bands_a_plane > limits.CHANNELS
-            raster = open_raster(plan.source, self.model.values.bands if is_too_many else None, plane)
-            return measure(found, raster, plan.metres_per_pixel)
-        except EquisvmError as error:
-            raise _Unmeasured(str(error)) from error
-
-    def _plan(self, sources: Sequence[Source]) -> list[Plan]:
-        plans = []
-        for index, source in enumerate(sources):
-            self.progress("Opening the images", index / len(sources))
-            try:
-                plans.append(plan_search(self.model, source, self.request))
-            except EquisvmError as error:
-                self.faults.append(error)
-        return plans
+        header = open_raster(plan.source, (1,))
+        is_too_many = (plane is None and header.planes > 1) or header.bands_a_plane > limits.CHANNELS
+        raster = open_raster(plan.source, self.model.values.bands if is_too_many else None, plane)
+        return measure(found, raster, plan.metres_per_pixel)
 
     def _earlier(self, plan: Plan, unit: Unit) -> TileResult | None:
         return None if self.journal is None else self.journal.find(plan, unit, candidate_type(self.model))

@@ -20,7 +20,10 @@ from equisvm.io.footprints import Footprints
 from equisvm.io.images.raster import open_header
 from equisvm.io.images.scale import Units
 from equisvm.io.reading import read_without
-from equisvm.io.spreadsheet import write_table
+from equisvm.io.replacing import Writer
+from equisvm.io.spreadsheet import write_rows
+
+COUNTS = Writer("counts")
 
 
 def as_dataset(model: Model, searched: Sequence[Searched], as_points: bool) -> Dataset:
@@ -73,20 +76,18 @@ def numbered_as_truth(dataset: Dataset, model: Model, folders: list[Path], outpu
     return replace(dataset, images=tuple(images), classes=tuple(dict.fromkeys([*classes, *dataset.classes])))
 
 
-def write_counts(path: Path, model: Model, searched: Sequence[Searched], footprints: Footprints) -> None:
+def write_counts(draft: Path, model: Model, searched: Sequence[Searched], footprints: Footprints) -> None:
     """A row for each image and class, and for each polygon and plane if there are such."""
     rows = [row for index, image in enumerate(searched) for row in _rows(model, image, footprints, index)]
-    by_region = any(image.plan.regions is not None for image in searched)
-    released = ["image", *["region"] * by_region, "label", "count", "latitude", "longitude"]
-    header = list(dict.fromkeys([*released, *(name for row in rows for name in row)]))
-    write_table(path, header, [[row.get(name) for name in header] for row in rows])
+    header = list(dict.fromkeys(name for row in rows for name in row))
+    header.sort(key=lambda name: name == "plane")
+    write_rows(draft, header, [[row.get(name) for name in header] for row in rows])
 
 
 def _rows(model: Model, image: Searched, footprints: Footprints, index: int) -> Iterator[dict[str, object]]:
     found, scale, footprint = image.found, image.plan.metres_per_pixel, footprints.of(index)
-    facts: dict[str, object] = {"image": path_of(image).as_posix()}
-    if gps := open_header(path_of(image)).gps:
-        facts |= {"latitude": round(gps.latitude, 7), "longitude": round(gps.longitude, 7)}
+    gps = open_header(path_of(image)).gps
+    position = {"latitude": gps and round(gps.latitude, 7), "longitude": gps and round(gps.longitude, 7)}
     for polygon, region in enumerate(image.plan.regions or [None]):  # type: ignore[list-item]
         inside = (
             np.ones(len(found), bool) if region is None else coverage.inside_of(region, centres(found.xyxy))
@@ -101,11 +102,9 @@ def _rows(model: Model, image: Searched, footprints: Footprints, index: int) -> 
         counts = Counter(zip(planes[inside].tolist(), found.labels[inside].tolist(), strict=True))
         for plane in [0] if found.planes is None else range(1, len(image.plan.planes) + 1):
             for name in model.classes:
-                row = (
-                    facts
-                    | ({"region": region.name} if region else {})
-                    | {"label": name, "count": counts[plane, name]}
-                )
+                row: dict[str, object] = {"image": path_of(image).as_posix()}
+                row |= {"region": region.name} if region else {}
+                row |= {"label": name, "count": counts[plane, name], **position}
                 for unit, (per, area, divisor) in areas.items():
                     density = float(f"{counts[plane, name] / divisor:.6g}") if area else None
                     row |= {

@@ -1,6 +1,8 @@
 """How one image is to be searched. It takes the image's header alone."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -16,8 +18,11 @@ from equisvm.io.images.scale import ObjectSize, are_comparable, metres_per_pixel
 from equisvm.io.images.values import ValueMapping
 from equisvm.io.regions import Region, Regions
 
+LEAST_CANDIDATE = 0.05
+"""The score from which weak candidates are kept, to guide an audit."""
 _SHORTEST_OBJECT = 4.0
 _WIDEST_ZOOM = 16.0
+_GONE = "no file"
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,7 @@ def check_threshold(threshold: float) -> None:
 
 
 def plan_search(model: Model, source: Source, request: Request) -> Plan:
+    identity = _identity(source)
     raster = open_raster(source, bands=(1,))
     is_needed = (
         request.measure or request.object_size or model.metres_per_pixel or not raster.is_georeferenced
@@ -88,7 +94,7 @@ def plan_search(model: Model, source: Source, request: Request) -> Plan:
     return Plan(
         source,
         raster.name,
-        _identity(source),
+        identity,
         raster.width,
         raster.height,
         zoom,
@@ -117,7 +123,31 @@ def seam_slack(length: float) -> float:
 
 
 def _identity(source: Source) -> str:
-    return " ".join(map(str, archives.identity(source))) if isinstance(source, Path) else "an array"
+    if not isinstance(source, Path):
+        return "an array"
+    try:
+        return " ".join(map(str, archives.identity(source)))
+    except OSError:
+        return _GONE
+
+
+def change_of(source: Source, identity: str) -> EquisvmError | None:
+    """The fault of an image that is no longer the one that was planned."""
+    if (now := _identity(source)) == identity:
+        return None
+    what = "deleted or moved" if now == _GONE else "replaced"
+    return EquisvmError(f"{source} was {what} during the search.")
+
+
+@contextmanager
+def unchanged(source: Source, identity: str) -> Iterator[None]:
+    """An image that changes under its reader can cause any error. The change is then the one to name."""
+    try:
+        yield
+    except Exception as error:
+        if fault := change_of(source, identity):
+            raise fault from error
+        raise
 
 
 def _zoom(model: Model, raster: Raster, size: ObjectSize | None, scale: float | None) -> float:

@@ -1,44 +1,42 @@
 """A search from files to files: check every output, search, and write."""
 
 import hashlib
+import json
 import logging
-from collections import Counter
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TypeVar
 
 from equisvm.detection import model_file
-from equisvm.detection.detections import Detections
-from equisvm.detection.drawing.files import is_our_picture, picture_paths
 from equisvm.detection.drawing.overlay import Overlay
 from equisvm.detection.model import Model
 from equisvm.detection.search import outputs
 from equisvm.detection.search.job import Job, Searched
 from equisvm.detection.search.journal import Journal
 from equisvm.detection.search.overlap import counted_once
-from equisvm.detection.search.plan import Request
+from equisvm.detection.search.plan import LEAST_CANDIDATE, Plan, Request
+from equisvm.detection.search.results import Results
 from equisvm.detection.search.workers import Threads, Workers
 from equisvm.detection.stages.cascade import Progress
 from equisvm.errors import EquisvmError
-from equisvm.io import earlier
-from equisvm.io.atomic import check_apart, check_writable
+from equisvm.io.atomic import check_apart
 from equisvm.io.dataset import Dataset, LabelledImage, some_of
-from equisvm.io.folders import IMAGE_KINDS, find_images, images_of_other_kinds
 from equisvm.io.footprints import Footprints
-from equisvm.io.photographs import overlap_warnings
-from equisvm.io.writing import check_holds_points, check_output, files_written
+from equisvm.io.inventory import take_inventory
+from equisvm.io.photographs import describe_overlap, overlapping_photographs
+from equisvm.io.pictures import PICTURES
+from equisvm.io.replacing import Writer
+from equisvm.io.writing import DETECTIONS, check_holds_points, check_output, files_written, write_dataset
 
 _log = logging.getLogger("equisvm")
-
-
-@dataclass(frozen=True)
-class Results:
-    images: dict[Path, Detections]
-    counts: dict[str, int]
-    errors: tuple[EquisvmError, ...]
+_LEAST_FOR_COUNTING = 0.25
+Written = TypeVar("Written")
 
 
 @dataclass(frozen=True)
@@ -49,86 +47,89 @@ class Run:
     output: Path | None
     to: str | None
     counts: Path | None
+    candidates: Path | None
     draw: Path | None
     region: Path | None
     scheduler: str | None
     resume: bool
     points: bool
+    distinct_photos: bool
     overwrite: bool
     n_jobs: int | None
     progress: Progress
 
     def run(self, notes: list[str]) -> Results:
-        images = self._find_images(notes)
-        format = self._check_outputs(images)
-        doubtful = self._check_replaceable(images, format) if format and not self.overwrite else []
-        pictures = dict(zip(images, picture_paths(self.draw, images), strict=True)) if self.draw else {}
-        with self._journal() as journal, self._workers() as workers:
-            job = Job(self.model, self.request, workers, journal, self.progress, notes=notes)
-            if searched := job.run(images):
-                paths = list(map(outputs.path_of, searched))
-                footprints = self._footprints(searched)
-                searched = counted_once(searched, footprints)
-                if footprints.overlaps:
-                    notes.append(
-                        "some rasters overlap on the ground. An object that several show is counted on one."
-                    )
-                notes += overlap_warnings(paths)
-                found, failed = (
-                    outputs.as_dataset(self.model, searched, self.points),
-                    set(images) - set(paths),
-                )
-                if self.output and format:
-                    notes += self._write_detections(found, self.output, format, doubtful, failed)
-                if self.counts:
-                    outputs.write_counts(
-                        self._whole(self.counts, failed, notes), self.model, searched, footprints
-                    )
-                self._draw(found, searched, pictures, notes)
-                if journal and not failed:
-                    journal.close(discard=True)
-        labels = Counter(label for image in searched for label in image.found.labels.tolist())
-        counts = {name: labels[name] for name in self.model.classes}
-        return Results({outputs.path_of(image): image.found for image in searched}, counts, tuple(job.faults))
-
-    def _find_images(self, notes: list[str]) -> list[Path]:
-        """An earlier run may have drawn into one of the folders."""
         if not self.images:
             raise EquisvmError("there are no images to search.")
-        named = set(self.images)
-        images = [path for path in find_images(self.images) if path in named or not is_our_picture(path)]
-        if not images:
-            raise EquisvmError(f"{self.images[0]} holds only pictures that equisvm drew, and no images.")
-        if others := [str(path) for path in images_of_other_kinds(self.images)]:
-            notes.append(f"passed over ({len(others)}): {some_of(others)}. {IMAGE_KINDS} files are read.")
-        return images
+        inventory = take_inventory(self.images)
+        format = self._check_options(inventory.images)
+        job = Job(self.model, self._searched_for, progress=self.progress, notes=notes)
+        plans = job.plan(inventory.images)
+        self._check_replaceable(plans, format, _missing(inventory.images, plans))
+        with self._journal() as job.journal, self._workers() as job.workers:
+            searched = job.search(plans)
+            if written := _while_unchanged(
+                job, searched, lambda own: self._write(own, inventory.images, format)
+            ):
+                searched, overlapping, further = written
+                notes += further
+            else:
+                searched, overlapping = [], []
+            if self.draw:
+                _while_unchanged(job, searched, partial(self._draw, self.draw))
+            if job.journal and searched and not job.faults:
+                job.journal.close(discard=True)
+        if overlapping:
+            notes.append(describe_overlap(overlapping))
+        if self.counts and self.request.threshold < _LEAST_FOR_COUNTING:
+            notes.append(
+                f"{self.counts} counts every candidate from a score of {self.request.threshold:g}, which is "
+                "far too many. For an audit's weak candidates give --candidates, and leave out --threshold."
+            )
+        found = {outputs.path_of(image): image.found for image in searched}
+        return Results(
+            tuple(self.model.classes), found, tuple(job.faults), inventory.passed_over, overlapping
+        )
 
-    def _check_outputs(self, images: list[Path]) -> str | None:
+    @property
+    def _searched_for(self) -> Request:
+        least = min(self.request.threshold, LEAST_CANDIDATE) if self.candidates else self.request.threshold
+        return replace(self.request, threshold=least)
+
+    def _writer(self, kind: Writer) -> Writer:
+        provenance = self.model.provenance() if kind is DETECTIONS else {}
+        return replace(kind, overwrite=self.overwrite, provenance=provenance)
+
+    def _check_options(self, images: list[Path]) -> str:
         """Gives the format of the output."""
         # Pictures may share a folder with the files of a format that has one for each image.
         pictures = self.draw if self.draw and self.draw.suffix else None
-        written = {"-o": self.output, "--counts": self.counts, "--draw": pictures}
-        check_apart(written, {"--region": self.region}, images)
-        format = (
-            check_output(self.output, self.to, images=images, classes=self.model.classes)
-            if self.output
-            else None
-        )
-        if format and self.points:
-            check_holds_points(format)
+        tables = {"--counts": self.counts, "--candidates": self.candidates}
+        check_apart({"-o": self.output, **tables, "--draw": pictures}, {"--region": self.region}, images)
         if not self.output and (self.resume or self.to):
             raise EquisvmError(f"{'resume' if self.resume else 'to'} needs an output.")
-        if self.counts:
-            check_writable(self.counts)
-            if self.counts.suffix.lower() not in ("", ".csv", ".txt"):
-                raise EquisvmError(f"{self.counts}: counts are written as CSV. End the name with .csv.")
+        for option, path in tables.items():
+            if path and path.suffix.lower() not in ("", ".csv", ".txt"):
+                raise EquisvmError(f"{path}: {option[2:]} are written as CSV. End the name with .csv.")
+        if not self.output:
+            return "csv"
+        format = check_output(self.output, self.to, images=images, classes=self.model.classes)
+        if self.points:
+            check_holds_points(format)
         return format
 
-    def _check_replaceable(self, images: list[Path], format: str) -> list[Path]:
-        assert self.output is not None
-        unsearched = Dataset(tuple(LabelledImage(path.as_posix(), path, 1, 1) for path in images), ())
-        earlier.check_replaceable([self.counts] if self.counts else [], "csv")
-        return earlier.check_replaceable(files_written(unsearched, self.output, format), format)
+    def _check_replaceable(self, plans: list[Plan], format: str, failed: set[Path]) -> None:
+        if not plans:
+            return
+        unsearched = Dataset(tuple(map(_unsearched, plans)), ())
+        for path, kind in ((self.counts, outputs.COUNTS), (self.candidates, DETECTIONS)):
+            if path:
+                self._writer(kind).check_file(self._place_for(path, failed))
+        if self.output:
+            files = files_written(unsearched, self._place_for(self.output, failed), format)
+            self._writer(DETECTIONS).check(files)
+        if self.draw:
+            Overlay(unsearched).check(self.draw, self._writer(PICTURES))
 
     @contextmanager
     def _journal(self) -> Iterator[Journal | None]:
@@ -138,7 +139,7 @@ class Run:
         terms = {
             "the version of equisvm": version("equisvm"),
             "the model": hashlib.sha256(model_file.to_bytes(self.model)).hexdigest(),
-            "--threshold": str(float(self.request.threshold)),
+            "--threshold": str(float(self._searched_for.threshold)),
             "--object-size": str(self.request.object_size),
             "--pixel-size": str(self.request.metres_per_pixel),
             "--project": str(self.request.planes),
@@ -165,46 +166,92 @@ class Run:
 
         return connect(self.scheduler)
 
-    def _footprints(self, searched: list[Searched]) -> Footprints:
-        """Without the geo extra, nobody can tell where rasters lie."""
-        paths = list(map(outputs.path_of, searched))
-        return Footprints(paths, self.request.regions, placed=find_spec("rasterio") is not None)
+    def _write(
+        self, candidates: list[Searched], images: list[Path], format: str
+    ) -> tuple[list[Searched], list[Path], list[str]]:
+        """Gives the detections that count, the photographs that overlap, and notes."""
+        failed, notes = _missing(images, [each.plan for each in candidates]), []
 
-    def _write_detections(
-        self, found: Dataset, output: Path, format: str, doubtful: list[Path], failed: set[Path]
-    ) -> list[str]:
-        notes: list[str] = []
-        if doubtful:
-            earlier.check_same(doubtful, found, output, format)
-        if format == "cvat":
-            found = outputs.named_from(found, self.images)
-        if format == "coco-results":
-            found = outputs.numbered_as_truth(found, self.model, self.images, output)
-        return earlier.write_detections(found, self._whole(output, failed, notes), format) + notes
+        def place(output: Path) -> Path:
+            if (chosen := self._place_for(output, failed)) != output:
+                notes.append(
+                    f"{output} is left as it was, since it has images that could not be searched now. The "
+                    f"others' results are in {chosen}. Give --resume to try the rest again, or --overwrite "
+                    "to replace it all the same."
+                )
+            return chosen
 
-    def _whole(self, output: Path, failed: set[Path], notes: list[str]) -> Path:
-        """Another name, if the file has results of images that could not be searched this time."""
-        if (
-            self.overwrite
-            or not failed
-            or not earlier.mentions_any([output, output.with_suffix(".dbf")], failed)
-        ):
-            return output
-        partial = output.with_name(f"{output.stem}-partial{output.suffix}")
-        notes.append(
-            f"{output} is left as it was, since it has images that could not be searched now. The others' "
-            f"results are in {partial}. Give --resume to try the rest again, or --overwrite to replace it "
-            "all the same."
-        )
-        return partial
-
-    def _draw(
-        self, found: Dataset, searched: list[Searched], pictures: dict[Path, Path], notes: list[str]
-    ) -> None:
+        paths = list(map(outputs.path_of, candidates))
+        overlapping = [] if self.distinct_photos else overlapping_photographs(paths)
+        # Without the geo extra, nobody can tell where rasters lie.
+        footprints = Footprints(paths, self.request.regions, placed=find_spec("rasterio") is not None)
+        if footprints.overlaps:
+            notes.append("some rasters overlap on the ground. An object that several show is counted on one.")
+        sure = [
+            replace(each, found=each.found[each.found.scores >= self.request.threshold])
+            for each in candidates
+        ]
+        searched = counted_once(sure, footprints)
+        found = outputs.as_dataset(self.model, searched, self.points)
+        if self.output:
+            notes += write_dataset(
+                self._named_for(format, found), place(self.output), format, self._writer(DETECTIONS)
+            )
+        if self.candidates:
+            weak = outputs.as_dataset(self.model, counted_once(candidates, footprints), as_points=False)
+            write_dataset(weak, place(self.candidates), "csv", self._writer(DETECTIONS))
+        if self.counts:
+            with self._writer(outputs.COUNTS).file(place(self.counts)) as draft:
+                outputs.write_counts(draft, self.model, searched, footprints)
         if missed := outputs.regions_off_the_images(searched):
             notes.append(f"polygons of {self.region} that lie on no image ({len(missed)}): {some_of(missed)}")
-        if pictures:
-            overlay = Overlay(
-                found, self.model.values.bands, self.request.regions, self.request.planes == "max"
-            )
-            overlay.save([pictures[image.path] for image in found.images], self.n_jobs, self.progress)
+        return searched, overlapping, notes
+
+    def _draw(self, folder: Path, searched: list[Searched]) -> None:
+        found = outputs.as_dataset(self.model, searched, self.points)
+        overlay = Overlay(found, self.model.values.bands, self.request.regions, self.request.planes == "max")
+        overlay.save(folder, self._writer(PICTURES), self.n_jobs, self.progress)
+
+    def _named_for(self, format: str, found: Dataset) -> Dataset:
+        if format == "cvat":
+            return outputs.named_from(found, self.images)
+        if format == "coco-results" and self.output:
+            return outputs.numbered_as_truth(found, self.model, self.images, self.output)
+        return found
+
+    def _place_for(self, output: Path, failed: set[Path]) -> Path:
+        """Another name, if the file has results of images that could not be searched this time."""
+        if self.overwrite or not failed or not _mentions_any([output, output.with_suffix(".dbf")], failed):
+            return output
+        return output.with_stem(f"{output.stem}-partial")
+
+
+def _while_unchanged(
+    job: Job, searched: list[Searched], write: Callable[[list[Searched]], Written]
+) -> Written | None:
+    """Writing opens the images again, so it starts anew without any that has gone in the meantime."""
+    while searched:
+        try:
+            return write(searched)
+        except Exception:
+            if len(left := job.still_there(searched)) == len(searched):
+                raise
+            searched = left
+    return None
+
+
+def _missing(images: list[Path], plans: list[Plan]) -> set[Path]:
+    return set(images) - {plan.source for plan in plans if isinstance(plan.source, Path)}
+
+
+def _unsearched(plan: Plan) -> LabelledImage:
+    assert isinstance(plan.source, Path)
+    return LabelledImage(plan.name, plan.source, plan.width, plan.height, planes=len(plan.planes))
+
+
+def _mentions_any(files: list[Path], images: set[Path]) -> bool:
+    names = {
+        name for image in images for name in (os.fsencode(image.name), json.dumps(image.name)[1:-1].encode())
+    }
+    contents = (file.read_bytes() for file in files if file.is_file())
+    return any(name in content for content in contents for name in names)

@@ -139,7 +139,7 @@ class ScanTraining:
             grid = (Scan.WINDOW + 2, Scan.WINDOW + 2)
             return descriptor.dense(part.seen(pyramid, data.shape, size, grid, degrees(part)))[:, 1:-1, 1:-1]
 
-        self.cells = copies.described(data, drawn, (jitter, descriptor), describe)
+        self.cells = data.describe(drawn, describe)
         self.degrees = degrees(drawn)
         """The angle of the object in each copy's window."""
         slots = descriptor.slots(self.cells, WINDOW, self._slots)[:, 0, 0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from equisvm.detection.options import Options
 from equisvm.detection.stages.cascade import Progress
 from equisvm.detection.training.one_class import TrainedClass, train_class
 from equisvm.errors import EquisvmError
-from equisvm.features.backbone import load_backbone
+from equisvm.features.backbone import NAME, load_backbone
+from equisvm.features.resnet import ResNet
 from equisvm.io.images.raster import Raster, open_raster
 from equisvm.io.images.values import ValueMapping
 from equisvm.io.regions import Regions
@@ -38,7 +40,7 @@ class Training:
     def run(self, data: AnnotatedSet, regions: Regions | None = None) -> Model:
         if all(image.done == () for image in data.images) and data.images:
             self.notes.append("no area is marked as done, so training takes the images for partly labelled.")
-            self.options = replace(self.options, partly_labelled=True)
+            self.options = replace(self.options, partly_labelled=True, fully_labelled=False)
             data = replace(data, images=tuple(replace(image, done=None) for image in data.images))
         names = choose_classes(data, self.options, self.notes)
         if self.options.backbone:
@@ -58,6 +60,18 @@ class Training:
         models = {name: each.model for name, each in trained.items()}
         summaries = {name: each.summary for name, each in trained.items()}
         return Model(models, summaries, values, self.options, len(images), resolution, data.classes)
+
+    @cached_property
+    def _network(self) -> ResNet | None:
+        """Asked for once, however many classes need it."""
+        try:
+            return load_backbone(self.options.backbone or NAME).compact
+        except EquisvmError as error:
+            self.notes.append(
+                "the heatmap is trained without its pretrained network, and so finds fewer plants and other "
+                f"objects that are told by their texture. {error}"
+            )
+            return None
 
     def _rasters(self, data: AnnotatedSet) -> Iterator[Raster]:
         """What is wrong with one shows once it has been read."""
@@ -99,7 +113,12 @@ class Training:
             )
         try:
             progress("aligning the objects", 0.0)
-            trained = train_class(TrainingSet.of(crops, self.options, self.n_jobs), self.options, progress)
+            trained = train_class(
+                TrainingSet.of(crops, self.options, self.n_jobs),
+                self.options,
+                progress,
+                lambda: self._network,
+            )
         except EquisvmError as error:
             raise _Unlearnable(f"'{name}': {error}") from error
         self.notes += [f"'{name}': {note}" for note in trained.notes]

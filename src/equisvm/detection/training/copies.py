@@ -8,7 +8,6 @@ the first of the same copies.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 
@@ -27,8 +26,6 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 @dataclass(frozen=True)
 class Copies(Rois):
-    keys: np.ndarray
-    """The same copy of the same object has the same key in every training."""
     gains: np.ndarray
     """By how much the contrast is multiplied."""
     shares: np.ndarray
@@ -83,27 +80,11 @@ def draw(data: TrainingSet, jitter: Jitter, pasted_share: float = 0.0) -> Copies
         data.objects.crop[owner],
         posed(PLANE.compose(frames(data.objects.poses[owner]), moves), data.shape.aspect),
         owner,
-        (data.objects.keys[whole, None] * 1024 + np.arange(each)).ravel(),
         np.exp(strength * np.interp(gain, (0, 1), np.log(settings.CONTRASTS))).astype(np.float32),
         np.where(cut < strength * settings.CUT_SHARE, np.interp(share, (0, 1), (settings.LEAST_SHOWN, 1)), 1),
         360 * facing,
         np.where((paste < strength * pasted_share)[:, None], np.transpose(ground), np.nan),
     )
-
-
-def described(
-    data: TrainingSet,
-    copies: Copies,
-    purpose: tuple[Jitter, object],
-    function: Callable[[Pyramid, Copies], np.ndarray],
-) -> np.ndarray:
-    """What the function makes of the copies. Those that the data has kept for the purpose are not redone."""
-    if data.kept is None or not len(copies):
-        return data.describe(copies, function)
-    kept, keys = data.kept.setdefault(purpose, {}), copies.keys.tolist()
-    new = np.array([key not in kept for key in keys])
-    kept.update(zip(compress(keys, new), data.describe(copies[new], function), strict=True))
-    return np.array([kept[key] for key in keys])
 
 
 def along_objects(
@@ -119,4 +100,4 @@ def along_objects(
         return read(part.seen(pyramid, data.shape, descriptor.size, descriptor.grid))
 
     copies = draw(data, jitter, pasted_share)
-    return copies, described(data, copies, (jitter, read), describe)
+    return copies, data.describe(copies, describe)

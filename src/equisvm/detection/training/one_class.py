@@ -23,10 +23,9 @@ from equisvm.detection.stages.pool import fit_pool
 from equisvm.detection.stages.sides import fit_share, fit_sides
 from equisvm.detection.stages.suppress import Detected, as_points, suppress
 from equisvm.detection.table import best_first
-from equisvm.detection.training import copies, forgotten, verdict
+from equisvm.detection.training import copies, forgotten, unlabelled, verdict
 from equisvm.detection.training.folds import Folds
 from equisvm.errors import EquisvmError
-from equisvm.features.backbone import NAME
 from equisvm.features.resnet import ResNet
 
 _SHOWN = 32
@@ -78,16 +77,22 @@ class _Candidate:
         )
 
 
-def train_class(data: TrainingSet, options: Options, progress: Progress) -> TrainedClass:
+def train_class(
+    data: TrainingSet, options: Options, progress: Progress, network: Callable[[], ResNet | None]
+) -> TrainedClass:
     if options.outlines and not data.objects.outlined.any():
         raise EquisvmError(NO_OUTLINES)
-    pictures = _pictures(data, Rois(data.objects.crop, data.objects.poses, np.arange(len(data.objects))))
+    pictures = _pictures(
+        data, Rois(data.objects.crop, data.objects.poses, np.arange(len(data.objects))), options
+    )
     looks = Looks.of(data.pyramids, data.shape.typical)
     model = ClassModel(data.shape, data.symmetry, None, Calibration(), pictures, pictures[:0], looks=looks)
     model = replace(model, from_points=data.has_points_only)
     figures, templates = Summary(len(data.objects), 0, 0, 0.0, None, None), None
+    first, its_figures = _on_labelled_ground(model, figures, data, options, progress)
+    data = first.data
     if options.method != "heatmap":
-        templates, figures = _with_templates(model, figures, data, options, progress)
+        templates, figures = first, its_figures
         trained = templates.finished(figures, options.partly_labelled)
         reason = verdict.need_of_heatmap(data, trained.summary)
         if reason is None and trained.model.cascade:
@@ -97,10 +102,24 @@ def train_class(data: TrainingSet, options: Options, progress: Progress) -> Trai
             return _with_sizes(trained, templates, options, progress)
         figures = replace(figures, reason=reason)
     progress("loading the network", 0.0)
-    network, notes = _network(options)
-    both = _with_heatmap(model, templates, data, network, options, progress)
-    trained = _with_sizes(both.finished(figures, options.partly_labelled), both, options, progress)
-    return replace(trained, notes=notes + trained.notes)
+    both = _with_heatmap(model, templates, data, network(), options, progress)
+    return _with_sizes(both.finished(figures, options.partly_labelled), both, options, progress)
+
+
+def _on_labelled_ground(
+    model: ClassModel, figures: Summary, data: TrainingSet, options: Options, progress: Progress
+) -> tuple[_Candidate, Summary]:
+    """The templates. If ground far from the labels looks full of objects, some that never saw it decide."""
+    survey, trained = unlabelled.Survey(data), _with_templates(model, figures, data, options, progress)
+    if options.fully_labelled or not len(survey.far_objects(HeldOut.of(data, trained[0].found))):
+        return trained
+    near = survey.among_labels()
+    cautious, _ = _with_templates(model, figures, near, replace(options, partly_labelled=False), progress)
+    if not len(found := survey.far_objects(HeldOut.of(data, cautious.found))):
+        return trained
+    return _with_templates(
+        model, figures, unlabelled.without_ground_around(data, near, found), options, progress
+    )
 
 
 def _with_sizes(
@@ -149,7 +168,7 @@ def _with_templates(
     model: ClassModel, figures: Summary, data: TrainingSet, options: Options, progress: Progress
 ) -> tuple[_Candidate, Summary]:
     folds = Folds(data)
-    training = CascadeTraining(data, data.once("hog", lambda: _hog(data, options.scan_only)), folds)
+    training = CascadeTraining(data, _hog(data, options.scan_only), folds)
 
     def fit(data: TrainingSet, told: Progress, is_last: bool) -> tuple[CascadeFit, list[Detected]]:
         second = None
@@ -163,7 +182,9 @@ def _with_templates(
 
     data, fitted, found = _in_passes(data, options, progress, fit, config.Forgotten.PASSES)
     chosen = fitted.samples.rois[fitted.solution.selected]
-    objects, background = (_pictures(data, chosen[kind]) for kind in (chosen.owner >= 0, chosen.owner < 0))
+    objects, background = (
+        _pictures(data, chosen[kind], options) for kind in (chosen.owner >= 0, chosen.owner < 0)
+    )
     model = replace(model, cascade=fitted.cascade, selected_copies=objects, selected_background=background)
     made, selected = (int((rois.owner >= 0).sum()) for rois in (fitted.samples, chosen))
     figures = replace(figures, copies=made, selected=selected, gap=float(fitted.solution.gap))
@@ -206,16 +227,6 @@ def _with_heatmap(
     )
 
 
-def _network(options: Options) -> tuple[ResNet | None, list[str]]:
-    try:
-        return Backbone.named(options.backbone or NAME).network, []
-    except EquisvmError as error:
-        return None, [
-            "the heatmap is trained without its pretrained network, and so finds fewer plants and other "
-            f"objects that are told by their texture. {error}"
-        ]
-
-
 def _hog(data: TrainingSet, scan_only: bool) -> HogDescriptor:
     words = None
     if not scan_only:
@@ -224,7 +235,8 @@ def _hog(data: TrainingSet, scan_only: bool) -> HogDescriptor:
     return HogDescriptor(data.shape, data.symmetry, data.channels, words)
 
 
-def _pictures(data: TrainingSet, rois: Rois) -> np.ndarray:
-    """An even choice of the poses, as uint8 (n, h, w, channels)."""
-    chosen = rois[np.unique(np.linspace(0, len(rois) - 1, min(len(rois), _SHOWN)).astype(int))]
+def _pictures(data: TrainingSet, rois: Rois, options: Options) -> np.ndarray:
+    """An even choice of the poses, as uint8 (n, h, w, channels), if the model is to keep any."""
+    count = min(len(rois), _SHOWN) if options.keep_examples else 0
+    chosen = rois[np.unique(np.linspace(0, len(rois) - 1, count).astype(int))]
     return data.look(chosen, lambda seen: np.moveaxis(untoned(seen.planes), 1, -1).astype(np.uint8))

@@ -72,6 +72,10 @@ def write(dataset: Dataset, draft: Path, target: Path) -> None:
     lines.write_class_list(draft / _CLASS_LIST, dataset.classes)
 
 
+def files(dataset: Dataset, target: Path) -> list[Path]:
+    return [*label_files(dataset, target, ".txt"), Path(_CLASS_LIST)]
+
+
 def _corners(annotation: Annotation) -> str:
     outline = annotation.outline()
     corners = outline if len(outline) == 4 else boxes.upright_corners(annotation.xyxy)

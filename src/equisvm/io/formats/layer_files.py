@@ -1,5 +1,6 @@
 """Map layers in GeoJSON, GeoPackage and Shapefile files, and their way into the pixels of a raster."""
 
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from equisvm import boxes
 from equisvm.errors import EquisvmError, import_extra
 from equisvm.io import archives
 from equisvm.io.documents import check_size
+from equisvm.io.formats import short_names
 from equisvm.io.formats.features import Feature, Layer, feature_of, geometry_of, moved
 from equisvm.io.formats.geojson import read_geojson
 from equisvm.io.formats.kml import read_kml
@@ -46,7 +48,8 @@ def read_layer(path: Path, name: str | None = None) -> Layer:
         shapes = [
             None if shape is None else shape.__geo_interface__ for shape in shapely.from_wkb(geometries)
         ]
-    table = {field: column.tolist() for field, column in zip(meta["fields"], columns, strict=True)}
+    names = [short_names.LONG.get(field, field) for field in meta["fields"]]
+    table = {field: column.tolist() for field, column in zip(names, columns, strict=True)}
     features = [
         feature_of(shape, {field: values[row] for field, values in table.items()})
         for row, shape in enumerate(shapes)
@@ -74,12 +77,21 @@ def _gdal(path: Path) -> Iterator[Any]:
 
 def _check_parts(path: Path) -> None:
     """GDAL would give a cut-off file's last shapes as empty, and those without a .dbf as unlabelled."""
-    with path.open("rb") as file:
-        if 2 * int.from_bytes(file.read(28)[24:], "big") > path.stat().st_size:
-            raise ValueError("it is cut off")
-    for suffix in (".shx", ".dbf"):
-        if not (path.with_suffix(suffix).exists() or path.with_suffix(suffix.upper()).exists()):
+    for suffix in (".shp", ".shx", ".dbf"):
+        spellings = path.with_suffix(suffix), path.with_suffix(suffix.upper())
+        if (part := next(filter(Path.exists, spellings), None)) is None:
             raise ValueError(f"its {suffix} file is missing. A Shapefile is several files: copy them all")
+        with part.open("rb") as file:
+            header = file.read(28)
+        if len(header) < 28 or _stated_size(header, suffix) > part.stat().st_size:
+            raise ValueError(f"its {suffix} file is cut off")
+
+
+def _stated_size(header: bytes, suffix: str) -> int:
+    if suffix != ".dbf":
+        return 2 * int.from_bytes(header[24:28], "big")
+    rows, header_bytes, row_bytes = struct.unpack_from("<IHH", header, 4)
+    return header_bytes + rows * row_bytes
 
 
 def in_pixels(layer: Layer, features: list[Feature], raster: Raster) -> list[Feature]:
@@ -162,11 +174,21 @@ def write_layer(path: Path, driver: str, features: list[Feature], crs: str | Non
                 path if driver == "GPKG" else path.with_suffix(".shp"),
                 shapely.to_wkb(np.array(shapes, object)),
                 columns,
-                list(types),
+                list(types if driver == "GPKG" else short_names.shortened(types).values()),
                 layer=layer if driver == "GPKG" else None,
                 driver=driver,
                 geometry_type=kinds.pop() if len(kinds) == 1 else "Unknown",
                 crs=crs,
             )
-    except RuntimeError as error:
+            _check_written(pyogrio, path, len(features), crs)
+    except (RuntimeError, ValueError) as error:
         raise OSError(" ".join(str(error).split())) from error
+
+
+def _check_written(pyogrio: Any, path: Path, features: int, crs: str | None) -> None:
+    """GDAL says nothing when the disk fills up as it closes a file."""
+    if path.suffix == ".shp":
+        _check_parts(path)
+    written = pyogrio.read_info(path)
+    if written["features"] != features or (crs and not written["crs"]):
+        raise ValueError("it is cut off")

@@ -34,15 +34,14 @@ def is_class_list(path: Path) -> bool:
 
 
 def read_class_list(path: Path) -> dict[int, str]:
-    """One name a line, perhaps after its number. An empty line holds the place of a class."""
-    lines = [line.strip() for line in read_text(path).strip().splitlines()]
+    """One name a line, perhaps after its number. A line's number is its class, even below empty lines."""
+    # Python on Windows can double the carriage return of a line's end.
+    lines = [line.strip() for line in re.split(r"\r*\n|\r", read_text(path))]
     names = list(filter(None, lines))
     numbered = [re.fullmatch(rf"{index}\s*[:=,;\s]\s*(\D.*)", name) for index, name in enumerate(names)]
     if all(numbered):
         return dict(enumerate(match[1] for match in numbered if match))
-    # A line after every name is the doing of doubled line ends.
-    is_spaced = len(names) > 2 and lines[::2] == names
-    return dict(enumerate(names)) if is_spaced else {index: name for index, name in enumerate(lines) if name}
+    return {index: name for index, name in enumerate(lines) if name}
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:

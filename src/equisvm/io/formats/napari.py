@@ -74,14 +74,14 @@ def write(dataset: Dataset, draft: Path, target: Path) -> None:
                 for index, shape in enumerate(image.annotations)
                 for count, vertex in enumerate(shape.outline())
             )
-            write_rows(draft / file, ["index", "shape-type", "vertex-index", *axes], rows)
+            write_rows(draft / file, ["index", "shape-type", "vertex-index", *axes], rows, for_excel=False)
             file = file.with_name(f"{file.stem}_points.csv")
         if image.points or not image.annotations:
             clicks = (
                 [index, *_place(point.plane, np.array([point.x, point.y])), point.label, int(point.ignore)]
                 for index, point in enumerate(image.points)
             )
-            write_rows(draft / file, ["index", *axes, "label", "ignore"], clicks)
+            write_rows(draft / file, ["index", *axes, "label", "ignore"], clicks, for_excel=False)
 
 
 def _place(plane: int | None, vertex: np.ndarray) -> list[float]:

@@ -126,7 +126,7 @@ def write(dataset: Dataset, draft: Path, target: Path) -> None:
         write_lines(draft / file, lines)
         if absolute(target / place) != absolute(image.path):
             _link(image.path, draft / place)
-    write_class_list(draft / ("labels" if (draft / "labels").is_dir() else "") / CLASS_LIST, dataset.classes)
+    write_class_list(draft / _class_list(places), dataset.classes)
     folders = sorted({os.fspath(absolute(target / place).parent) for place in places})
     # Folders are searched with their subfolders.
     folders = [folder for folder in folders if not set(map(str, Path(folder).parents)) & set(folders)]
@@ -137,7 +137,13 @@ def write(dataset: Dataset, draft: Path, target: Path) -> None:
 
 
 def files(dataset: Dataset, target: Path) -> list[Path]:
-    return list(map(_labels_of, _places(dataset, target)))
+    places = _places(dataset, target)
+    return [*map(_labels_of, places), _class_list(places), Path("data.yaml")]
+
+
+def _class_list(places: list[Path]) -> Path:
+    has_folder = any(_labels_of(place).parts[0] == "labels" for place in places)
+    return Path("labels" if has_folder else "", CLASS_LIST)
 
 
 def _places(dataset: Dataset, target: Path) -> list[Path]:

@@ -1,0 +1,15 @@
+"""The options of `equisvm label`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from equisvm.io.images.bands import Bands
+
+
+@dataclass(frozen=True)
+class Choices:
+    audit: Path | None = None
+    format: str | None = None
+    bands: Bands | None = None
+    distinct_photos: bool = False
+    overwrite: bool = False
