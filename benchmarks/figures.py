@@ -21,7 +21,7 @@ def main():
     parser.add_argument("--shared", type=Path, required=True)
     parser.add_argument("word", nargs="*", default=[""])
     arguments = parser.parse_args()
-    for page in sorted((ROOT / "docs/figures").glob("*.md")):
+    for page in [*sorted((ROOT / "docs/figures").glob("*.md")), ROOT / "README.md"]:
         for command in TABLE.findall(page.read_text(encoding="utf-8")):
             if any(word in command for word in arguments.word):
                 print(command, flush=True)

@@ -18,12 +18,12 @@ from roifile import ImagejRoi
 
 from equisvm import boxes, read_dataset
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage
-from equisvm.io.formats import READABLE
 from equisvm.io.images.raster import open_raster
 from equisvm.io.writing import write_dataset
 
 SIDE = 256
 COUNTS = (10_000, 100_000)
+WRITTEN_BY_US = ("coco", "voc", "yolo", "dota", "cvat", "labelme", "csv", "qupath", "geojson", "gpkg")
 SUFFIXES = {"csv": ".csv", "coco": ".json", "cvat": ".xml", "geojson": ".geojson", "gpkg": ".gpkg"}
 
 
@@ -143,7 +143,7 @@ def time_decoding(scratch):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("formats", nargs="*", default=READABLE)
+    parser.add_argument("formats", nargs="*", default=[*WRITTEN_BY_US, *ONLY_READ])
     parser.add_argument("--per-image", type=int, default=100, help="the most boxes on one image")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)

@@ -96,7 +96,7 @@ def test_inspect_a_model(demo):
     assert facts["classes"]["car"]["training"]["objects"] == 30
     assert facts["estimates"] == {"car": {"f1": pytest.approx(0.9, abs=0.1), "usable": True}}
     printed = run("inspect", demo.model_path).stdout
-    assert all(word in printed for word in ("format version 2", "window", "max rotation: 180"))
+    assert all(word in printed for word in ("format version 3", "window", "max rotation: 180"))
 
 
 def test_class_names_cannot_lead_pictures_out_of_their_folder(demo, tmp_path):

@@ -115,7 +115,7 @@ def test_an_audit_keeps_photographs_of_plots_and_the_counts_of_another_audit():
     Path("field/pictures/plot-001.png").write_text("mine")
     assert "--overwrite" in refusal("audit", "found.csv", "site.tif", "-o", "field")
     assert Path("field/pictures/plot-001.png").read_text() == "mine"
-    other = "audit found.csv site.tif -o audit --threshold 0.999 --plots 9"
+    other = "audit found.csv site.tif -o audit --plot-size 50 --plots 9"
     refused_before_the_work(other)
     run(*other.split(), "--overwrite")
     assert len(rows_of(Path("audit/plots.csv"))) == len(list(Path("audit/pictures").glob("*.png"))) == 9

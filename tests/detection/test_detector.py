@@ -23,7 +23,7 @@ def test_arrays_on_one_thread_give_the_commands_model(demo, tmp_path):
     arrays = [np.asarray(Image.open(image.path)) for image in images]
     xyxy = [[annotation.xyxy for annotation in image.annotations] for image in images]
     labels = [["car"] * len(own) for own in xyxy]
-    Detector(oriented=True, n_jobs=1).fit(arrays, xyxy, labels).save(tmp_path / "model")
+    Detector(oriented=True, keep_examples=True, n_jobs=1).fit(arrays, xyxy, labels).save(tmp_path / "model")
     assert (tmp_path / "model").read_bytes() == demo.model_path.read_bytes()
 
 

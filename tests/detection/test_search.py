@@ -37,6 +37,7 @@ class Squares:
     typical_length = SIDE
     reach = SIDE
     from_points = False
+    heatmap = None
 
     def prepare(self):
         pass

@@ -270,6 +270,7 @@ class Unlabelled:
     NEIGHBOURS = 4
     PERCENTILE = 30  # Of the labelled objects' margins. An unlabelled one must reach it to be evidence.
     FEWEST, SHARE = 3, 0.2  # Fewer of those, or a smaller share of the labels, may be look-alikes.
+    LIKELY_PERCENTILE, LIKELY_BELOW = 10, 0.2  # Beside the labels, less is enough to be left out.
     BLOCK = 10.0  # In lengths. Ground this near to an unlabelled object may hold more that were missed.
 
 

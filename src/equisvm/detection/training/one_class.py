@@ -113,13 +113,10 @@ def _on_labelled_ground(
     survey, trained = unlabelled.Survey(data), _with_templates(model, figures, data, options, progress)
     if options.fully_labelled or not len(survey.far_objects(HeldOut.of(data, trained[0].found))):
         return trained
-    near = survey.among_labels()
-    cautious, _ = _with_templates(model, figures, near, replace(options, partly_labelled=False), progress)
-    if not len(found := survey.far_objects(HeldOut.of(data, cautious.found))):
-        return trained
-    return _with_templates(
-        model, figures, unlabelled.without_ground_around(data, near, found), options, progress
-    )
+    once = replace(options, partly_labelled=False)
+    cautious, _ = _with_templates(model, figures, survey.among_labels(), once, progress)
+    known = survey.without_unlabelled(HeldOut.of(data, cautious.found))
+    return trained if known is None else _with_templates(model, figures, known, options, progress)
 
 
 def _with_sizes(

@@ -37,7 +37,7 @@ class Survey:
         return replace(self._data, done=list(done))
 
     def far_objects(self, held_out: HeldOut) -> HeldOut:
-        """The detections far from the labels that score as labelled objects do, if too many for look-alikes."""
+        """The detections far from the labels that score as objects do, if too many for look-alikes."""
         from scipy.spatial import KDTree
 
         data = self._data
@@ -58,43 +58,65 @@ class Survey:
         is_full = in_crop >= max(Unlabelled.FEWEST, Unlabelled.SHARE * labels_a_crop)
         return found[are_many | is_full[found.crop]]
 
+    def without_unlabelled(self, held_out: HeldOut) -> TrainingSet | None:
+        """The data without the ground that these detections show to be unlabelled, if there is any.
+
+        Just outside the labels only the likely objects are left out, since the labels alone enclose too few
+        look-alikes. The few objects that stay in there do no harm.
+        """
+        data, unlabelled = self._data, self.far_objects(held_out)
+        if not len(unlabelled):
+            return None
+        crops, done, ignored = np.unique(unlabelled.crop).tolist(), list(data.done), list(data.ignored)
+        likely = held_out[held_out.alone & (held_out.margins >= _likely(held_out))]
+        among = self.among_labels()
+        for crop in crops:
+            border = _squares(centres(self._labelled[crop]), Unlabelled.FAR * self._gap)
+            done[crop] = np.vstack(
+                [border, self._empty_blocks(crop, unlabelled.xyxy[unlabelled.crop == crop])]
+            )
+            xyxy = likely.xyxy[likely.crop == crop]
+            ignored[crop] = np.vstack([ignored[crop], xyxy[~among.is_done(crop, xyxy)]])
+        kept = replace(data, done=done, ignored=ignored)
+        names = some_of(list(dict.fromkeys(data.names[crop] for crop in crops)))
+        note = (
+            "ground far from every label is full of the same objects, so it was not taken for background "
+            f"({names}). Training used the ground around the labels, and that where it found no objects: "
+            f"{_share_done(kept) / _share_done(data):.0%} of all. If those are look-alikes and nothing "
+            "lacks a label, give --fully-labelled."
+        )
+        return replace(kept, notes=[*data.notes, note])
+
+    def _empty_blocks(self, crop: int, unlabelled: np.ndarray) -> np.ndarray:
+        pyramid, reach = self._data.pyramids[crop], Unlabelled.BLOCK * self._data.shape.typical_length
+        blocks = np.array(
+            [tile.bounds for tile in cut_into_tiles(pyramid.width, pyramid.height, int(reach / 2), 0)]
+        )
+        return np.delete(blocks, meeting(blocks, _squares(centres(unlabelled), reach))[0], axis=0)
+
     def _vouched(self, crop: int) -> np.ndarray:
         """Upright boxes around the labels of a crop, and between those that are neighbours."""
         xyxy, (distances, indices) = self._labelled[crop], self._neighbours[crop]
         middles, is_linked = centres(xyxy), distances < Unlabelled.LINK * self._gap
         ends = middles[np.nonzero(is_linked)[0]], middles[indices[is_linked]]
-        around = np.tile(middles, 2) + Unlabelled.REACH * self._gap * np.array([-1, -1, 1, 1])
+        around = _squares(middles, Unlabelled.REACH * self._gap)
         return np.vstack([xyxy, around, np.hstack([np.minimum(*ends), np.maximum(*ends)])])
+
+
+def _squares(middles: np.ndarray, reach: float) -> np.ndarray:
+    return np.hstack([middles - reach, middles + reach])
+
+
+def _likely(held_out: HeldOut) -> float:
+    """The margin from which a detection may well be an object."""
+    labelled = np.percentile(held_out.margins[held_out.correct], Unlabelled.LIKELY_PERCENTILE)
+    return float(labelled) - Unlabelled.LIKELY_BELOW
 
 
 def _neighbours(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     from scipy.spatial import KDTree
 
     return KDTree(points).query(points, range(2, Unlabelled.NEIGHBOURS + 2))
-
-
-def without_ground_around(data: TrainingSet, near: TrainingSet, unlabelled: HeldOut) -> TrainingSet:
-    """The data without the ground around unlabelled objects, and with a note of what is left."""
-    side, done = Unlabelled.BLOCK * data.shape.typical_length, list(data.done)
-    for crop in np.unique(unlabelled.crop).tolist():
-        pyramid, vouched = data.pyramids[crop], near.done[crop]
-        assert vouched is not None
-        blocks = np.array(
-            [tile.bounds for tile in cut_into_tiles(pyramid.width, pyramid.height, int(side / 2), 0)]
-        )
-        around = np.tile(centres(unlabelled.xyxy[unlabelled.crop == crop]), 2) + side * np.array(
-            [-1, -1, 1, 1]
-        )
-        done[crop] = np.vstack([vouched, np.delete(blocks, meeting(blocks, around)[0], axis=0)])
-    kept = replace(data, done=done)
-    names = list(dict.fromkeys(data.names[crop] for crop in np.unique(unlabelled.crop)))
-    note = (
-        f"ground far from every label is full of the same objects, so it was not taken for background "
-        f"({some_of(names)}). Training used the ground among the labels and where it found none: "
-        f"{_share_done(kept) / _share_done(data):.0%} of all. To say yourself what is labelled, give "
-        "--region or --only."
-    )
-    return replace(kept, notes=[*data.notes, note])
 
 
 def _share_done(data: TrainingSet) -> float:

@@ -185,10 +185,10 @@ def write_layer(path: Path, driver: str, features: list[Feature], crs: str | Non
         raise OSError(" ".join(str(error).split())) from error
 
 
-def _check_written(pyogrio: Any, path: Path, features: int, crs: str | None) -> None:
+def _check_written(pyogrio: Any, path: Path, count: int, crs: str | None) -> None:
     """GDAL says nothing when the disk fills up as it closes a file."""
     if path.suffix == ".shp":
         _check_parts(path)
-    written = pyogrio.read_info(path)
-    if written["features"] != features or (crs and not written["crs"]):
+    meta, _, _, columns = pyogrio.raw.read(path, columns=["label"], read_geometry=False)
+    if [len(column) for column in columns] != [count] or (crs and not meta["crs"]):
         raise ValueError("it is cut off")
