@@ -75,16 +75,10 @@ def match_points(found: np.ndarray, squares: np.ndarray) -> np.ndarray:
 def boxes_for_points(points: np.ndarray, found: np.ndarray, side: float) -> np.ndarray:
     """Boxes under which a detection is right if it finds a point (n, 2) that no better one has taken.
 
-    Each detection, best first, lends its box to the nearest free point inside it, or inside the square of
-    `side` around its centre. The other points get squares.
+    Each point gets the box of the detection that finds it, or else the square of `side` around it.
     """
-    squares, middles = np.hstack([points - side / 2, points + side / 2]), centres(found)
-    reach = np.hstack(
-        [np.minimum(found[:, :2], middles - side / 2), np.maximum(found[:, 2:], middles + side / 2)]
-    )
-    point, detection = meeting(np.tile(points, 2), reach)
-    order = np.lexsort((np.linalg.norm(points[point] - middles[detection], axis=1), detection))
-    target = first_come(detection[order], point[order], len(found))
+    squares = np.hstack([points - side / 2, points + side / 2])
+    target = match_points(centres(found), squares)
     squares[target[target >= 0]] = found[target >= 0]
     return squares
 
