@@ -86,11 +86,7 @@ def test_figures_without_meaning_are_none():
     assert (nothing_found.ap, nothing_found.recall, nothing_found.precision) == (0, 0, None)
 
 
-def test_a_point_is_found_by_one_detection_that_holds_it():
-    found = np.array([[0, 0, 40, 10], [10, 0, 50, 10], [0, 50, 40, 60]], dtype=float)
-    points = np.array([[12, 5], [21, 5], [20, 70]], dtype=float)
-    assert boxes_for_points(points, found, side=4).tolist() == [
-        [10, 0, 50, 10],
-        [0, 0, 40, 10],
-        [18, 68, 22, 72],
-    ]
+def test_a_point_is_found_by_the_best_detection_within_half_a_length():
+    found = np.array([[0, 0, 40, 10], [2, 0, 42, 10], [0, 50, 40, 90]], dtype=float)
+    points = np.array([[21, 5], [20, 80]], dtype=float)
+    assert boxes_for_points(points, found, side=10).tolist() == [[0, 0, 40, 10], [15, 75, 25, 85]]
