@@ -18,7 +18,8 @@ from tables import print_header, print_row
 
 from equisvm import boxes
 from equisvm._threads import libraries_on_one_thread
-from equisvm.detection.config import Copies, Objective, Scan
+from equisvm.detection.config import CopySettings, Objective, Scan
+from equisvm.detection.geometry.pyramid import Pyramid
 from equisvm.detection.geometry.similarities import upright
 from equisvm.detection.model_file import load_model
 
@@ -27,7 +28,7 @@ COUNTS = (5, 10, 25, 100)
 TURNS = (15, 30, 45, 60)
 PARTS_OF_THE_METHOD = {
     "the default: the worst half of the copies, 8 slots": {},
-    "no transformations": {"setting": (Copies, "TRANSFORMED", False)},
+    "no transformations": {"setting": (CopySettings, "TRANSFORMED", False)},
     "augmentation: the mean of all copies": {"setting": (Objective, "WORST_FRACTION", 1)},
     "the supremum: the worst copy": {"setting": (Objective, "WORST_FRACTION", 0)},
     "one slot": {"setting": (Scan, "SLOTS", 1)},
@@ -36,17 +37,17 @@ PARTS_OF_THE_METHOD = {
 }
 
 
-def commands(tasks, stated_size=True):
+def commands(tasks, stated_size=False):
     print_header(
         "task", "labels", "route", "AP", "F1", "its estimate", "count bias", "angle error", "training"
     )
     for task in tasks:
         with tempfile.TemporaryDirectory() as folder:
             path, only = Path(folder, "model"), task.folder / "few.txt"
-            flags = task.options if stated_size else []
+            flags = task.options if stated_size or not task.has_points else []
             cost = equisvm("train", task.data, "--only", only, "-o", path, "--jobs", 1, *flags)
             saved = load_model(path)
-        model, summary = saved.classes[task.label], saved.summaries[task.label]
+        model, summary = saved.finder_of(task.label), saved.summaries[task.label]
         metrics, estimate = judge(model, task.test), "none" if summary.f1 is None else f"{summary.f1:.2f}"
         route = "templates" if model.heatmap is None else "heatmap" if model.cascade is None else "both"
         labelled = sum(len(scene.labels) for scene in task.few)
@@ -64,8 +65,8 @@ def commands(tasks, stated_size=True):
         )
 
 
-def unsized(tasks):
-    commands([task for task in tasks if task.has_points], stated_size=False)
+def sized(tasks):
+    commands([task for task in tasks if task.has_points], stated_size=True)
 
 
 def labels(tasks):
@@ -109,7 +110,8 @@ class Turning:
     def __init__(self, model, degrees):
         self.model, self.degrees = model, degrees
 
-    def find(self, pixels, valid, threshold):
+    def detect(self, pyramid, threshold):
+        pixels = pyramid.window(np.array([0, 0, pyramid.width, pyramid.height]))
         size = np.array(pixels.shape[1::-1])
         turn = cv2.getRotationMatrix2D((0, 0), self.degrees, 1)[:, :2]
         extent = np.ceil(np.abs(turn) @ size).astype(int)
@@ -117,7 +119,7 @@ class Turning:
         warp = np.column_stack([turn, (extent - 1) / 2 - turn @ (size - 1) / 2])
         turned = cv2.warpAffine(pixels, warp, extent, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         shown = cv2.warpAffine(np.ones(pixels.shape[:2], np.uint8), warp, extent, flags=cv2.INTER_NEAREST)
-        found = self.model.find(np.atleast_3d(turned), shown > 0, threshold)
+        found = self.model.detect(Pyramid(np.atleast_3d(turned), shown > 0), threshold)
         poses = found.oriented + np.array([0, 0, 0, 0, self.degrees])
         poses[:, :2] = (poses[:, :2] - extent / 2) @ turn + size / 2
         return replace(found, xyxy=np.clip(upright(poses, self.model.shape.roundness), 0, [*size, *size]))
@@ -138,7 +140,7 @@ def angle_error(model, scenes):
     errors = []
     for scene in scenes:
         if model.cascade and (oriented := [label for label in scene.labels if label.oriented is not None]):
-            found = model.find(scene.pixels, None, 0.5)
+            found = model.detect(Pyramid(scene.pixels), 0.5)
             overlaps = boxes.overlap(found.xyxy[:, None], np.array([label.xyxy for label in oriented]))
             errors += [
                 found.oriented[i, 4] - oriented[j].oriented[4] for i, j in np.argwhere(overlaps >= 0.5)
@@ -147,7 +149,7 @@ def angle_error(model, scenes):
 
 
 def main():
-    known = {part.__name__: part for part in (commands, unsized, angles, partly, parts, labels)}
+    known = {part.__name__: part for part in (commands, sized, angles, partly, parts, labels)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--shared", type=Path, required=True)
     parser.add_argument("--task", action="append", choices=EVERY_TASK)
@@ -155,7 +157,7 @@ def main():
     arguments = parser.parse_args()
     with libraries_on_one_thread():
         for part in [known[name] for name in arguments.part]:
-            usual = EVERY_TASK if part in (commands, unsized) else TASKS
+            usual = EVERY_TASK if part in (commands, sized) else TASKS
             part([Task(arguments.shared, name) for name in arguments.task or usual])
 
 

@@ -11,13 +11,14 @@ import numpy as np
 from equisvm import read_dataset
 from equisvm.detection.data.annotated import from_dataset
 from equisvm.detection.data.crops import Crop
-from equisvm.detection.data.examples import examples_of, open_images
-from equisvm.detection.data.training_set import TrainingSet
+from equisvm.detection.data.examples import examples_in, open_image, stated_size
 from equisvm.detection.evaluation.metrics import Comparison, Metrics
 from equisvm.detection.geometry.matching import match_points
+from equisvm.detection.geometry.pyramid import Pyramid
 from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.options import Options
-from equisvm.detection.training.one_class import train_class
+from equisvm.detection.progress import silent
+from equisvm.detection.training.finder import FinderTrainer
 from equisvm.features.backbone import NAME, load_backbone
 from equisvm.io.images.raster import open_raster
 from equisvm.io.images.values import ValueMapping
@@ -70,7 +71,9 @@ class Task:
 
     def _objects(self, part):
         data = from_dataset(read_dataset(self.data, only=self.folder / f"{part}.txt"))
-        return examples_of(self.label, open_images(data, self._choices, None, [])[0], self._choices, [])
+        images = [open_image(image, self._choices, None, []) for image in data.images]
+        sizes = {self.label: stated_size(self.label, images)}
+        return [examples_in(image, (self.label,), sizes, self.ignored) for image in images]
 
     def _scenes(self, part):
         def scene(objects):
@@ -83,15 +86,12 @@ class Task:
 
 
 def train(scenes, setting=None, **choices):
-    """The model. `setting` is a group of `config`, the name of one of its settings, and another value."""
-    options = Options(**choices)
+    """The finder. `setting` is a group of `config`, the name of one of its settings, and another value."""
+    classes = tuple({label.name for scene in scenes for label in scene.labels})
+    trainer = FinderTrainer(1, lambda: load_backbone(NAME).compact)
     with patch.object(*setting) if setting else nullcontext():
-        return train_class(
-            TrainingSet.of(scenes, options, 1),
-            options,
-            lambda step, share: None,
-            lambda: load_backbone(NAME).compact,
-        ).model
+        trainer.update(classes, scenes, Options(**choices))
+        return trainer.finish(silent).finder
 
 
 def compared(xyxy, scores, scene):
@@ -107,7 +107,7 @@ def compared(xyxy, scores, scene):
 
 def judge(model, scenes):
     def comparison(scene):
-        found = model.find(scene.pixels, scene.valid, 0)
+        found = model.detect(Pyramid(scene.pixels, scene.valid), 0)
         return compared(found.xyxy, found.scores, scene)
 
     return Metrics([comparison(scene) for scene in scenes], threshold=0.5)

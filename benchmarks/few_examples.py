@@ -18,11 +18,10 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
 from tables import print_header, print_row
 
-from equisvm import EquivariantLocalizer, EquivariantSVC, EquivariantSVR, actions, boxes, groups
+from equisvm import EquivariantLocalizer, EquivariantSVC, EquivariantSVR, actions, groups
 from equisvm import transforms as T
 from equisvm._threads import libraries_on_one_thread
 from equisvm.detection.evaluation.metrics import Comparison, Metrics
-from equisvm.detection.geometry.overlaps import suppress
 
 TURNS = T.rotations(steps=24)
 KCAL_A_HARTREE, MASSES = 627.5095, {"H": 1.008, "O": 15.999}
@@ -132,14 +131,8 @@ def cars(shared):
 def scan(model, scenes):
     comparisons = []
     for each in scenes:
-        scene = model._scene(each.pixels.astype(np.float32))
-        best = np.argsort(-(scores := scene.scores(model.coef_)))[:1500]
-        best = best[suppress(boxes.as_oriented(scene.windows[best]), scores[best], 0.3)][:60]
-        found, objects = (
-            model._boxes([scene] * len(best), scene.windows[best]),
-            [own.xyxy for own in each.labels],
-        )
-        comparisons.append(Comparison(found, scores[best], np.reshape(objects, (-1, 4)), each.ignored))
+        objects = np.reshape([label.xyxy for label in each.labels], (-1, 4))
+        comparisons.append(Comparison(*model._found(each.pixels, 60), objects, each.ignored))
     return Metrics(comparisons, 0).ap
 
 

@@ -10,10 +10,18 @@ import argparse
 import re
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 TABLE = re.compile(r"<!-- (benchmarks/.+?) -->\n.*?<!-- end -->", re.DOTALL)
+
+
+@cache  # The README repeats a table.
+def measured(command, shared):
+    print(command, flush=True)
+    words = [shared.absolute() if word == "DIR" else word for word in command.split()]
+    return subprocess.check_output([sys.executable, *words], cwd=ROOT, encoding="utf-8").strip()
 
 
 def main():
@@ -24,10 +32,7 @@ def main():
     for page in [*sorted((ROOT / "docs/figures").glob("*.md")), ROOT / "README.md"]:
         for command in TABLE.findall(page.read_text(encoding="utf-8")):
             if any(word in command for word in arguments.word):
-                print(command, flush=True)
-                words = [arguments.shared.absolute() if word == "DIR" else word for word in command.split()]
-                printed = subprocess.check_output([sys.executable, *words], cwd=ROOT, encoding="utf-8")
-                table = f"<!-- {command} -->\n\n{printed.strip()}\n\n<!-- end -->"
+                table = f"<!-- {command} -->\n\n{measured(command, arguments.shared)}\n\n<!-- end -->"
                 text = page.read_text(encoding="utf-8")
                 page.write_text(
                     TABLE.sub(lambda old, c=command, new=table: new if old[1] == c else old[0], text),

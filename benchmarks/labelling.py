@@ -22,11 +22,12 @@ from equisvm._threads import libraries_on_one_thread
 from equisvm.detection.evaluation.metrics import Metrics
 from equisvm.detection.geometry.matching import match, match_points
 from equisvm.detection.geometry.similarities import centres
+from equisvm.detection.progress import silent
 from equisvm.labelling.entries import Change, ClassChange, Entries, Mark, Rejected, shapes_of
 from equisvm.labelling.folder import Image
 from equisvm.labelling.labels import Labels
 from equisvm.labelling.live.loop import Loop
-from equisvm.labelling.live.search import Search
+from equisvm.labelling.live.training import LiveTraining
 from equisvm.labelling.proposals import in_boxes, unanswered
 
 ACTIONS = (10, 20, 40, 80)
@@ -43,8 +44,9 @@ class User:
         self.images, self.folder = images_of(task, "train"), folder
         self.truth = [np.reshape([each.xyxy for each in scene.labels], (-1, 4)) for scene in task.train]
         self.labels = Labels(folder, None, [])
-        self.loop = Loop(self.images, self.labels, None)
-        self.loop.fetch_network()
+        self.training = LiveTraining(self.images, self.labels, None)
+        self.training.fetch_network()
+        self.loop = Loop(self.images, self.labels, self.training)
         first = int(np.argmax([len(own) >= min(3, max(map(len, self.truth))) for own in self.truth]))
         if task.has_points:  # The first is dragged across.
             self.labels.change_class(ClassChange(name=task.label, size=np.ptp(self.truth[first][0, ::2])))
@@ -71,7 +73,7 @@ class User:
 
     def do_a_place(self):
         """All its corrections answer the first proposals, as from a user who is quicker than the page."""
-        while self.loop.work_behind():
+        while self.loop.work_behind(pause=0):
             pass
         if (place := self.loop.next_place(self.task.label, self.at_random)) is None:
             return False
@@ -120,16 +122,13 @@ def saved(tasks):
             user = User(task, Path(folder))
             user.labels.document, actions = user.work_until(objects // 2)
             user.labels.change_class(ClassChange(name=task.label))
-            labelled = read_dataset(user.labels.path, images=task.images)
-            with warnings.catch_warnings(action="ignore"):
-                detector = Detector().fit(labelled)
-                after = f1_of(task, [detector.detect(image.path).xyxy for image in images_of(task, "test")])
+            after = f1_of(task, found_by(user.training.finished(silent).model, images_of(task, "test")))
         print_row(
             task.name,
             objects,
             judge(train(task.few), task.test).f1,
             actions,
-            sum(len(own.marks) for own in labelled.images),
+            sum(len(entries.marks) for entries in user.labels.document.images.values()),
             after,
         )
 
@@ -145,23 +144,15 @@ def curves(tasks):
                 for count in ACTIONS:
                     while user.actions < count and user.do_a_place():
                         pass
-                    while user.loop.work_behind():
+                    while user.loop.work_behind(pause=0):
                         pass
-                    cells.append(f"{f1_of(task, live_found(user, tests)):.2f} ({user.actions})")
+                    cells.append(f"{f1_of(task, found_by(user.training.model, tests)):.2f} ({user.actions})")
             print_row(task.name, "at random" if at_random else "suggested", *cells)
 
 
-def live_found(user, tests):
-    live, first = user.loop._searches[user.task.label], len(user.images)
-    live._ground.images = [*user.images, *tests]
-    search = Search(live.learner, live._ground, type(live.record)(half=live.record.half))
-    search._described = live._described
-    for index, image in enumerate(tests, first):
-        places = search.places(index, np.array([0, 0, image.width, image.height]))
-        found = sorted(
-            (each for place in places for each in search.proposals(place)), key=lambda each: -each.score
-        )
-        yield np.reshape([each.xyxy for each in found if each.score >= 0.5], (-1, 4))
+def found_by(model, images):
+    with warnings.catch_warnings(action="ignore"):
+        return [Detector._of(model).detect(image.path).xyxy for image in images]
 
 
 def waits(tasks):

@@ -17,6 +17,7 @@ from tables import print_header, print_row
 from equisvm._threads import libraries_on_one_thread
 from equisvm.detection.evaluation.metrics import Comparison, Metrics
 from equisvm.detection.geometry.matching import match
+from equisvm.detection.geometry.pyramid import Pyramid
 
 
 def watershed(pixels, sign, blur, shift, gap):
@@ -47,7 +48,7 @@ def compare(task):
     model = train(task.few, outlines=True)
 
     def ours(scene):
-        found = model.find(scene.pixels, scene.valid, 0)
+        found = model.detect(Pyramid(scene.pixels, scene.valid), 0)
         return found.xyxy, found.scores, [shapely.Polygon(outline).area for outline in found.outlines]
 
     grid = itertools.product((1, -1), (1, 2), (-0.3, 0, 0.3, 0.6), (4, 7, 10))

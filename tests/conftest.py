@@ -1,10 +1,18 @@
+import json
 import os
+import subprocess
+import sys
 import tempfile
 from types import SimpleNamespace
 
 import pytest
 
-# No test may depend on the network, or on weights that this machine happens to have.
+_HUB = ("HF_HUB_OFFLINE", "HF_HUB_CACHE")
+# Parallel workers inherit the changed settings, so the first ones are kept for them.
+os.environ.setdefault(
+    "HUB_AS_STARTED", json.dumps({key: os.environ[key] for key in _HUB if key in os.environ})
+)
+# No test may depend on the network, or on weights that this machine happens to have, unless it asks to.
 _EMPTY = tempfile.TemporaryDirectory()
 os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": _EMPTY.name}
 
@@ -14,9 +22,28 @@ def quick_heatmap(monkeypatch):
     """Drawn objects need a fraction of the usual training."""
     from equisvm.detection import config
 
-    monkeypatch.setattr(config.Views, "COUNT", 40)
-    monkeypatch.setattr(config.Head, "STEPS", 200)
-    monkeypatch.setattr(config.Sides, "COPIES", 1000)
+    monkeypatch.setattr(config.ViewSettings, "COUNT", 40)
+    monkeypatch.setattr(config.HeadSettings, "STEPS", 200)
+    monkeypatch.setattr(config.SideSettings, "COPIES", 1000)
+
+
+@pytest.fixture(scope="session")
+def pretrained(tmp_path_factory):
+    """The real network, from the cache or the hub. The test is skipped where it cannot be had."""
+    from safetensors.numpy import load_file
+
+    from equisvm.features.resnet import ResNet
+
+    path = tmp_path_factory.mktemp("pretrained") / "model.safetensors"
+    script = (
+        "import sys, safetensors.numpy, equisvm.features.backbone as backbone;"
+        "safetensors.numpy.save_file(backbone.load_backbone(backbone.NAME).tensors, sys.argv[1])"
+    )
+    env = {key: value for key, value in os.environ.items() if key not in _HUB}
+    env |= json.loads(env["HUB_AS_STARTED"])
+    if subprocess.run([sys.executable, "-c", script, path], env=env, capture_output=True).returncode:
+        pytest.skip("the pretrained network cannot be downloaded")
+    return ResNet(load_file(path))
 
 
 @pytest.fixture(scope="session")

@@ -6,10 +6,12 @@ import numpy as np
 from equisvm import boxes
 from equisvm.detection.data.crops import Crop
 from equisvm.detection.data.examples import Label
-from equisvm.detection.data.training_set import TrainingSet
 from equisvm.detection.evaluation.metrics import Comparison, Metrics
+from equisvm.detection.geometry.pyramid import Pyramid
 from equisvm.detection.options import Options
-from equisvm.detection.training.one_class import train_class
+from equisvm.detection.progress import silent
+from equisvm.detection.training.finder import FinderTrainer
+from equisvm.features.backbone import load_backbone
 
 _HALF_PLANE = [(0.5, 0), (0.38, 0.07), (0.12, 0.07), (-0.12, 0.5), (-0.22, 0.5), (-0.12, 0.07), (-0.5, 0.2)]
 AIRCRAFT = np.array(_HALF_PLANE + [(x, -y) for x, y in _HALF_PLANE[:0:-1]])
@@ -45,11 +47,13 @@ def glyph_scenes(seeds, *arguments, **keywords):
 
 def train(scenes, method="template", **choices):
     options = Options(method=method, **choices)
-    return train_class(TrainingSet.of(scenes, options, 1), options, lambda step, share: None, lambda: None)
+    trainer = FinderTrainer(1, lambda: options.backbone and load_backbone(options.backbone).compact)
+    trainer.update(("object",), scenes, options)
+    return trainer.finish(silent)
 
 
 def judge(model, scenes):
-    found = [model.find(scene.pixels, scene.valid, 0) for scene in scenes]
+    found = [model.detect(Pyramid(scene.pixels, scene.valid), 0) for scene in scenes]
     objects = [np.reshape([label.xyxy for label in scene.labels], (-1, 4)) for scene in scenes]
     comparisons = zip(found, objects, scenes, strict=True)
     return Metrics(

@@ -8,7 +8,7 @@ from commands import refusal
 
 from equisvm.detection.model_file import save_model
 from equisvm.detection.search import workers
-from equisvm.detection.training import all_classes
+from equisvm.detection.training.finder import FinderTrainer
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +82,7 @@ def contents(folder):
 )
 def test_refusal(folder, monkeypatch, command, cause):
     monkeypatch.chdir(folder)
-    monkeypatch.setattr(all_classes, "train_class", lambda *_: pytest.fail("training began"))
+    monkeypatch.setattr(FinderTrainer, "finish", lambda *_: pytest.fail("training began"))
     monkeypatch.setattr(workers, "search_tile", lambda *_: pytest.fail("the search began"))
     before = contents(folder)
     assert cause in refusal(*shlex.split(command))

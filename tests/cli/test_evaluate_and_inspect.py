@@ -6,7 +6,7 @@ import pytest
 from commands import refusal, rows_of, run
 from PIL import Image
 
-from equisvm.detection.drawing.curves import precision_recall
+from equisvm.detection.drawing.charts import precision_recall
 from equisvm.detection.drawing.sheets import sheet
 from equisvm.detection.drawing.templates import pictures_of
 from equisvm.detection.evaluation.metrics import Comparison, Metrics
@@ -101,9 +101,9 @@ def test_inspect_a_model(demo):
 
 def test_class_names_cannot_lead_pictures_out_of_their_folder(demo, tmp_path):
     names = ("../car", "car", "_$\\frac$")
-    classes = dict.fromkeys(names, demo.model.classes["car"])
+    finders = tuple(replace(demo.model.finder_of("car"), classes=(name,)) for name in names)
     summaries = dict.fromkeys(names, demo.model.summaries["car"])
-    save_model(replace(demo.model, classes=classes, summaries=summaries), tmp_path / "model")
+    save_model(replace(demo.model, finders=finders, summaries=summaries), tmp_path / "model")
     run("inspect", tmp_path / "model", "--draw", tmp_path / "drawn")
     assert sorted(path.name for path in tmp_path.glob("[!.]*")) == ["drawn", "model"]
-    assert len(list((tmp_path / "drawn").glob("*.png"))) == 3 * len(pictures_of(demo.model.classes["car"]))
+    assert len(list((tmp_path / "drawn").glob("*.png"))) == 3 * len(pictures_of(demo.model.finder_of("car")))

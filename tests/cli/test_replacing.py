@@ -12,7 +12,7 @@ from surveys import save
 from equisvm import Detector, EquisvmError
 from equisvm.demo_scenes import draw_scene
 from equisvm.detection.search import workers
-from equisvm.detection.training import all_classes
+from equisvm.detection.training.trainer import Trainer
 
 DETECT = "detect cars.safetensors site.tif"
 # Each command, and one of the files that it writes.
@@ -62,7 +62,7 @@ def refused_before_the_work(command):
     before = contents()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(workers, "search_tile", lambda *_: pytest.fail("the search began"))
-        patch.setattr(all_classes.Training, "run", lambda *_: pytest.fail("the training began"))
+        patch.setattr(Trainer, "update", lambda *_: pytest.fail("the training began"))
         message = refusal(*command.split())
     assert contents() == before and "--overwrite" in message
     return message

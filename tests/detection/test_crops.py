@@ -1,6 +1,7 @@
 """What the stages are given to learn from."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,8 +13,8 @@ from equisvm.detection.data.annotated import AnnotatedSet, from_arrays
 from equisvm.detection.model import Summary
 from equisvm.detection.options import Options
 from equisvm.detection.stages.calibrate import Calibration, HeldOut
-from equisvm.detection.training import all_classes
-from equisvm.detection.training.one_class import TrainedClass
+from equisvm.detection.training import trainer
+from equisvm.detection.training.finder import TrainedFinder
 from equisvm.io.regions import Regions
 
 BYTES_A_PIXEL = 2 + config.Crops.BYTES_A_SQUARE / 20**2
@@ -26,18 +27,28 @@ class Shown(list):
 
 @pytest.fixture
 def train(monkeypatch):
-    """Train with stages that learn nothing: a class's model is the crops that it was shown."""
+    """Train with stages that learn nothing: a finder is the crops that it was shown."""
 
     def train(data, regions=None, suspects=lambda crops: (), **options):
-        def train_class(crops, options, progress, network):
-            crop, xyxy = ([place[column] for place in suspects(crops)] for column in (0, 1))
-            found = HeldOut(np.array(crop, int), np.array(xyxy), *np.ones((4, len(crop))))
-            return TrainedClass(Shown(crops), Summary(1, 1, 1, 0.0, None, None), [], found)
+        class Stages:
+            def __init__(self, *_):
+                pass
 
-        monkeypatch.setattr(all_classes.TrainingSet, "of", lambda crops, *_: crops)
-        monkeypatch.setattr(all_classes, "train_class", train_class)
-        training = all_classes.Training(Options(**options))
-        return training.run(data, regions), training
+            def update(self, classes, crops, options):
+                self.shown, self.data = Shown(crops), SimpleNamespace(objects=SimpleNamespace(names=classes))
+                self.shown.classes = classes
+
+            def finish(self, progress):
+                crop, xyxy = ([place[column] for place in suspects(self.shown)] for column in (0, 1))
+                found = HeldOut(np.array(crop, int), np.array(xyxy), *np.ones((4, len(crop))))
+                summaries = dict.fromkeys(self.shown.classes, Summary(1, 1, 1, 0.0, None, None))
+                return TrainedFinder(self.shown, summaries, [], found)
+
+        monkeypatch.setattr(trainer, "FinderTrainer", Stages)
+        training = trainer.Trainer(regions=regions)
+        training.update(data, Options(**options))
+        trained = training.finish()
+        return trained.model, trained
 
     return train
 
@@ -62,7 +73,7 @@ def brightness_under(crop, box):
 def test_each_object_is_an_example_once_and_background_nowhere(train, monkeypatch):
     monkeypatch.setattr(config, "TILE", 256)
     pixels, xyxy = painted(1200, 900, np.mgrid[0:1180:53, 0:880:53].reshape(2, -1).T)
-    crops = train(from_arrays([pixels], [xyxy], None))[0].classes["object"]
+    crops = train(from_arrays([pixels], [xyxy], None))[0].finder_of("object")
     assert len(crops) > 10
     assert labels_in_image(crops) == sorted(map(tuple, xyxy))
     for crop in crops:
@@ -82,7 +93,7 @@ def test_memory_is_bounded_and_the_sample_follows_the_seed(train, monkeypatch):
     monkeypatch.setattr(config.Crops, "MEMORY", 1_000_000 * BYTES_A_PIXEL)
     pixels, xyxy = painted(4000, 3000, np.mgrid[100:4000:900, 100:3000:1400].reshape(2, -1).T)
     data = from_arrays([pixels], [xyxy], None)
-    first, again, other = (train(data, seed=seed)[0].classes["object"] for seed in (0, 0, 1))
+    first, again, other = (train(data, seed=seed)[0].finder_of("object") for seed in (0, 0, 1))
     assert labels_in_image(first) == sorted(map(tuple, xyxy))
     assert 1_000_000 <= pixels_held(first) < 1_150_000
     origins = [[crop.origin for crop in crops] for crops in (first, again, other)]
@@ -92,7 +103,7 @@ def test_memory_is_bounded_and_the_sample_follows_the_seed(train, monkeypatch):
 def test_smaller_objects_get_fewer_pixels_since_each_pixel_has_more_candidates(train):
     def held(side):
         pixels, xyxy = painted(5000, 4000, np.mgrid[100:5000:900, 100:4000:900].reshape(2, -1).T, side)
-        crops = train(from_arrays([pixels], [xyxy], None))[0].classes["object"]
+        crops = train(from_arrays([pixels], [xyxy], None))[0].finder_of("object")
         assert labels_in_image(crops) == sorted(map(tuple, xyxy))
         return pixels_held(crops)
 
@@ -120,7 +131,7 @@ def traffic():
 
 def test_other_classes_are_background_unless_ignored(train, traffic):
     model, _ = train(traffic, classes=("car",), ignore=("van", "tram"))
-    ((name, (crop,)),) = model.classes.items()
+    (name,), ((crop,),) = model.classes, model.finders
     assert (name, labels_in_image([crop])) == ("car", [(10, 10, 30, 30)])
     assert crop.ignored[:, 0].tolist() == [90, 130]
 
@@ -147,18 +158,18 @@ def test_points_take_the_size_that_is_stated_or_else_that_which_is_seen(train, t
     path = write_geotiff(tmp_path / "colony.tif", painted(200, 100, [(40, 40)])[0])
     data = from_arrays([path], [[(50, 50)]], None)
     model, training = train(data)
-    side = np.ptp(model.classes["object"][0].labels[0].xyxy[::2])
+    side = np.ptp(model.finder_of("object")[0].labels[0].xyxy[::2])
     assert 20 <= side <= 35
     assert f"taken to be {side:.0f} pixels long" in training.notes[0]
     for size in (20, "2m"):
-        (label,) = train(data, object_size=size)[0].classes["object"][0].labels
+        (label,) = train(data, object_size=size)[0].finder_of("object")[0].labels
         assert label.from_point
         np.testing.assert_allclose(label.xyxy, (40, 40, 60, 60), atol=0.01)
 
 
 def test_points_beside_boxes_take_their_size(train):
     model, training = train(from_arrays([np.zeros((99, 99), np.uint8)], [[(0, 0, 40, 10), (50, 50)]], None))
-    assert labels_in_image(model.classes["object"]) == [(0, 0, 40, 10), (40, 40, 60, 60)]
+    assert labels_in_image(model.finder_of("object")) == [(0, 0, 40, 10), (40, 40, 60, 60)]
     assert training.notes == []
 
 
@@ -166,7 +177,7 @@ def test_only_the_region_is_examples_or_background(train, tmp_path):
     pixels, xyxy = painted(4000, 300, [(40, 40), (300, 40)])
     data = from_arrays([write_geotiff(tmp_path / "strip.tif", pixels)], [xyxy], None)
     regions = Regions(write_fields(tmp_path / "done.geojson", {"done": (0, 0, 200, 100)}))
-    (crop,) = train(data, regions)[0].classes["object"]
+    (crop,) = train(data, regions)[0].finder_of("object")
     assert labels_in_image([crop]) == [(40, 40, 60, 60)]
     assert crop.valid[:100, :200].all()
     assert crop.valid.sum() == 200 * 100
@@ -180,19 +191,27 @@ def test_rasters_are_brought_to_one_ground_resolution(train, tmp_path):
     paths = write_geotiff(tmp_path / "a.tif", coarse[0], 0.2), write_geotiff(tmp_path / "b.tif", fine[0], 0.1)
     model, _ = train(from_arrays(paths, [coarse[1], [(100, 100, 40, 40, 0)]], None))
     assert model.metres_per_pixel == pytest.approx(0.2, rel=1e-3)
-    first, second = model.classes["object"]
+    first, second = model.finder_of("object")
     np.testing.assert_array_equal(first.pixels, second.pixels)
     np.testing.assert_allclose(second.labels[0].xyxy, first.labels[0].xyxy)
     np.testing.assert_allclose(second.labels[0].oriented, (50, 50, 20, 20, 0), rtol=1e-5)
 
 
-def test_a_suspect_is_named_once_and_not_if_it_has_another_label(train, monkeypatch):
+def test_a_suspect_is_named_once(train, monkeypatch):
     monkeypatch.setattr(config, "TILE", 256)
-    pixels, xyxy = painted(600, 100, [(10, 10), (100, 10), (280, 10)])
+    pixels, xyxy = painted(600, 100, [(10, 10), (280, 10)])
 
     def suspects(crops):
-        return tuple((index, box - crop.origin * 2) for index, crop in enumerate(crops) for box in xyxy[1:])
+        return tuple((index, xyxy[1] - crop.origin * 2) for index, crop in enumerate(crops))
 
-    _, training = train(from_arrays([pixels], [xyxy[:2]], [["car", "bus"]]), None, suspects, classes=("car",))
+    _, training = train(from_arrays([pixels], [xyxy[:1]], None), None, suspects)
     assert [place.xyxy.tolist() for place in training.forgotten] == [[280, 10, 300, 30]]
     assert training.forgotten[0].position == "x 290, y 20"
+
+
+def test_classes_of_like_size_share_a_finder_and_an_ignored_box_has_no_say(train):
+    shapes = [(50, 50), (90, 50), (0, 0, 4, 20), (100, 100, 190, 190)]
+    (image,) = from_arrays([np.zeros((200, 200), np.uint8)], [shapes], [["a", "b", "b", "large"]]).images
+    image = replace(image, annotations=(replace(image.annotations[0], ignore=True), image.annotations[1]))
+    model, _ = train(AnnotatedSet((image,), ("a", "b", "large")), object_size=30)
+    assert [finder.classes for finder in model.finders] == [("a", "b"), ("large",)]

@@ -6,6 +6,7 @@ import pytest
 from commands import rows_of, run
 from PIL import Image
 from scipy.spatial import KDTree
+from scipy.special import huber
 
 from equisvm import Detector, boxes
 from equisvm.detection import config
@@ -65,7 +66,7 @@ def test_a_wide_spread_of_sizes_calls_for_the_heatmap_and_is_found():
 
 
 def test_good_templates_are_left_alone(demo):
-    assert demo.model.classes["car"].heatmap is None
+    assert demo.model.finder_of("car").heatmap is None
 
 
 def test_the_heatmap_gives_angles_when_asked():
@@ -119,13 +120,39 @@ def test_an_image_of_another_kind_is_named(demo, tmp_path):
 
 
 def test_a_head_learns_what_only_its_neighbours_show():
-    """The gradients are our own, so they are held to a task that needs the first layer too."""
     rng = np.random.default_rng(0)
     cells = rng.choice(np.array([-16, 16], np.int8), (8, 24, 24, 4))
     wanted = np.roll(cells[..., 0], -2, axis=2) > np.roll(cells[..., 1], 4, axis=1)
     targets, trust = np.zeros((2, wanted.size, head.OUTPUTS), np.float32)
     targets[:, head.HEAT], trust[:, head.HEAT] = wanted.ravel(), 1
     inner = np.pad(np.ones((16, 16), bool), head.RIM)
-    learned = head.fit_head(cells, targets, trust, np.flatnonzero(np.tile(inner, (7, 1))), 0.0, rng)
+    lessons, places = head.Lessons(cells, targets, trust), np.flatnonzero(np.tile(inner, (7, 1)))
+    learned = head.fit_head(head.random_head(4, rng), lessons, places, 200, 0.0, rng)
     heat = learned.at(cells[7] / np.float32(head.STORED), np.flatnonzero(inner))[:, head.HEAT]
     assert np.mean((heat > 0) == wanted[7][inner]) > 0.95
+
+
+def test_the_gradient_of_a_head_is_that_of_finite_differences():
+    rng, settings = np.random.default_rng(0), config.HeadSettings
+    cells = rng.integers(-30, 30, (2, 16, 16, 5), np.int8)
+    targets, trust = rng.random((2, 2 * 16 * 16, head.OUTPUTS))
+    batch = rng.choice(np.flatnonzero(np.pad(np.ones((8, 8), bool), head.RIM)), settings.BATCH)
+    gains, shares = rng.integers(2, size=(len(batch), 5)) * 2.0, rng.random(len(batch))
+    weights = head.random_head(5, rng).weights + rng.normal(0, 0.05, head.Head.size(5))
+    network = head.Backpropagation(head.Head(weights, 5), head.Lessons(cells, targets, trust))
+    network.backward(batch, gains, shares)
+
+    def loss():
+        outputs = network.forward(batch, gains)[-1]
+        losses = huber(settings.HUBER, outputs - targets[batch]) / settings.HUBER
+        losses[:, 0] = np.logaddexp(0, outputs[:, 0]) - targets[batch, 0] * outputs[:, 0]
+        return shares @ (trust[batch] * losses).sum(axis=1)
+
+    ends = np.cumsum([0, *map(np.prod, head.Head.shapes(5))])
+    for index in rng.integers(ends[:-1], ends[1:], (4, len(ends) - 1)).ravel():
+        sides = []
+        for step in (1e-7, -2e-7):
+            weights[index] += step
+            sides.append(loss())
+        weights[index] += 1e-7
+        assert network.gradient[index] == pytest.approx((sides[0] - sides[1]) / 2e-7, rel=1e-3, abs=1e-4)

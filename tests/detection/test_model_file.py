@@ -32,7 +32,7 @@ def test_a_model_is_saved_again_to_the_same_bytes(demo, tmp_path):
 def test_the_safetensors_library_reads_and_rewrites_it(demo, tmp_path):
     with safe_open(demo.model_path, "numpy") as file:
         assert file.metadata()["format_version"] == str(model_file.FORMAT_VERSION)
-        assert json.loads(file.get_tensor("model").tobytes())["classes"][0]["name"] == "car"
+        assert json.loads(file.get_tensor("model").tobytes())["finders"][0]["classes"] == ["car"]
     assert Detector.load(rewritten(demo.model_path, tmp_path / "copy")).classes_ == ("car",)
 
 
@@ -101,20 +101,23 @@ def test_the_manual_names_all_that_the_file_holds(demo):
     with safe_open(demo.model_path, "numpy") as file:
         description = json.loads(file.get_tensor("model").tobytes())
         arrays = [name.removeprefix("0/") for name in file.keys()]  # noqa: SIM118
-    names = [*description, *description["classes"][0]["stages"], *arrays]
+    names = [*description, *description["finders"][0], *arrays]
     assert [name for name in names if f"`{name}`" not in page] == []
 
 
 @pytest.mark.parametrize("version", range(1, model_file.FORMAT_VERSION + 1))
 def test_a_file_of_each_format_version_finds_what_it_found(version, tmp_path):
-    """Each folder holds a model of drawn bars as its version saved it. They are never made again."""
+    """Each folder holds a model of drawn shapes as its version saved it. They are never made again."""
     folder = Path(__file__).parent / "released" / str(version)
     Detector.load(folder / "model.safetensors").save(tmp_path / "again")
-    found = Detector.load(tmp_path / "again").detect(folder / "scene.png")
+    detector = Detector.load(tmp_path / "again")
+    found = detector.detect(folder / "scene.png")
     expected = np.loadtxt(folder / "found.csv", delimiter=",", skiprows=1)
     order = np.argsort(found.xyxy[:, 0])
     np.testing.assert_allclose(found.xyxy[order], expected[:, :4], atol=1)
     np.testing.assert_allclose(logit(found.scores[order]), expected[:, 4], atol=0.5)
+    if version >= 3:
+        assert found.labels[order].tolist() == [detector.classes_[int(index)] for index in expected[:, 5]]
 
 
 def test_by_default_a_model_holds_no_crops_and_no_path(tmp_path):

@@ -12,8 +12,9 @@ from scipy.spatial import KDTree
 
 from equisvm import EquisvmError, boxes
 from equisvm.detection import config
+from equisvm.detection.finder import Finds
 from equisvm.detection.geometry import similarities
-from equisvm.detection.model import Found, Model, Summary
+from equisvm.detection.model import Model, Summary
 from equisvm.detection.options import Options
 from equisvm.detection.search.job import Job
 from equisvm.detection.search.journal import Journal
@@ -39,23 +40,23 @@ class Squares:
     from_points = False
     heatmap = None
 
-    def prepare(self):
-        pass
-
-    def find(self, pixels, valid, threshold):
+    def detect(self, pyramid, threshold):
+        pixels = pyramid.window(np.array([0, 0, pyramid.width, pyramid.height]))
         self.calls.append(pixels.shape)
         stats = cv2.connectedComponentsWithStats((pixels[..., 0] > 127).astype(np.uint8))[2][1:, :4]
         stats = stats[(np.abs(stats[:, 2:] - SIDE) <= 2).all(axis=1)].astype(float)
         error = np.random.default_rng(int(pixels.sum())).uniform(-self.jitter, self.jitter, (len(stats), 2))
         corner = stats[:, :2] + error
         xyxy = np.hstack([corner, corner + stats[:, 2:]])
-        return Found(xyxy, boxes.as_oriented(xyxy), np.full(len(xyxy), self.score))
+        return Finds(xyxy, boxes.as_oriented(xyxy), np.full(len(xyxy), self.score), np.ones((len(xyxy), 1)))
 
 
 def model_of(metres_per_pixel=None, **classes):
     values = ValueMapping.fit([open_raster(np.zeros((8, 8), np.uint8))])
-    summaries = dict.fromkeys(classes, Summary(1, 1, 1, 0.0, None, None))
-    return Model(classes, summaries, values, Options(oriented=True), 1, metres_per_pixel)
+    summaries = dict.fromkeys(classes, Summary(1, 1, 1, 0.0, None, None, length=SIDE))
+    for name, finder in classes.items():
+        finder.classes = (name,)
+    return Model(tuple(classes.values()), summaries, values, Options(oriented=True), 1, metres_per_pixel)
 
 
 def field_of_squares(width=700, height=500, side=SIDE):

@@ -6,6 +6,9 @@ from quadratic_program import least_objective
 
 from equisvm import EquisvmError, EquivariantLocalizer, boxes
 from equisvm import transforms as T
+from equisvm.detection.training.scan_problem import joint_features
+from equisvm.estimators import localizer
+from equisvm.estimators._training import train
 
 
 def scenes(glyph, count, degrees, seed, side=96, length=32):
@@ -34,19 +37,30 @@ def test_from_level_objects_it_finds_them_at_any_angle(glyph):
 
 
 @pytest.mark.parametrize("kernel", ["linear", "slot"])
-def test_its_objective_is_that_of_the_quadratic_program(kernel):
-    images, true = scenes(BAR, 2, 0, seed=2, side=32, length=24)
-    model = EquivariantLocalizer(T.mirrors(), kernel=kernel, n_slots=2, C=2, tol=1e-4).fit(images, true)
-    examples = []
-    for image, box in zip(images, true, strict=True):
-        examples.append([])
-        for pixels, own in ((image, box), (image[:, ::-1], [32 - box[2], box[1], 32 - box[0], box[3]])):
-            scene = model._scene(np.ascontiguousarray(pixels, np.float32)[..., None])
-            right = scene.nearest(np.array(own), 24)
-            joint = model._problem.joint_feature([scene] * (len(scene.windows) + 1), [right, *scene.windows])
-            losses = boxes.overlap(right, scene.windows) < 0.5
-            examples[-1].append(list(zip(losses, joint[0] - joint[1:], strict=True)))
-    assert model.objective_ == pytest.approx(least_objective(examples, 2), rel=1e-3)
+def test_its_objective_is_that_of_the_quadratic_program(kernel, monkeypatch):
+    """Every window of every piece of ground is written out."""
+    problems = []
+    monkeypatch.setattr(localizer, "train", lambda *given: problems.append(given[1]) or train(*given))
+    images, true = scenes(BAR, 2, 0, seed=2, side=40, length=26)
+    model = EquivariantLocalizer(T.mirrors(), kernel=kernel, n_slots=2, tol=1e-4).fit(images, true)
+    (problem,) = problems
+    right = problem._objects
+    examples = [[[(1, row)] for row in right.rows[right.owner == owner]] for owner in range(2)]
+    weights = list(problem.example_weights[:2])
+    for ground in problem._grounds:
+        y, x = np.nonzero(ground.is_wrong)
+        rows = joint_features(problem._ties, ground.level.cells_at(y, x), ground.level.slots[y, x])
+        pieces = y // 7 * 100 + x // 7
+        examples += [[[(1, -row) for row in rows[pieces == piece]]] for piece in np.unique(pieces)]
+        weights += [ground.weight] * len(np.unique(pieces))
+    assert model.objective_ == pytest.approx(least_objective(examples, 30, example_weights=weights), rel=1e-3)
+    assert model.gap_is_exact_ and set(model.selected_[:, 1]) <= {0, 1}
+
+
+def test_a_continuous_range_of_turns_is_sampled():
+    model = EquivariantLocalizer(T.rotations(), random_state=0).fit(*scenes(ZED, 6, 0, seed=0))
+    assert model.score(*scenes(ZED, 20, 360, seed=1)) >= 0.85
+    assert not model.gap_is_exact_
 
 
 def test_images_and_objects_may_differ_in_size():

@@ -185,7 +185,7 @@ def test_onnx_runtime_is_told_not_to_report_home_before_it_loads(tmp_path):
     (tmp_path / "onnxruntime.py").write_text(
         "import os; raise SystemExit(os.environ['ORT_DISABLE_TELEMETRY'])"
     )
-    code = "from equisvm.features.resnet import ResNet; ResNet.__new__(ResNet)._session"
+    code = "from equisvm.features.resnet import inference_session; inference_session('', [], {})"
     environment = os.environ | {"ORT_DISABLE_TELEMETRY": "0"}
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True)
     assert done.stderr.strip() == b"1"

@@ -4,9 +4,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from equisvm.actions.patches import sample_patches
+from equisvm.convolution.plane import slot_scores
 from equisvm.features import codes
 from equisvm.features.hog import cell_histograms, neighbourhood_energy
-from equisvm.features.slots import slot_scores, window_slots
+from equisvm.features.slots import window_slots
 
 
 def plain_hog(planes, cell, bins, signed):

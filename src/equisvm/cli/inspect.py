@@ -59,7 +59,7 @@ def _inspect_model(path: Path, as_json: bool, draw: Path | None, writer: "Writer
         from equisvm.detection.drawing.reports import draw_model
 
         draw_model(model, draw, writer)
-        if not model.has_examples:
+        if not any(finder.examples for finder in model.finders):
             say_aside(
                 "The model holds no crops of its training images. To draw those, train with --keep-examples."
             )

@@ -13,12 +13,28 @@ _IMAGES_SHOWN = 10
 
 
 def say_training(facts: dict[str, Any]) -> None:
-    for name, own in facts["classes"].items():
-        figures = own["training"]
-        click.echo(f"{name}: {plural(figures['objects'], 'object')}{_selection(figures)}.")
+    training = {name: each["training"] for name, each in facts["classes"].items()}
+    for together in dict.fromkeys(tuple(figures["called"] or [name]) for name, figures in training.items()):
+        figures, objects = training[together[0]], sum(training[name]["objects"] for name in together)
+        click.echo(f"{', '.join(together)}: {plural(objects, 'object')}{_selection(figures)}.")
         if figures["reason"]:
             click.echo(f"  The heatmap was added to the templates, since {figures['reason']}.")
-        click.echo(f"  {_estimate(figures, facts['estimates'][name])}")
+        for name in together:
+            which = f"{name}: {plural(training[name]['objects'], 'object')}. " * (len(together) > 1)
+            click.echo(f"  {which}{_estimate(training[name], facts['estimates'][name])}")
+    called = {name: figures["called"] for name, figures in training.items()}
+    if any(called.values()):
+        click.echo(
+            "Confusion on held-out objects, with a row for each label and a column for what it was called:"
+        )
+        _say_confusion({name: row for name, row in called.items() if row})
+    if len(called) > 1 and (apart := [name for name, row in called.items() if not row]):
+        click.echo(f"Found by their size, and so with no confusion to measure: {', '.join(apart)}.")
+
+
+def _say_confusion(rows: dict[str, dict[str, int]]) -> None:
+    columns = list(dict.fromkeys(name for row in rows.values() for name in row))
+    say_table(["", *columns], [[name, *map(row.get, columns)] for name, row in rows.items()])
 
 
 def _selection(figures: dict[str, Any]) -> str:
@@ -117,6 +133,12 @@ def say_evaluation(facts: dict[str, Any], threshold: float) -> None:
     if len(rows) > 1 and facts["ap"] is not None:
         click.echo(f"Mean AP {facts['ap']:.3f}.")
     click.echo(f"AP is at an overlap of 0.5. The rest counts scores of {threshold:g} and more.")
+    if confusion := facts["confusion"]:
+        click.echo("\nConfusion, with a row for each label and a column for what it was called:")
+        rows_of = {
+            name: row | {"(missed)": confusion["missed"][name]} for name, row in confusion["called"].items()
+        }
+        _say_confusion(rows_of | {"(no object)": confusion["false"]})
     for name, own in facts["classes"].items():
         if own.get("mask_ap") is not None:
             error = (

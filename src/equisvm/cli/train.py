@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     "--method",
     default="auto",
     metavar="NAME",
-    help="template for rigid objects, heatmap for living ones, or auto, which chooses.  [default: auto]",
+    help="template for rigid objects, heatmap for living ones, both, or auto to choose.  [default: auto]",
 )
 @click.option("--oriented", is_flag=True, help="Give rotated boxes, even from upright labels.")
 @click.option("--outlines", is_flag=True, help="Give each object's outline, from polygons or masks.")

@@ -9,7 +9,7 @@ from equisvm.counting.survey import Found, Image, Survey
 from equisvm.detection.geometry import coverage
 from equisvm.errors import EquisvmError
 from equisvm.io.dataset import Dataset, LabelledImage, some_of
-from equisvm.io.fields import NO_CLASS
+from equisvm.io.fields import CLASS_SCORE, NO_CLASS
 from equisvm.io.footprints import Footprint, Footprints
 from equisvm.io.images.raster import open_header
 from equisvm.io.images.scale import metres_per_pixel
@@ -69,7 +69,7 @@ def _found(index: int, image: LabelledImage | None, classes: tuple[str, ...]) ->
             "with "
             "--project max, or save each plane as an image of its own."
         )
-    measured = dict.fromkeys(name for mark in marks for name in mark.measures)
+    measured = dict.fromkeys(name for mark in marks for name in mark.measures if name != CLASS_SCORE)
     return Found(
         np.full(len(marks), index),
         np.array([numbers[mark.label] for mark in marks], int),

@@ -45,7 +45,7 @@ class Objective:
     NEAR_COPY = 0.97  # The correlation above which two patches show one object twice, as video frames do.
 
 
-class Copies:
+class CopySettings:
     TRANSFORMED = True  # Off, with the tied weights, only to measure what the symmetry earns.
     MOST_OBJECTS = 800  # Of more, a sample has copies. The others still teach once a candidate finds them.
     FEWEST_EACH = 4  # So that the worse half is more than one copy.
@@ -111,8 +111,8 @@ class Scan:
     SAME = 0.6  # The overlap above which two windows hold one object. Cars side by side overlap by a third.
     SHARE = 0.1  # Of its score in the final margin: it alone sees the corners of the window.
     COST = Cost(C=0.05, object_weight=40.0)  # It must miss nothing, so objects weigh much.
-    ROUNDS, BACKGROUND_A_ROUND = 3, 1500  # Of mining. A further round finds little.
-    HELD_CELLS = 3_000_000  # The background is searched in each round, so this much is kept described.
+    TOLERANCE = 0.1  # Each pass of the solver scans all the ground, and later stages decide.
+    HELD_CELLS = 3_000_000  # The background is searched in each pass, so this much is kept described.
     MOST_CANDIDATES, MOST_ALONE = 60_000, 12_000  # In training, with and without later stages: for memory.
 
 
@@ -131,7 +131,7 @@ class Screen:
     SHOWN = (5000, 6, 12_000)  # The background for the verifier: so much, more for each object, and at most.
 
 
-class Verifier:
+class VerifierSettings:
     ERRORS = Jitter("verified", 6.0, 1.08, 0.06, total=1600, most_each=64)  # What the pose leaves.
     MISSES = Jitter("missed", 90.0, 1.7, 0.9, total=1600, most_each=256)  # Parts of objects are background.
     LINEAR, KERNEL, SECOND = Cost(0.01, 6.0), Cost(3.0, 20.0), Cost(0.05, 6.0)
@@ -158,10 +158,10 @@ class Suppression:
     AT_LIMIT, PAST_LIMIT = 0.5, 2.0  # The margin lost at the ends of the sizes, and per log size past them.
     LONGEST_RAMP = 0.45  # In a wide range, log sizes lose nothing until they are this near to an end.
     LEAST_SHOWN = 0.15  # Nobody labels less of an object than this.
-    AT_SEAMS, BETWEEN_CLASSES = 0.3, 0.6  # More is one object seen twice. Less may be one on another.
+    AT_SEAMS, BETWEEN_FINDERS = 0.3, 0.6  # More is one object seen twice. Less may be one on another.
 
 
-class Calibration:
+class CalibrationSettings:
     THRESHOLD, SLOPE = 0.0, 6.0  # The prior, which matters only while the held-out objects are few.
     THRESHOLD_SPREAD, LOG_SLOPE_SPREAD = 0.15, 0.3
     SMOOTHING = 0.06  # New objects' margins scatter about the held-out ones by a few times this.
@@ -180,20 +180,40 @@ class Verdict:
 class Stack:
     DEPTH = 92  # The principal components that are kept. With three bands, a cell fills whole vectors.
     GREY, SPREAD, LEAST_SPREAD = 114.0, 50.0, 0.05  # The network sees any images as it saw photographs.
+    PIXELS_TO_CALIBRATE = 150_000  # Of the network's 8-bit ranges.
     BAND_WEIGHT, HIDDEN = 2.5, 2.0  # These few channels must not be lost among the components.
 
 
-class Views:
+class ViewSettings:
     COUNT, CELLS = 280, 40  # Seven megapixels, which is a third of the time of training.
+    RENEWED = 0.3  # The share of them that is drawn anew when training goes on after a change.
     ANYWHERE, AT_DECOYS, DECOYS = 0.25, 0.1, 60  # Shares of the views, and the templates' worst mistakes.
     SCALING, POINT_SCALING = 1.5, 1.45  # A level finds objects this much larger or smaller than its own.
     AT_LEVELS, TURNED = 0.2, 0.5  # The shares that take a level's scale, and a turn by any angle.
+
+
+class Light:
     GAMMA, CONTRAST, GAIN, TINT = 1.28, 1.4, 1.8, 1.09  # As between the tiles of a mosaic, or two plates.
 
 
-class Head:
+class QuickLearning:
+    """Between two clicks on the page."""
+
+    LEAST_OBJECTS = 3
+    RESIZED = 1.3  # Once the usual size has moved this far, a finder starts anew.
+    FIRST_VIEWS, FIRST_STEPS = 24, 250  # The least that gives proposals worth answering.
+    VIEWS, MOST_VIEWS, STEPS = 5, 12, 100  # After a change: a third of a second. The heads share the steps.
+    ROUNDS = 8  # Of those, while no area is done and so nothing can be trained to the end.
+    FRESH = 0.3  # The share of the steps that goes to the latest change.
+    LIKE_AN_OBJECT, LEAST_GROUND = 0.15, 0.5  # Of the marks' own likeness; and of all unlabelled ground.
+    PRESUMED = 0.05  # The weight of that ground, which may well hold objects.
+    USUAL_HEAT, FIRST_HEAT, SLOPE = 0.38, 0.2, 4.5  # What scores a half; less before any area is done.
+
+
+class HeadSettings:
     MAPS, UNITS, RINGS = 24, 64, (1.2, 2, 4)  # The widest ring, in cells, lies on an object's edge.
-    STEPS, BATCH, RATE = 800, 256, 6e-3  # Longer training only learns the few objects by heart.
+    STEPS, BATCH = 800, 256  # Longer training only learns the few objects by heart.
+    RATE, WARM_UP = 6e-3, 30
     DROPOUT, POINT_DROPOUT = 0.15, 0.35  # Less, and it learns them by heart. More, and boxes blur.
     DECAY, HUBER = 0.4, 0.1  # The weights' decay, and the error of a box from which the loss is linear.
     NEAR_OBJECTS = 0.4  # The share of the cells that is drawn in proportion to their heat.
@@ -212,7 +232,7 @@ class Centres:
     WORTH_REFINING = -0.5  # Below this margin a better box rescues nothing.
 
 
-class Sides:
+class SideSettings:
     CELLS, LENGTH = 10, 26  # Cells along the patch, and pixels along the box in it.
     COPIES, MOST_EACH = 4000, 128  # More copies of one object teach nothing new.
     ERROR, PENALTY = 0.12, 4.0  # The heads misplace a side by about an eighth of the box.
@@ -221,6 +241,20 @@ class Sides:
     LAST_STEPS, SHARE_PRIOR = 3, 0.05  # For the final boxes, whose share held-out objects settle.
     VARIED = 1.6  # Where sizes or aspects span less than this, the usual one is as good a guess.
     LEAST_SCORE = 0.03  # Below this a better box or outline rescues nothing.
+
+
+class Classes:
+    LIKE_SIZE = 1.6  # Classes whose usual sizes are within this factor are found together.
+    PATCH, REACH = 48, 0.8  # Pixels along an object's patch, and sizes from its middle to its edge.
+    RINGS, SPOKES = 12, 32  # Of its polar grid. Neighbouring points are then about a pixel or two apart.
+    COPIES, FEWEST_COPIES, MOST_EACH = 4000, 4, 16  # In all, and of each object.
+    MOST_OBJECTS = 400  # Of a class. More would teach little, and cost their square.
+    SHIFT, SCALING, POINT_SCALING = 0.05, 1.1, 1.02  # What the finder leaves. A point's square has no error.
+    LIGHT = 0.7  # The strength of the changes of light, beside those of the heatmap's views.
+    C, GAMMA, LANDMARKS = 30.0, 0.5, 1000  # Gamma is over the mean squared norm of a row.
+    BALANCE = 0.5  # An object weighs its class's count to the power of minus this. At 1, rare classes swell.
+    GOOD = 0.97  # The held-out share right from which the rings suffice, without the network.
+    FEWEST = 10  # With fewer labels, a class is seldom told from its neighbours.
 
 
 class Outline:
@@ -238,11 +272,10 @@ class Outline:
 class Trial:
     PIXELS, PLOT = 7e6, 512  # The network's pixels for the held-out search, and along one sampled plot.
     WITH_OBJECTS = 0.7  # The least share of them for plots that hold labels.
-    VIEWS_TO_WHITEN = 24  # Some ten thousand cells.
     ON_OBJECT = 0.02  # From this heat a cell teaches, even where the background is not known.
 
 
-class Pool:
+class PoolSettings:
     SAME, LEAST_MARGIN = 0.4, -1.2  # The overlap of two routes' boxes of one object; what is worth pooling.
     SHARES, SHARPNESS = (0.1, 0.2, 0.3, 0.45, 0.7), 6.0  # Those tried for the templates, and how AP votes.
     POSE_PULL = 0.2  # The templates' angles are the better ones, unless they hardly see the object.

@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 
 from equisvm.io.dataset import Annotation
+from equisvm.io.fields import CLASS_SCORE
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +18,7 @@ class Detections:
     xyxy : ndarray of shape (n, 4)
         Upright boxes: xmin, ymin, xmax, ymax.
     scores : ndarray of shape (n,)
-        From 0 to 1.
+        How surely there is an object, from 0 to 1.
     labels : ndarray of shape (n,)
         The names of the classes.
     oriented : ndarray of shape (n, 5), or None
@@ -28,6 +29,8 @@ class Detections:
         In a stack, the plane of each, counted from 1. The rows then go plane by plane.
     measures : dict of ndarray of shape (n,)
         With ``measure=True``, the columns of ``equisvm detect --measure``.
+    class_scores : ndarray of shape (n,), or None
+        With several classes, the chance that each label is right.
     """
 
     xyxy: np.ndarray
@@ -37,6 +40,7 @@ class Detections:
     outlines: list[np.ndarray] | None = None
     planes: np.ndarray | None = None
     measures: dict[str, np.ndarray] = field(default_factory=dict)
+    class_scores: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -51,6 +55,7 @@ class Detections:
             None if self.outlines is None else list(compress(self.outlines, kept)),
             None if self.planes is None else self.planes[kept],
             {name: values[kept] for name, values in self.measures.items()},
+            None if self.class_scores is None else self.class_scores[kept],
         )
 
 
@@ -66,6 +71,7 @@ def stacked(planes: list[Detections]) -> Detections:
         outlines=None
         if planes[0].outlines is None
         else [each for plane in planes for each in plane.outlines or ()],
+        class_scores=None if planes[0].class_scores is None else column("class_scores"),
         planes=np.repeat(np.arange(1, len(planes) + 1), list(map(len, planes))),
         measures={
             name: np.concatenate([plane.measures[name] for plane in planes]) for name in planes[0].measures
@@ -75,9 +81,10 @@ def stacked(planes: list[Detections]) -> Detections:
 
 def as_annotations(found: Detections) -> tuple[Annotation, ...]:
     nothing = [None] * len(found)
+    columns = found.measures | ({} if found.class_scores is None else {CLASS_SCORE: found.class_scores})
     measures = [
-        [None if value != value else float(f"{value:.9g}") for value in own.tolist()]
-        for own in found.measures.values()
+        [None if value != value else float(f"{value:.9g}") for value in column.tolist()]
+        for column in columns.values()
     ]
     rows = zip(
         found.labels.tolist(),
@@ -87,8 +94,7 @@ def as_annotations(found: Detections) -> tuple[Annotation, ...]:
         [False] * len(found),
         found.scores.tolist(),
         nothing if found.planes is None else found.planes.tolist(),
-        [dict(zip(found.measures, row, strict=True)) for row in zip(*measures, strict=True)]
-        or [{}] * len(found),
+        [dict(zip(columns, row, strict=True)) for row in zip(*measures, strict=True)] or [{}] * len(found),
         strict=True,
     )
     return tuple(Annotation(*row) for row in rows)

@@ -7,19 +7,21 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
+from equisvm._threads import libraries_on_one_thread
 from equisvm.detection import model_file
 from equisvm.detection.data import annotated
 from equisvm.detection.detections import Detections
 from equisvm.detection.drawing.close_ups import sheet_of_close_ups
 from equisvm.detection.model import Model
 from equisvm.detection.options import Options
+from equisvm.detection.progress import silent
 from equisvm.detection.search.job import Job
 from equisvm.detection.search.plan import Request
 from equisvm.detection.search.results import Results
 from equisvm.detection.search.run import Run
 from equisvm.detection.search.workers import Threads
 from equisvm.errors import EquisvmError, EquisvmWarning, PassedOverWarning
-from equisvm.io.dataset import Dataset, some_of
+from equisvm.io.dataset import Dataset
 from equisvm.io.images.bands import Bands, parse_bands
 from equisvm.io.images.scale import ObjectSize, parse_pixel_size
 from equisvm.io.inventory import warnings_of
@@ -63,7 +65,7 @@ class Detector:
         Give each object's outline. The labels must be polygons or masks.
     pixel_size : str, optional
         The side of a pixel, as in ``"0.65um"``, for images that do not hold it.
-    method : {"auto", "template", "heatmap"}
+    method : {"auto", "template", "heatmap", "both"}
         Templates suit rigid objects, and a map of centres on pretrained features suits living ones. By
         default the map is added to the templates unless they do well on held-out objects.
     keep_examples : bool
@@ -153,17 +155,14 @@ class Detector:
             Is called with the name of each step, and the share of the work that is done.
         """
         # Training needs scikit-learn, which takes longer to import than a small image does to search.
-        from equisvm.detection.training.all_classes import Training
+        from equisvm.detection.training.trainer import Trainer
 
-        training = Training(self._options, self._n_jobs, progress or _silent)
-        self._model = training.run(_annotated_set(images, boxes, labels), _regions(region))
-        self._forgotten = training.forgotten
-        if places := [f"{place.image.name} at {place.position}" for place in self._forgotten]:
-            training.notes.append(
-                f"places that look like forgotten labels ({len(places)}): {some_of(places)}. "
-                "If they are objects, label them or train with --partly-labelled."
-            )
-        _warn(training.notes)
+        trainer = Trainer(self._n_jobs, _regions(region))
+        with libraries_on_one_thread():
+            trainer.update(_annotated_set(images, boxes, labels), self._options, progress or silent)
+            trained = trainer.finish(progress or silent)
+        self._model, self._forgotten = trained.model, trained.forgotten
+        _warn(trained.notes)
         return self
 
     def draw_forgotten(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> bool:
@@ -274,7 +273,7 @@ class Detector:
             distinct_photos=distinct_photos,
             overwrite=overwrite,
             n_jobs=self._n_jobs,
-            progress=progress or _silent,
+            progress=progress or silent,
             **{name: None if path is None else Path(path) for name, path in files.items()},
         )
         notes: list[str] = []
@@ -297,7 +296,10 @@ class Detector:
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, n_jobs: int | None = None) -> Self:
         """Read a model file. No code in it is run."""
-        model = model_file.load_model(path)
+        return cls._of(model_file.load_model(path), n_jobs)
+
+    @classmethod
+    def _of(cls, model: Model, n_jobs: int | None = None) -> Self:
         detector = cls(**asdict(model.options), n_jobs=n_jobs)
         detector._model = model
         return detector
@@ -354,10 +356,6 @@ def _factors(factors: Iterable[float] | None) -> Any:
 
 def _regions(path: str | os.PathLike[str] | None) -> Regions | None:
     return None if path is None else Regions(path)
-
-
-def _silent(step: str, share: float) -> None:
-    pass
 
 
 def _warn(notes: list[str], category: type[Warning] = EquisvmWarning) -> None:

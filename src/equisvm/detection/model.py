@@ -1,27 +1,11 @@
-"""A trained detector: a model for each class, and what it takes to show it an image."""
+"""A trained detector: a finder for each size of object, and what it takes to show them an image."""
 
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from equisvm import boxes
-from equisvm.detection import config
-from equisvm.detection.config import CELL, Novelty, Scan, Verdict
-from equisvm.detection.data.looks import Looks
-from equisvm.detection.descriptors.network import Backbone, NetworkDescriptor
-from equisvm.detection.geometry.pyramid import Pyramid
-from equisvm.detection.geometry.shape import Shape
-from equisvm.detection.geometry.symmetry import Symmetry
-from equisvm.detection.heatmap.centres import Heatmap
+from equisvm.detection.config import Classes, Verdict
+from equisvm.detection.finder import Finder
 from equisvm.detection.options import Options
-from equisvm.detection.stages.calibrate import Calibration
-from equisvm.detection.stages.cascade import Cascade
-from equisvm.detection.stages.outline import Outliner, ellipses
-from equisvm.detection.stages.pool import Pool
-from equisvm.detection.stages.sides import Sides
-from equisvm.detection.stages.suppress import as_points, suppress
-from equisvm.features.resnet import ResNet
 from equisvm.io.images.values import ValueMapping
 
 FORMAT_VERSION = 3
@@ -32,112 +16,8 @@ WITHOUT_NETWORK = (
 
 
 @dataclass(frozen=True)
-class Found:
-    """The detections of one class in one array, best first."""
-
-    xyxy: np.ndarray
-    """(n, 4), clipped to the array unless they are squares around points."""
-    oriented: np.ndarray
-    """(n, 5), of the whole object even where the border cuts it."""
-    scores: np.ndarray
-    outlines: np.ndarray | None = None
-    """(n, k, 2)."""
-    is_novel: bool = False
-    """Whether the array looks unlike anything in training."""
-
-
-@dataclass(frozen=True)
-class ClassModel:
-    """It has the templates, the heatmap, or both and their pool."""
-
-    shape: Shape
-    symmetry: Symmetry
-    cascade: Cascade | None
-    calibration: Calibration
-    selected_copies: np.ndarray
-    selected_background: np.ndarray
-    heatmap: Heatmap | None = None
-    pool: Pool | None = None
-    looks: Looks | None = None
-    from_points: bool = False
-    """It learned from clicks alone, so it knows where its objects are and not how large."""
-    knows_angles: bool = True
-    """A heatmap learns them only if it is asked to."""
-    upright_sides: Sides | None = None
-    turned_sides: Sides | None = None
-    outliner: Outliner | None = None
-
-    @property
-    def typical_length(self) -> float:
-        return self.shape.typical_length
-
-    @property
-    def reach(self) -> float:
-        """How many pixels from an object's centre its features depend on."""
-        return max(
-            0.75 * self.shape.largest * self.shape.elongation, self.heatmap.sizes[-1] if self.heatmap else 0
-        )
-
-    @property
-    def backbone(self) -> Backbone | None:
-        second = self.cascade and self.cascade.later and self.cascade.later.verifier.second
-        return second[0].backbone if second and isinstance(second[0], NetworkDescriptor) else None
-
-    @property
-    def network(self) -> ResNet | None:
-        """The pretrained weights that go into its file."""
-        own = self.heatmap and self.heatmap.descriptor.network
-        return own or (self.backbone.weights if self.backbone else None)
-
-    def prepare(self) -> None:
-        """Load what is not in the model's file."""
-        if self.backbone is not None:
-            self.backbone.network  # noqa: B018
-
-    def find(self, pixels: np.ndarray, valid: np.ndarray | None, threshold: float) -> Found:
-        """The objects in uint8 pixels (height, width, channels). `valid` is false where there is no data."""
-        pyramid = Pyramid(pixels, valid)
-        routes = [suppress(pyramid, self.cascade.candidates(pyramid), self.shape)] if self.cascade else []
-        routes += [self.heatmap.find(pyramid)] if self.heatmap else []
-        routes = [as_points(own, self.shape) for own in routes] if self.from_points else routes
-        found = self.pool.pooled(*routes) if self.pool else routes[0]
-        scores = self.calibration.scores(found.margins)
-        kept = (scores >= threshold) & pyramid.shows_any(found.xyxy)
-        found, scores = found[kept], scores[kept]
-        is_novel = self.looks is not None and self.looks.distance(pyramid, self.shape.typical) > Novelty.FAR
-        xyxy, poses, likely = found.xyxy, found.poses, scores > config.Sides.LEAST_SCORE
-        if self.upright_sides:
-            xyxy[likely] = self.upright_sides.upright(pyramid, xyxy[likely])
-        if self.turned_sides:
-            poses[likely] = self.turned_sides.poses(pyramid, poses[likely])
-        oriented = boxes.normalised(poses) if self.knows_angles else boxes.as_oriented(xyxy)
-        outlines = ellipses(xyxy) if self.outliner else None
-        if self.outliner and outlines is not None:
-            outlines[likely] = self.outliner.outlines(pyramid, outlines[likely])
-        return Found(xyxy, oriented, scores, outlines, is_novel)
-
-    def describe(self) -> dict[str, Any]:
-        shape, cascade = self.shape, self.cascade
-        stages = [] if cascade is None else ["scan", "pose", "verifier"] if cascade.later else ["scan"]
-        return {
-            "stages": ", ".join(
-                stages + ["heatmap"] * bool(self.heatmap) + ["outline"] * bool(self.outliner)
-            ),
-            "labels": "points" if self.from_points else "shapes",
-            "window": round(self.typical_length * Scan.WINDOW * CELL / Scan.LENGTH),
-            "length": round(self.typical_length, 1),
-            "width": round(shape.typical / shape.elongation, 1),
-            "lengths_searched": [
-                round(size * shape.elongation, 1) for size in (shape.smallest, shape.largest)
-            ],
-            "scales": len(shape.scanned_sizes),
-            "slots": len(cascade.scanner.templates) if cascade else 0,
-        }
-
-
-@dataclass(frozen=True)
 class Summary:
-    """The figures of one class's training."""
+    """The figures of one class's training. Those of the solver and the reason are its finder's."""
 
     objects: int
     copies: int
@@ -151,6 +31,12 @@ class Summary:
     reason: str | None = None
     """Why the heatmap was added to the templates."""
     lacks_background: bool = False
+    length: float = 0.0
+    """Of its typical object, in pixels."""
+    called: dict[str, int] | None = None
+    """How many of its objects the classifier gave each class, when they were held out."""
+    is_confused: bool = False
+    """Whether it loses more to the classifier than to the finder."""
 
     @property
     def f1(self) -> float | None:
@@ -169,8 +55,18 @@ class Summary:
 
     @property
     def warning(self) -> str | None:
+        if self.called and len(self.called) > 1 and self.objects < Classes.FEWEST:
+            return (
+                f"it has too few labels to be told from the other classes: {self.objects}. "
+                f"Label {Classes.FEWEST} or more."
+            )
         if self.usable is not False:
             return None
+        if self.is_confused:
+            return (
+                "it is often confused with other classes, so do not trust its count. Label more of it, or "
+                "merge the classes that cannot be told apart."
+            )
         if self.recall is None:
             return "the model learned from no background, so do not trust its counts. Label whole images."
         return (
@@ -183,8 +79,9 @@ class Summary:
 
 @dataclass(frozen=True)
 class Model:
-    classes: dict[str, ClassModel]
+    finders: tuple[Finder, ...]
     summaries: dict[str, Summary]
+    """For each class, in their order."""
     values: ValueMapping
     options: Options
     images: int
@@ -196,28 +93,26 @@ class Model:
     """Of the file that it was read from."""
 
     @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(self.summaries)
+
+    def finder_of(self, name: str) -> Finder:
+        return next(finder for finder in self.finders if name in finder.classes)
+
+    @property
     def typical_length(self) -> float:
         """In pixels, of the class with the most labels. An object size speaks of that class."""
-        return self.classes[max(self.summaries, key=lambda name: self.summaries[name].objects)].typical_length
+        return max(self.summaries.values(), key=lambda summary: summary.objects).length
 
     @property
     def lacks_network(self) -> bool:
         """Whether it was meant to use the pretrained network, and was trained when that could not be had."""
-        return any(own.heatmap and not own.heatmap.descriptor.network for own in self.classes.values())
-
-    @property
-    def has_examples(self) -> bool:
-        return any(len(own.selected_copies) for own in self.classes.values())
+        return any(finder.heatmap and not finder.network for finder in self.finders)
 
     def warnings(self) -> list[str]:
-        poor = [f"'{name}': {own.warning}" for name, own in self.summaries.items() if own.warning]
+        poor = [f"'{name}': {each.warning}" for name, each in self.summaries.items() if each.warning]
         return poor + [WITHOUT_NETWORK] * self.lacks_network
 
     def provenance(self) -> dict[str, Any]:
         """What a report on its detections should know."""
         return {"warnings": self.warnings()}
-
-    def prepare(self) -> None:
-        """Load whatever is not in the model's file, so that its absence shows before the work starts."""
-        for class_model in self.classes.values():
-            class_model.prepare()

@@ -12,6 +12,7 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from equisvm.detection import stored_state
+from equisvm.detection.migration import migrate
 from equisvm.detection.model import FORMAT_VERSION, Model, Summary
 from equisvm.detection.options import Options
 from equisvm.detection.stored_state import Arrays
@@ -42,8 +43,9 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     try:
         # Another program's file may be huge, so its header is judged before the rest is read.
         version = _version(path)
-        read = _from_format_1 if version == 1 else from_bytes
-        return replace(read(path.read_bytes()), format_version=version)
+        return from_bytes(path.read_bytes(), version)
+    except EquisvmError:
+        raise
     except OSError as error:
         raise EquisvmError(f"{path} cannot be read: {error.strerror or error}.") from error
     except _Refusal as error:
@@ -60,25 +62,28 @@ def is_model_file(path: Path) -> bool:
 def describe(model: Model) -> dict[str, Any]:
     """What the model's file holds, without its arrays, in plain JSON types."""
     classes = {
-        name: {**class_model.describe(), "training": asdict(model.summaries[name])}
-        for name, class_model in model.classes.items()
+        name: model.finder_of(name).describe()
+        | {"length": round(summary.length, 1), "training": asdict(summary)}
+        for name, summary in model.summaries.items()
     }
-    estimates = {name: {"f1": own.f1, "usable": own.usable} for name, own in model.summaries.items()}
+    estimates = {name: {"f1": each.f1, "usable": each.usable} for name, each in model.summaries.items()}
     facts = {"format_version": model.format_version, "classes": classes, "estimates": estimates}
     facts["warnings"] = model.warnings()
     return json.loads(_as_json(facts | _common_facts(model)))
 
 
 def to_bytes(model: Model) -> bytes:
-    classes = []
+    finders = []
     arrays: Arrays = {}
-    for index, (name, class_model) in enumerate(model.classes.items()):
-        stages, own_arrays = stored_state.flatten(class_model)
-        classes.append({"name": name, "stages": stages, "training": asdict(model.summaries[name])})
-        arrays |= {f"{index}/{key}": np.asarray(array, order="C") for key, array in own_arrays.items()}
-        if class_model.network:
-            arrays |= {f"network/{key}": array for key, array in class_model.network.stored().items()}
-    arrays["model"] = np.frombuffer(_as_json({"classes": classes, **_common_facts(model)}).encode(), np.uint8)
+    for index, finder in enumerate(model.finders):
+        facts, of_finder = stored_state.flatten(finder)
+        finders.append(facts)
+        arrays |= {f"{index}/{key}": np.asarray(array, order="C") for key, array in of_finder.items()}
+        if finder.network:
+            arrays |= {f"network/{key}": array for key, array in finder.network.stored().items()}
+    summaries = {name: asdict(summary) for name, summary in model.summaries.items()}
+    description = _as_json({"finders": finders, "summaries": summaries, **_common_facts(model)})
+    arrays["model"] = np.frombuffer(description.encode(), np.uint8)
     arrays["sha256"] = _checksum(arrays)
     content = safetensors.numpy.save(arrays, {"program": _PROGRAM, "format_version": str(FORMAT_VERSION)})
     # The library writes these in an order that changes from run to run.
@@ -86,24 +91,28 @@ def to_bytes(model: Model) -> bytes:
     return content.replace(program + b"," + version, version + b"," + program, 1)
 
 
-def from_bytes(content: bytes) -> Model:
+def from_bytes(content: bytes, version: int = FORMAT_VERSION) -> Model:
     arrays = safetensors.numpy.load(content)
-    if not np.array_equal(arrays.pop("sha256"), _checksum(arrays)):
+    if version == 1:
+        description = _description_in_header(content)
+    elif np.array_equal(arrays.pop("sha256"), _checksum(arrays)):
+        description = json.loads(arrays["model"].tobytes())
+    else:
         raise _Refusal(_DAMAGED)
-    return _model(json.loads(arrays["model"].tobytes()), arrays, FORMAT_VERSION)
+    if version < FORMAT_VERSION:
+        migrate(description, arrays, version)
+    return _model(description, arrays, version)
 
 
-def _from_format_1(content: bytes) -> Model:
-    """Its description is in the header, and its checksum is over the header's own text."""
+def _description_in_header(content: bytes) -> dict[str, Any]:
+    """That is where format 1 has it, with a checksum over the header's own text."""
     end = _LENGTH_BYTES + int.from_bytes(content[:_LENGTH_BYTES], "little")
     entries = json.loads(content[_LENGTH_BYTES:end])
     metadata = entries.pop("__metadata__")
     text = metadata["model"] + json.dumps(entries, sort_keys=True, separators=(",", ":"))
     if metadata["sha256"] != hashlib.sha256(text.encode() + content[end:]).hexdigest():
         raise _Refusal(_DAMAGED)
-    description = json.loads(metadata["model"])
-    description["options"]["method"] = "template"
-    return _model(description, safetensors.numpy.load(content), 1)
+    return json.loads(metadata["model"])
 
 
 class _Refusal(Exception):
@@ -130,18 +139,21 @@ def _model(description: dict[str, Any], arrays: Arrays, version: int) -> Model:
     def under(prefix: str) -> Arrays:
         return {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}
 
-    classes, summaries = {}, {}
+    values = ValueMapping.from_dict(description["values"])
     network = ResNet(tensors) if (tensors := under("network/")) else None
-    for index, entry in enumerate(description["classes"]):
-        classes[entry["name"]] = stored_state.restore(entry["stages"], under(f"{index}/"), network)
-        summaries[entry["name"]] = Summary(**entry["training"])
+    finders = tuple(
+        stored_state.restore(facts, under(f"{index}/"), values.channels, network)
+        for index, facts in enumerate(description["finders"])
+    )
+    summaries = {name: Summary(**figures) for name, figures in description["summaries"].items()}
+    if sorted(summaries) != sorted(name for finder in finders for name in finder.classes):
+        raise _Refusal(_DAMAGED)
     stated: dict[str, Any] = {
-        k: tuple(v) if isinstance(v, list) else v for k, v in description["options"].items()
+        key: tuple(value) if isinstance(value, list) else value
+        for key, value in description["options"].items()
     }
-    options = Options(**stated)
-    values, resolution = ValueMapping.from_dict(description["values"]), description["metres_per_pixel"]
-    known = tuple(description.get("known_classes", ()))
-    return Model(classes, summaries, values, options, description["images"], resolution, known, version)
+    images, resolution, known = (description[key] for key in ("images", "metres_per_pixel", "known_classes"))
+    return Model(finders, summaries, values, Options(**stated), images, resolution, tuple(known), version)
 
 
 def _version(path: Path) -> int:

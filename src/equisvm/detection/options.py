@@ -6,7 +6,7 @@ from numbers import Integral
 from equisvm.errors import EquisvmError
 from equisvm.io.images.scale import ObjectSize, parse_pixel_size
 
-METHODS = ("auto", "template", "heatmap")
+METHODS = ("auto", "template", "heatmap", "both")
 NO_OUTLINES = (
     "--outlines needs objects that are labelled with polygons or masks, and these labels are boxes or "
     "points. Draw around a few dozen objects, or leave out --outlines."
@@ -46,9 +46,9 @@ class Options:
             raise EquisvmError("--partly-labelled and --fully-labelled contradict each other. Choose one.")
         if self.method not in METHODS:
             raise EquisvmError(f"--method is one of {', '.join(METHODS)}, not '{self.method}'.")
-        if self.scan_only and self.method == "heatmap":
+        if self.scan_only and self.method in ("heatmap", "both"):
             raise EquisvmError(
-                "--scan-only is a stage of the templates, not of --method heatmap. Choose one."
+                f"--scan-only is a stage of the templates, not of --method {self.method}. Choose one."
             )
         if both := sorted(set(self.classes) & set(self.ignore)):
             raise EquisvmError(f"'{both[0]}' is both a class to find and a class to ignore. Choose one.")

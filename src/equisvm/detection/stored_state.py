@@ -1,22 +1,26 @@
-"""The model of one class as JSON facts and named arrays. These names are those of the model file."""
+"""A finder as JSON facts and named arrays. These names are those of the model file."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from equisvm.detection.config import Hog, Outline
 from equisvm.detection.data.looks import Looks
+from equisvm.detection.descriptors.appearance import GRID, Appearance
+from equisvm.detection.descriptors.encoder import Encoder
 from equisvm.detection.descriptors.hog import HogDescriptor
-from equisvm.detection.descriptors.network import Backbone, NetworkDescriptor
+from equisvm.detection.descriptors.network import NetworkDescriptor
 from equisvm.detection.descriptors.stacked import StackedDescriptor
+from equisvm.detection.finder import Finder
+from equisvm.detection.geometry.pyramid import Pyramid
 from equisvm.detection.geometry.shape import Shape
 from equisvm.detection.geometry.symmetry import Symmetry
 from equisvm.detection.heatmap.centres import Heatmap
 from equisvm.detection.heatmap.head import Head
-from equisvm.detection.model import ClassModel
 from equisvm.detection.stages.calibrate import Calibration
 from equisvm.detection.stages.cascade import Cascade, LaterStages
+from equisvm.detection.stages.classify import Classifier
 from equisvm.detection.stages.outline import ROW_LENGTH, Outliner
 from equisvm.detection.stages.pool import Pool
 from equisvm.detection.stages.pose import PoseEstimator
@@ -24,93 +28,146 @@ from equisvm.detection.stages.scan import WINDOW, Scanner
 from equisvm.detection.stages.sides import Sides
 from equisvm.detection.stages.verify import Verifier
 from equisvm.features import codes
+from equisvm.features.quantised import QuantisedResNet, map_names
 from equisvm.features.resnet import ResNet
 
 Facts = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
 
-def flatten(model: ClassModel) -> tuple[Facts, Arrays]:
-    """All but the pretrained network, which the classes share."""
-    facts: Facts = {name: asdict(getattr(model, name)) for name in ("shape", "symmetry", "calibration")}
-    facts |= {"from_points": model.from_points, "knows_angles": model.knows_angles}
-    arrays = {"selected.copies": model.selected_copies, "selected.background": model.selected_background}
-    if model.looks:
-        arrays["looks"] = model.looks.blocks
-    if model.cascade:
-        facts["sparing"] = model.cascade.is_sparing
-        arrays |= {f"scan.{name}": array for name, array in vars(model.cascade.scanner).items()}
-    if later := model.cascade and model.cascade.later:
-        verifier = later.verifier
-        assert isinstance(verifier.descriptor, HogDescriptor) and verifier.descriptor.words is not None
-        facts["gamma"] = verifier.gamma
-        arrays |= {
-            "pose.angles": later.pose.angles,
-            "pose.steps": later.pose.steps,
-            "screen.weights": later.screen,
-            "verifier.filters": verifier.descriptor.words,
-            "verifier.linear": verifier.linear,
-            "verifier.landmarks": verifier.landmarks.astype(np.float16),
-            "verifier.dual": verifier.dual,
-            "verifier.centre": verifier.centre,
-        }
-        if verifier.second and model.backbone:
-            facts["backbone"] = {"source": model.backbone.source, "digest": model.backbone.digest}
-            arrays["backbone.weights"] = verifier.second[1]
-    if heatmap := model.heatmap:
-        facts["heatmap"] = {"sizes": heatmap.sizes.tolist(), "pretrained": bool(heatmap.descriptor.network)}
-        arrays |= {
-            f"heatmap.{name}": getattr(heatmap.descriptor, name) for name in ("levels", "projection", "bands")
-        }
-        arrays["heatmap.heads"] = np.array([head.weights for head in heatmap.heads])
-    every = {
-        "heatmap": heatmap and heatmap.sides,
-        "upright": model.upright_sides,
-        "turned": model.turned_sides,
+def flatten(finder: Finder) -> tuple[Facts, Arrays]:
+    """All but the pretrained network, which the finders share."""
+    facts: Facts = {
+        "classes": finder.classes,
+        "from_points": finder.from_points,
+        "knows_angles": finder.knows_angles,
     }
-    for name, sides in every.items():
+    facts |= {name: asdict(getattr(finder, name)) for name in ("shape", "symmetry", "calibration")}
+    arrays: Arrays = {}
+    if finder.examples:
+        arrays["selected.copies"], arrays["selected.background"] = finder.examples
+    if finder.looks:
+        arrays["looks"] = finder.looks.blocks
+    if finder.cascade:
+        facts["sparing"] = finder.cascade.is_sparing
+        arrays |= {f"scan.{name}": array for name, array in vars(finder.cascade.scanner).items()}
+    if later := finder.cascade and finder.cascade.later:
+        facts["gamma"] = later.verifier.gamma
+        arrays |= _later_arrays(later)
+    if heatmap := finder.heatmap:
+        descriptor = heatmap.descriptor
+        facts["heatmap"] = {"sizes": heatmap.sizes.tolist(), "pretrained": bool(descriptor.encoder.network)}
+        arrays |= _encoder_arrays("heatmap", descriptor.encoder)
+        arrays |= {"heatmap.projection": descriptor.projection, "heatmap.bands": descriptor.bands}
+        arrays["heatmap.heads"] = np.array([head.weights for head in heatmap.heads])
+    if classifier := finder.classifier:
+        if classifier.appearance.encoder:
+            arrays |= _encoder_arrays("classifier", classifier.appearance.encoder)
+        arrays |= {
+            "classifier.standardisation": classifier.standardisation,
+            "classifier.weights": classifier.weights,
+        }
+        arrays["classifier.landmarks"] = classifier.landmarks.astype(np.float16)
+    regressions = {
+        "heatmap": heatmap and heatmap.sides,
+        "upright": finder.upright_sides,
+        "turned": finder.turned_sides,
+    }
+    for name, sides in regressions.items():
         if sides:
             facts.setdefault("sides", {})[name] = {"share": sides.share, "steps": sides.steps}
             arrays[f"sides.{name}"] = sides.weights
-    if model.outliner:
-        arrays |= {f"outline.{name}": array for name, array in vars(model.outliner).items()}
-    if model.pool:
-        facts["pool"] = asdict(model.pool)
+    if finder.outliner:
+        arrays |= {f"outline.{name}": array for name, array in vars(finder.outliner).items()}
+    if finder.pool:
+        facts["pool"] = asdict(finder.pool)
     return facts, arrays
 
 
-def restore(facts: Facts, arrays: Arrays, network: ResNet | None) -> ClassModel:
+def _later_arrays(later: LaterStages) -> Arrays:
+    verifier = later.verifier
+    assert isinstance(verifier.descriptor, HogDescriptor) and verifier.descriptor.words is not None
+    return {
+        "pose.angles": later.pose.angles,
+        "pose.steps": later.pose.steps,
+        "screen.weights": later.screen,
+        "verifier.filters": verifier.descriptor.words,
+        "verifier.linear": verifier.linear,
+        "verifier.landmarks": verifier.landmarks.astype(np.float16),
+        "verifier.dual": verifier.dual,
+        "verifier.centre": verifier.centre,
+    } | ({"backbone.weights": verifier.second[1]} if verifier.second else {})
+
+
+def _encoder_arrays(stage: str, encoder: Encoder) -> Arrays:
+    ranges = (
+        {f"{stage}.ranges": encoder.network.ranges} if isinstance(encoder.network, QuantisedResNet) else {}
+    )
+    return {f"{stage}.levels": encoder.levels, **ranges}
+
+
+def restore(facts: Facts, arrays: Arrays, channels: int, network: ResNet | None) -> Finder:
     """The inverse of `flatten`. Compiled loops trust their inputs, so a misfit is a ValueError."""
-    shape, symmetry = Shape(**facts["shape"]), Symmetry(**facts["symmetry"])
+    shape, symmetry, classes = Shape(**facts["shape"]), Symmetry(**facts["symmetry"]), tuple(facts["classes"])
     if not (0.1 < shape.smallest < shape.largest < 1e6 and 1e-3 < shape.aspect < 1e3):
         raise ValueError("impossible sizes")
-    selected = arrays["selected.copies"], arrays["selected.background"]
-    channels, pool, looks = selected[0].shape[3], None, None
     sides = {
-        name: Sides(
-            _taken(arrays, f"sides.{name}", Sides.row_length(channels) + 1, 4), own["share"], own["steps"]
-        )
-        for name, own in facts.get("sides", {}).items()
+        name: Sides(_taken(arrays, f"sides.{name}", Sides.row_length(channels) + 1, 4), **settings)
+        for name, settings in facts.get("sides", {}).items()
     }
-    heatmap = (
-        _heatmap(facts["heatmap"], arrays, symmetry, channels, network, sides.get("heatmap"))
-        if "heatmap" in facts
-        else None
-    )
+    heatmap = pool = looks = None
+    if "heatmap" in facts:
+        heatmap = _heatmap(facts, arrays, symmetry, channels, network, sides.get("heatmap"))
     if "pool" in facts:
-        routes = (Calibration(**facts["pool"][name]) for name in ("templates", "heatmap"))
-        pool = Pool(next(routes), next(routes), float(facts["pool"]["share"]))
-    cascade = _cascade(facts, arrays, shape, symmetry, channels, network) if pool or not heatmap else None
+        by_route = {name: Calibration(**facts["pool"][name]) for name in ("templates", "heatmap")}
+        pool = Pool(**by_route, share=float(facts["pool"]["share"]))
     if "looks" in arrays:
         looks = Looks(_taken(arrays, "looks", len(arrays["looks"]), channels + Looks.BESIDE_COLOURS))
-    calibration = Calibration(**facts["calibration"])
-    from_points, knows_angles = facts.get("from_points", False), facts.get("knows_angles", True)
-    outliner = _outliner(arrays) if "outline.hidden" in arrays else None
-    model = ClassModel(
-        shape, symmetry, cascade, calibration, *selected, heatmap, pool, looks, from_points, knows_angles
+    return Finder(
+        classes,
+        shape,
+        symmetry,
+        facts["from_points"],
+        Calibration(**facts["calibration"]),
+        cascade=_cascade(facts, arrays, shape, symmetry, channels, network) if pool or not heatmap else None,
+        heatmap=heatmap,
+        pool=pool,
+        classifier=_classifier(arrays, len(classes), symmetry, channels, network)
+        if len(classes) > 1
+        else None,
+        knows_angles=facts["knows_angles"],
+        upright_sides=sides.get("upright"),
+        turned_sides=sides.get("turned"),
+        outliner=_outliner(arrays) if "outline.hidden" in arrays else None,
+        looks=looks,
+        examples=(arrays["selected.copies"], arrays["selected.background"])
+        if "selected.copies" in arrays
+        else None,
     )
-    return replace(
-        model, upright_sides=sides.get("upright"), turned_sides=sides.get("turned"), outliner=outliner
+
+
+def _encoder(stage: str, arrays: Arrays, channels: int, network: ResNet | None) -> Encoder:
+    levels = _taken(arrays, f"{stage}.levels", channels + 1)
+    if network is None or f"{stage}.ranges" not in arrays:
+        return Encoder(network, levels)
+    return Encoder(QuantisedResNet(network, _taken(arrays, f"{stage}.ranges", len(map_names()))), levels)
+
+
+def _classifier(
+    arrays: Arrays, classes: int, symmetry: Symmetry, channels: int, network: ResNet | None
+) -> Classifier:
+    encoder = _encoder("classifier", arrays, channels, network) if "classifier.levels" in arrays else None
+    blank = Pyramid(np.zeros((1, 1, channels), np.uint8)).patches(np.eye(3)[None], GRID)
+    features = sum(part.shape[1] for part in Appearance(symmetry, None).parts(blank, np.ones(1)))
+    features, landmarks = (
+        features + (sum(encoder.depths) if encoder else 0),
+        len(arrays["classifier.landmarks"]),
+    )
+    return Classifier(
+        Appearance(symmetry, encoder),
+        _taken(arrays, "classifier.standardisation", 2, features),
+        _taken(arrays, "classifier.landmarks", landmarks, features),
+        _taken(arrays, "classifier.weights", landmarks + 1, classes),
     )
 
 
@@ -131,16 +188,17 @@ def _cascade(
         _taken(arrays, "scan.biases", slots),
         _taken(arrays, "scan.extents", slots, 2),
     )
-    is_sparing = facts.get("sparing", False)
+    is_sparing = facts["sparing"]
     if scan_only:
         return Cascade(hog, shape, scanner, None, is_sparing)
     in_window, in_patch = (int(np.prod(grid)) * len(hog.blank) + 1 for grid in (WINDOW, hog.grid))
     angles = _taken(arrays, "pose.angles", in_window, len(symmetry.angles))
     steps = _taken(arrays, "pose.steps", len(arrays["pose.steps"]), in_patch, 5)
     second, features, landmarks = None, hog.ties.count, len(arrays["verifier.landmarks"])
-    if "backbone" in facts:
-        backbone = Backbone(facts["backbone"]["source"], facts["backbone"]["digest"], network)
-        descriptor = NetworkDescriptor(shape, symmetry, backbone)
+    if "backbone.weights" in arrays:
+        if network is None:
+            raise ValueError("the network is missing")
+        descriptor = NetworkDescriptor(shape, symmetry, network)
         second = descriptor, _taken(arrays, "backbone.weights", descriptor.row_length + 1)
     verifier = Verifier(
         hog,
@@ -164,18 +222,18 @@ def _heatmap(
     network: ResNet | None,
     sides: Sides | None,
 ) -> Heatmap:
-    network, sizes = network if facts["pretrained"] else None, np.array(facts["sizes"], float)
+    sizes = np.array(facts["heatmap"]["sizes"], float)
     if not 1 < sizes.min() <= sizes.max() < 1e6:
         raise ValueError("impossible sizes")
-    depth = sum(StackedDescriptor.stage_depths(network, channels))
+    encoder = _encoder("heatmap", arrays, channels, network if facts["heatmap"]["pretrained"] else None)
     descriptor = StackedDescriptor(
-        network,
-        _taken(arrays, "heatmap.levels", channels + 1),
-        _taken(arrays, "heatmap.projection", depth + 1, arrays["heatmap.projection"].shape[1]),
+        encoder,
+        _taken(arrays, "heatmap.projection", sum(encoder.depths) + 1, arrays["heatmap.projection"].shape[1]),
         _taken(arrays, "heatmap.bands", channels, channels),
     )
-    heads = _taken(arrays, "heatmap.heads", len(arrays["heatmap.heads"]), Head.size(descriptor.depth))
-    return Heatmap(descriptor, symmetry, sizes, [Head(weights, descriptor.depth) for weights in heads], sides)
+    weights = _taken(arrays, "heatmap.heads", len(arrays["heatmap.heads"]), Head.size(descriptor.depth))
+    heads = [Head(of_head, descriptor.depth) for of_head in weights]
+    return Heatmap(descriptor, symmetry, sizes, heads, sides, facts["from_points"])
 
 
 def _taken(arrays: Arrays, name: str, *shape: int) -> np.ndarray:

@@ -11,8 +11,8 @@ import numpy as np
 
 from equisvm import groups
 from equisvm.actions.patches import sample_patches
+from equisvm.convolution.plane import slot_scores
 from equisvm.features.hog_transformer import normalised_cells
-from equisvm.features.slots import slot_scores
 
 _PLANE = groups.Similarities()
 

@@ -13,16 +13,17 @@ from equisvm.errors import EquisvmError
 STAGES = {"layer1": (64, 4), "layer2": (128, 8), "layer3": (256, 16)}
 """The channels of each stage, and the pixels to one of its cells."""
 
-_NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
 # What the network was trained to see: ImageNet's RGB values, standardised.
-_MEAN = 255 * np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
-_DEVIATION = 255 * np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
+MEAN = 255 * np.array([0.485, 0.456, 0.406], np.float32)
+DEVIATION = 255 * np.array([0.229, 0.224, 0.225], np.float32)
 _PIXELS_AT_ONCE = 50_000
 """Few enough for the maps to stay in the processor's cache."""
 
 
 class ResNet:
     """From tensors named as in timm and torchvision. Threads may share one."""
+
+    NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
 
     def __init__(self, tensors: Mapping[str, np.ndarray]) -> None:
         self.tensors = {name: _checked(tensors, name, shape) for name, shape in tensor_shapes().items()}
@@ -58,7 +59,7 @@ class ResNet:
         ]
         step = max(1, _PIXELS_AT_ONCE // (height * width))
         for start in range(0, count, step):
-            batch = ((images[start : start + step] - _MEAN) / _DEVIATION).astype(np.float32, copy=False)
+            batch = standardised(images[start : start + step])
             for output, maps in zip(outputs, self._session.run(stages, {"image": batch}), strict=True):
                 output[start : start + step] = maps
         return outputs
@@ -66,34 +67,45 @@ class ResNet:
     def __getstate__(self) -> dict[str, Any]:
         return {"tensors": self.tensors}
 
+    def session(self, maps: Sequence[str]) -> Any:
+        """One that gives these maps for a standardised image."""
+        outputs = ", ".join(f"float[n, ?, ?, ?] {name}" for name in maps)
+        constants = {name.replace(".", "_"): tensor for name, tensor in self.tensors.items()}
+        return inference_session(f"(float[n, 3, h, w] image) => ({outputs})", list(_nodes()), constants)
+
     @cached_property
     def _session(self) -> Any:
-        # ONNX Runtime reports to its makers, with an id of the device, unless this is set before it loads.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnx.numpy_helper
-        import onnx.parser
-        import onnxruntime
+        return self.session(list(STAGES))
 
-        onnxruntime.disable_telemetry_events()
-        outputs = ", ".join(f"float[n, {channels}, ?, ?] {stage}" for stage, (channels, _) in STAGES.items())
-        model = onnx.parser.parse_model(
-            '<ir_version: 8, opset_import: ["": 17]>'
-            f"resnet (float[n, 3, h, w] image) => ({outputs}) {{ {' '.join(_nodes())} }}"
-        )
-        model.graph.initializer.extend(
-            onnx.numpy_helper.from_array(tensor, name.replace(".", "_"))
-            for name, tensor in self.tensors.items()
-        )
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # Our own threads use the cores.
-        options.enable_mem_pattern = False  # It would keep a buffer for every size of image.
-        return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+
+def standardised(images: np.ndarray) -> np.ndarray:
+    return ((images - MEAN[:, None, None]) / DEVIATION[:, None, None]).astype(np.float32, copy=False)
+
+
+def inference_session(signature: str, nodes: list[str], constants: Mapping[str, np.ndarray]) -> Any:
+    """Of a graph in ONNX's text syntax."""
+    # ONNX Runtime reports to its makers, with an id of the device, unless this is set before it loads.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnx.numpy_helper
+    import onnx.parser
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    header = '<ir_version: 8, opset_import: ["": 17, "com.microsoft": 1]>'
+    model = onnx.parser.parse_model(f"{header} resnet {signature} {{ {' '.join(nodes)} }}")
+    model.graph.initializer.extend(
+        onnx.numpy_helper.from_array(array, name) for name, array in constants.items()
+    )
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # Our own threads use the cores.
+    options.enable_mem_pattern = False  # It would keep a buffer for every size of image.
+    return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
 
 
 def tensor_shapes() -> dict[str, tuple[int, ...]]:
     """The tensors that are used, in the order that the digest takes them."""
     layers = [("conv1", "bn1", (64, 3, 7, 7))]
-    for block, before, channels in _blocks():
+    for block, before, channels in blocks():
         layers += [
             (f"{block}.conv1", f"{block}.bn1", (channels, before, 3, 3)),
             (f"{block}.conv2", f"{block}.bn2", (channels, channels, 3, 3)),
@@ -102,11 +114,13 @@ def tensor_shapes() -> dict[str, tuple[int, ...]]:
             layers.append((f"{block}.downsample.0", f"{block}.downsample.1", (channels, before, 1, 1)))
     shapes: dict[str, tuple[int, ...]] = {}
     for convolution, norm, shape in layers:
-        shapes |= {f"{convolution}.weight": shape} | {f"{norm}.{part}": shape[:1] for part in _NORM_PARTS}
+        shapes |= {f"{convolution}.weight": shape} | {
+            f"{norm}.{part}": shape[:1] for part in ResNet.NORM_PARTS
+        }
     return shapes
 
 
-def _blocks() -> Iterator[tuple[str, int, int]]:
+def blocks() -> Iterator[tuple[str, int, int]]:
     """The name of each residual block, and its channels in and out."""
     before = 64
     for stage, (channels, _) in STAGES.items():
@@ -119,15 +133,16 @@ def _nodes() -> Iterator[str]:
     """The graph, in ONNX's text syntax."""
 
     def layer(convolution: str, norm: str, maps: str, stride: int, pad: int) -> str:
+        parts = ", ".join(f"{norm}_{part}" for part in ResNet.NORM_PARTS)
         return (
             f"{convolution} = Conv<strides={[stride] * 2}, pads={[pad] * 4}>({maps}, {convolution}_weight) "
-            f"{norm} = BatchNormalization({convolution}, {', '.join(f'{norm}_{p}' for p in _NORM_PARTS)})"
+            f"{norm} = BatchNormalization({convolution}, {parts})"
         )
 
     yield layer("conv1", "bn1", "image", 2, 3)
     yield "stem = Relu(bn1) pooled = MaxPool<kernel_shape=[3, 3], strides=[2, 2], pads=[1, 1, 1, 1]>(stem)"
     maps = "pooled"
-    for name, before, channels in _blocks():
+    for name, before, channels in blocks():
         block, stride = name.replace(".", "_"), channels // before
         yield layer(f"{block}_conv1", f"{block}_bn1", maps, stride, 1)
         yield f"{block}_inner = Relu({block}_bn1)"

@@ -19,8 +19,9 @@ IMAGE_FIELDS = (
 )  # fmt: skip
 IGNORE_FIELDS = ("ignore", "difficult", "iscrowd")
 SCORE_FIELDS = ("score", "confidence", "conf")
-MEASURE = re.compile(r"(area|perimeter|m(aj|in)or_axis)(_u?m2?)?|roundness|(mean|total)_.+")
-"""The columns of `detect --measure`."""
+MEASURE = re.compile(r"(area|perimeter|m(aj|in)or_axis)(_u?m2?)?|roundness|(mean|total)_.+|class_score")
+"""The further numbers that a detection may have: its measurements, and the chance of its class."""
+CLASS_SCORE = "class_score"
 
 _NO = ("", "false", "no", "n", "f", "none", "null", "unspecified", "undefined", "nan", "na", "n/a", "-")
 _YES = ("true", "yes", "y", "t", "x")

@@ -5,14 +5,14 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from equisvm.detection.stages.cascade import Progress
+from equisvm.detection.progress import Progress
 from equisvm.errors import EquisvmError, EquisvmWarning
 
 Work = Callable[[Progress], str]
 """It gives what to tell the user."""
 
 
-class _Cancelled(BaseException):
+class Cancelled(BaseException):
     pass
 
 
@@ -32,7 +32,7 @@ class Job:
 
     def _progress(self, step: str, share: float) -> None:
         if self.is_cancelled:
-            raise _Cancelled
+            raise Cancelled
         self.step, self.share = step, share
 
     def _run(self, work: Work) -> None:
@@ -41,7 +41,7 @@ class Job:
             with warnings.catch_warnings(record=True, action="always", category=EquisvmWarning) as caught:
                 self.outcome, self.fault = work(self._progress), None
             self.notes = [str(each.message) for each in caught or () if each.category is EquisvmWarning]
-        except _Cancelled:
+        except Cancelled:
             self.outcome, self.fault = "Cancelled.", None
         except (EquisvmError, OSError) as error:
             self.fault = str(error)

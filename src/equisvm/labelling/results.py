@@ -12,9 +12,10 @@ from typing import Any
 from equisvm.detection.detections import as_annotations
 from equisvm.detection.detector import Detector
 from equisvm.detection.model_file import MODEL
+from equisvm.detection.progress import Progress
 from equisvm.detection.search.outputs import COUNTS
 from equisvm.detection.search.plan import LEAST_CANDIDATE
-from equisvm.detection.stages.cascade import Progress
+from equisvm.detection.training.trainer import Trained
 from equisvm.errors import EquisvmError, EquisvmWarning
 from equisvm.io.atomic import whole_file
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage, Point
@@ -22,7 +23,7 @@ from equisvm.io.documents import read_json
 from equisvm.io.folders import RESULTS
 from equisvm.io.formats import FORMATS
 from equisvm.io.photographs import describe_overlap, overlapping_photographs
-from equisvm.io.reading import read_dataset, read_without
+from equisvm.io.reading import read_without
 from equisvm.io.replacing import Writer, provenance_of
 from equisvm.io.spreadsheet import write_rows
 from equisvm.io.writing import DETECTIONS, LABELS, write_dataset
@@ -30,6 +31,7 @@ from equisvm.labelling.choices import Choices
 from equisvm.labelling.entries import shapes_of
 from equisvm.labelling.folder import Image
 from equisvm.labelling.labels import Labels
+from equisvm.labelling.live.training import LiveTraining
 from equisvm.labelling.proposals import as_labelled, shaped_classes, unanswered
 
 _SEARCHED = "searched.json"
@@ -43,13 +45,16 @@ def unused(path: Path) -> Path:
 
 
 class Results:
-    def __init__(self, folder: Path, images: list[Image], labels: Labels, choices: Choices) -> None:
+    def __init__(
+        self, folder: Path, images: list[Image], labels: Labels, training: LiveTraining, choices: Choices
+    ) -> None:
+        self._training = training
         self.folder, self._labels, self.choices = folder / RESULTS, labels, choices
         self.images = [image for image in images if not image.fault]
         self.model_path, self._found_path = self.folder / "model.safetensors", self.folder / "found.csv"
         self.found: dict[Path, list[Annotation]] = {}
         """For each image that the last run searched."""
-        self._trained_at: int | None = None
+        self._saved: Trained | None = None
         self.runs = 0
         if self._found_path.exists():
             self._take_up_run()
@@ -79,18 +84,15 @@ class Results:
         self.found |= {image.path: list(image.annotations) for image in earlier.images}
 
     def save_model(self, progress: Progress) -> str:
-        revision = self._labels.revision
-        data = read_dataset(self._labels.saved())
-        shapes = [mark for image in data.images for mark in image.marks]
-        outlined = [isinstance(each, Annotation) and each.polygon is not None for each in shapes]
-        turned = [isinstance(each, Annotation) and each.oriented is not None for each in shapes]
-        has_outlines = any(one and not other for one, other in zip(outlined, turned, strict=True))
-        detector = Detector(
-            bands=self.choices.bands, outlines=has_outlines, oriented=2 * sum(turned) > len(turned)
-        )
-        detector.fit(data, progress=progress)
+        return self._save(self._training.finished(progress))
+
+    def _save(self, trained: Trained) -> str:
+        self._labels.saved()
+        for note in trained.notes:
+            warnings.warn(note, EquisvmWarning, stacklevel=1)
+        detector = Detector._of(trained.model)
         detector.save(self.model_path, overwrite=self._make_room(self.model_path, MODEL).overwrite)
-        self._trained_at = revision
+        self._saved = trained
         estimates = [
             f" Held-out F1 of '{name}': "
             + ("too few labels to say." if own["f1"] is None else f"{own['f1']:.2f}.")
@@ -100,8 +102,9 @@ class Results:
 
     def run(self, progress: Progress) -> str:
         """With a model that knows every label."""
-        trained = "" if self._trained_at == self._labels.revision else self.save_model(progress)
-        detector = Detector.load(self.model_path)
+        trained = self._training.finished(progress)
+        saved = "" if trained is self._saved and self.model_path.exists() else self._save(trained)
+        detector = Detector._of(trained.model)
         searched = detector.detect_all(
             [image.path for image in self.images],
             threshold=LEAST_CANDIDATE,
@@ -115,7 +118,7 @@ class Results:
         with whole_file(self.folder / _SEARCHED) as draft:
             draft.write_text(json.dumps([image.name for image in self.images if image.path in self.found]))
         self.runs += 1
-        return f"Searched {len(self.found):,} of {len(self.images):,} images. {trained}"
+        return f"Searched {len(self.found):,} of {len(self.images):,} images. {saved}"
 
     def _save_found(self, model: dict[str, Any]) -> None:
         """Images are named from the file's own folder, so that the two can be shared and moved together."""

@@ -22,9 +22,10 @@ from equisvm.labelling.auditing import Auditing
 from equisvm.labelling.choices import Choices
 from equisvm.labelling.entries import Entries
 from equisvm.labelling.folder import Image, images_of
-from equisvm.labelling.jobs import Job, Work
+from equisvm.labelling.jobs import Cancelled, Job, Work
 from equisvm.labelling.labels import Labels
 from equisvm.labelling.live.loop import Loop, Proposed
+from equisvm.labelling.live.training import LiveTraining
 from equisvm.labelling.proposals import as_labelled, shaped_classes, unanswered
 from equisvm.labelling.results import Results
 from equisvm.labelling.tiles import Tiles
@@ -37,8 +38,9 @@ class Workspace:
         audit, bands = choices.audit, choices.bands
         self.folder, self.images = folder, images
         self.labels = Labels(folder, choices.format, [audit] if audit else [])
-        self.loop, self.tiles = Loop(images, self.labels, bands), Tiles(images, bands, scratch)
-        self.results = Results(folder, images, self.labels, choices)
+        self.training = LiveTraining(images, self.labels, bands)
+        self.loop, self.tiles = Loop(images, self.labels, self.training), Tiles(images, bands, scratch)
+        self.results = Results(folder, images, self.labels, self.training, choices)
         self.auditing, self._opens_audit = Auditing(self.results, audit), audit is not None
         self.job: Job | None = None
         self._shares: dict[str, tuple[Entries, float]] = {}
@@ -70,8 +72,8 @@ class Workspace:
             "runs": self.results.runs,
             "hasResults": bool(self.results.found),
             "hasAudit": self.auditing.folder is not None,
-            "estimates": self.loop.estimates(),
-            "notes": self.labels.notes + self.loop.notes,
+            "estimates": self.loop.estimates,
+            "notes": self.labels.notes + self.training.notes,
             "job": self.job and asdict(self.job),
         }
 
@@ -116,9 +118,15 @@ class Workspace:
         }
 
     def work_behind(self, stop: threading.Event) -> None:
+        def until_stopped(step: str, share: float) -> None:
+            if stop.is_set():
+                raise Cancelled
+
         while not stop.is_set():
             try:
-                is_busy = not (self.job and self.job.is_running) and self.loop.work_behind()
+                is_busy = not (self.job and self.job.is_running) and self.loop.work_behind(until_stopped)
+            except Cancelled:
+                return
             except EquisvmError as error:
                 _log.info(f"warning: {error}")
                 is_busy = stop.wait(5)
@@ -145,7 +153,7 @@ def opened(folder: Path, choices: Choices) -> Iterator[Workspace]:
         stack.enter_context(libraries_on_one_thread())
         workspace = Workspace(folder, images, choices, Path(stack.enter_context(TemporaryDirectory())))
         workspace.labels.notes += notes
-        threading.Thread(target=workspace.loop.fetch_network, daemon=True).start()
+        threading.Thread(target=workspace.training.fetch_network, daemon=True).start()
         (worker := threading.Thread(target=workspace.work_behind, args=(stop,), daemon=True)).start()
         stack.callback(worker.join)
         stack.callback(stop.set)

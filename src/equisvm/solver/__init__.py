@@ -1,7 +1,7 @@
 """The one solver: constraint generation over transformations and outputs, with one slack an example."""
 
-from .binary import BinaryRows
 from .generation import Solution, solve
+from .held_rows import BinaryRows, MulticlassRows
 from .problem import Problem
 
-__all__ = ["BinaryRows", "Problem", "Solution", "solve"]
+__all__ = ["BinaryRows", "MulticlassRows", "Problem", "Solution", "solve"]

@@ -42,16 +42,22 @@ def solve(
     seed: int = 0,
     max_passes: int = 200,
     report: Callable[[Solution], None] | None = None,
+    start: np.ndarray | None = None,
 ) -> Solution:
     """Minimise ½‖w‖² + C Σ_i ξ_i, where ξ_i is the mean violation of the worst copies of example i.
 
     It stops when a search of all examples shows a relative duality gap of at most `tol`, or with a warning
-    after `max_passes` such searches. `report` is called after each.
+    after `max_passes` such searches. `report` is called after each. `start` is a warm start: planes of this
+    problem with their dual variables, such as the `support` of a solution from before a change.
     """
     rng = np.random.default_rng(seed)
     working_set = WorkingSet(problem, C, worst_counts(problem.n_copies, worst_fraction), rng)
     examples = np.flatnonzero(problem.example_weights > 0)
-    _warm_up(working_set, rng.permutation(examples))
+    if start is None or not len(start):
+        _warm_up(working_set, rng.permutation(examples))
+    else:
+        working_set.resume(start)
+        _improve(working_set, gap=2.0)
     passes = 0
     while True:
         search = working_set.generate(examples)

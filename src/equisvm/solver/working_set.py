@@ -46,6 +46,19 @@ class WorkingSet:
             squared_norm = np.square(self.weights, dtype=np.float64).sum()
         return float((self.planes["dual"] * self.planes["offset"]).sum() - squared_norm / 2)
 
+    def resume(self, planes: np.ndarray) -> None:
+        """Hold these planes, with their dual variables shrunk as far as this problem's bounds ask."""
+        planes = planes.compress(self.rooms[planes["example"]] > 0)
+        planes = planes.take(np.lexsort((planes["copy"], planes["example"])))
+        examples, of_copy = planes["example"], np.unique(planes["copy"], return_inverse=True)[1]
+        for groups, bounds in ((of_copy, self.caps[examples]), (examples, self.rooms[examples])):
+            planes["dual"] *= bounds / np.maximum(np.bincount(groups, planes["dual"])[groups], bounds)
+        planes["squared_norm"] = planes["idle_rounds"] = 0
+        self.rooms = np.maximum(self.rooms - np.bincount(examples, planes["dual"], len(self.rooms)), 0)
+        self.planes = planes
+        self.rows, self.planes["row"] = self.problem.rows_of(planes)
+        self._add_up()
+
     def generate(self, examples: np.ndarray) -> Search:
         """Ask the oracle about some examples, at the present weights, and take in what it finds."""
         self.planes["idle_rounds"] = np.where(self.planes["dual"] > 0, 0, self.planes["idle_rounds"] + 1)

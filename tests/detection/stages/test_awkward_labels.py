@@ -20,10 +20,10 @@ def test_odd_boxes_are_named_and_do_no_harm():
     first, second = glyph_scenes(range(2), AIRCRAFT)
     odd = labels((100, 70, 102, 72), (60, 70, 110, 71), (900, 900, 930, 930), (5, 5, 280, 210))
     trained = train([replace(first, labels=first.labels + odd), second])
-    assert trained.summary.objects == 12
+    assert trained.summaries["object"].objects == 12
     for reason in ("tiny", "very thin", "outside the image", "around many other objects"):
         assert sum(reason in note and "scene 0" in note for note in trained.notes) == 1
-    assert judge(trained.model, TEST).f1 > 0.9
+    assert judge(trained.finder, TEST).f1 > 0.9
 
 
 def test_only_odd_boxes_are_an_error():
@@ -33,8 +33,8 @@ def test_only_odd_boxes_are_an_error():
 
 def test_one_object_is_enough_but_gives_no_estimate():
     trained = train(glyph_scenes([0], AIRCRAFT, grid=(1, 2)))
-    assert (trained.summary.precision, trained.summary.recall) == (None, None)
-    assert judge(trained.model, TEST).ap > 0.9
+    assert (trained.summaries["object"].precision, trained.summaries["object"].recall) == (None, None)
+    assert judge(trained.finder, TEST).ap > 0.9
 
 
 def test_crops_that_are_smaller_than_the_window_can_be_learned_from():
@@ -43,11 +43,11 @@ def test_crops_that_are_smaller_than_the_window_can_be_learned_from():
         return Crop("crop", scene.pixels[top:bottom, left:right], labels((0, 0, right - left, bottom - top)))
 
     crops = [crop(scene, label) for scene in glyph_scenes(range(2), AIRCRAFT) for label in scene.labels]
-    assert judge(train(crops).model, TEST).ap > 0.8
+    assert judge(train(crops).finder, TEST).ap > 0.8
 
 
 def test_objects_that_the_border_cuts_are_found():
-    model = train(glyph_scenes(range(2), BAR)).model
+    model = train(glyph_scenes(range(2), BAR)).finder
     cut = []
     for scene in glyph_scenes(range(10, 14), BAR):
         marks = [Label(np.maximum(label.xyxy - [0, 30, 0, 30], 0)) for label in scene.labels]
@@ -67,13 +67,13 @@ def test_objects_in_a_tight_slanting_row_are_found_one_by_one():
         pixels = (canvas + rng.normal(0, 5, canvas.shape)).clip(0, 255).astype(np.uint8)[..., None]
         return Crop("row", pixels, [Label(boxes.enclosing(boxes.corners(pose)), pose) for pose in poses])
 
-    model = train([*glyph_scenes([0], BAR), row(0, 10)]).model
+    model = train([*glyph_scenes([0], BAR), row(0, 10)]).finder
     assert judge(model, [row(1, 45), row(2, 120)]).f1 == 1
 
 
 def test_an_estimate_needs_objects_that_are_not_copies_of_each_other():
     scene = glyph_scenes([0], AIRCRAFT, grid=(1, 2))[0]
-    summary = train([scene] * 12).summary
+    summary = train([scene] * 12).summaries["object"]
     assert (summary.objects, summary.recall) == (12, None)
 
 
@@ -90,8 +90,8 @@ def test_unlabelled_objects_are_not_background_when_the_labels_are_partial():
     scenes = [
         replace(scene, labels=scene.labels[:2]) for scene in glyph_scenes(range(3), AIRCRAFT, grid=(5, 6))
     ]
-    assert judge(train(scenes, partly_labelled=True).model, TEST).f1 > 0.9
-    assert judge(train(scenes).model, TEST).f1 < 0.7
+    assert judge(train(scenes, partly_labelled=True).finder, TEST).f1 > 0.9
+    assert judge(train(scenes).finder, TEST).f1 < 0.7
 
 
 def test_labels_on_bare_ground_get_a_warning():
@@ -103,14 +103,14 @@ def test_labels_on_bare_ground_get_a_warning():
         for pixels, own in zip(noise, corners, strict=True)
     ]
     trained = train(scenes)
-    assert trained.summary.usable is False
-    assert "is poor" in trained.notes[0]
+    assert trained.summaries["object"].usable is False
+    assert "is poor" in trained.summaries["object"].warning
 
 
 def test_one_box_around_the_whole_image_is_not_called_precise():
     scenes = [replace(scene, labels=labels((0, 0, 288, 216))) for scene in glyph_scenes(range(10), BAR)]
     trained = train(scenes, scan_only=True)
-    assert (trained.summary.precision, trained.summary.usable) == (None, False)
+    assert (trained.summaries["object"].precision, trained.summaries["object"].usable) == (None, False)
     assert "no background" in trained.notes[0]
 
 
@@ -118,7 +118,7 @@ def test_doubled_labels_count_once():
     scenes = glyph_scenes(range(2), AIRCRAFT)
     doubled = [replace(s, labels=s.labels + labels(*(label.xyxy + 1 for label in s.labels))) for s in scenes]
     trained = train(doubled)
-    assert (trained.summary.objects, trained.summary.recall) == (12, 1)
+    assert (trained.summaries["object"].objects, trained.summaries["object"].recall) == (12, 1)
     assert "the double of another label (12)" in trained.notes[0]
 
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from itertools import chain, compress, groupby
+from itertools import compress, groupby
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from equisvm.detection.data.examples import Examples, Label
 from equisvm.detection.geometry import coverage
 from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.geometry.tiles import Frame, Tile, cut_into_tiles, owners
+from equisvm.io.images.source import Pixels, Window
 from equisvm.io.images.values import ValueMapping, View
 
 
@@ -44,6 +45,10 @@ class CropPlan:
     """The examples whose centres lie in the tile's core. Each example belongs to one crop."""
 
     @property
+    def key(self) -> tuple[str, Window]:
+        return self.examples.image.annotated.name, self.tile.window
+
+    @property
     def frame(self) -> Frame:
         return Frame(self.tile.window, self.examples.image.zoom)
 
@@ -59,18 +64,46 @@ class CropPlan:
         return areas[coverage.meets(areas, self.tile.bounds)]
 
 
-def plan_crops(images: list[Examples], channels: int, seed: int) -> list[CropPlan]:
-    """The crops with examples and a sample of the others, in the order of their images."""
-    sides = np.concatenate([(each.xyxy[:, 2:] - each.xyxy[:, :2]) * each.image.zoom for each in images])
-    lengths = sides.max(axis=1).clip(min=1)
-    usual = np.median(lengths)
-    # One giant box, drawn by mistake, must not make every crop a whole mosaic.
-    margin = max(Crops.LEAST_MARGIN, Crops.CONTEXT * min(lengths.max(), Crops.WIDEST_CONTEXT * usual))
-    memory = Crops.MEMORY * np.clip(len(images) / Crops.IMAGES_A_MEMORY, 1, Crops.MOST_MEMORIES)
-    # The smaller copies of a crop take as much again as its own pixels.
-    budget = memory / (2 * channels + Crops.BYTES_A_SQUARE / usual**2)
-    plans = _cut_to_fit(images, margin, Crops.SHARE_WITH_OBJECTS * budget)
-    return list(compress(plans, _sample(plans, budget, seed)))
+class CropReader:
+    """Chooses the crops, and keeps their pixels. The cut stays when the labels change, so those stay good."""
+
+    def __init__(self, values: ValueMapping, seed: int) -> None:
+        self._values, self._seed = values, seed
+        self._cut: tuple[float, float] | None = None
+        """The side and the margin of the crops."""
+        self._held: dict[tuple[str, Window], Pixels] = {}
+
+    def read(self, images: list[Examples], threads: int) -> list[tuple[CropPlan, Crop]]:
+        """The crops with examples and a sample of the others, in the order of their images."""
+
+        def read_image(group: list[CropPlan]) -> dict[tuple[str, Window], Pixels]:
+            view = self._values.open(group[0].examples.image.annotated.source)
+            return {plan.key: _read(plan, view) for plan in group}
+
+        plans = self._plan(images)
+        held = {plan.key: self._held[plan.key] for plan in plans if plan.key in self._held}
+        unread = (plan for plan in plans if plan.key not in held)
+        groups = (list(group) for _, group in groupby(unread, key=lambda plan: plan.examples))
+        # A thread holds a whole decoded photograph, so few read at once.
+        for pixels in map_in_threads(read_image, groups, min(threads, 4)):
+            held |= pixels
+        self._held = held
+        crops = ((plan, _labelled(plan, *held[plan.key])) for plan in plans)
+        return [(plan, crop) for plan, crop in crops if crop.valid is None or crop.valid.any()]
+
+    def _plan(self, images: list[Examples]) -> list[CropPlan]:
+        sides = np.concatenate([(each.xyxy[:, 2:] - each.xyxy[:, :2]) * each.image.zoom for each in images])
+        lengths = sides.max(axis=1).clip(min=1)
+        usual = np.median(lengths)
+        memory = Crops.MEMORY * np.clip(len(images) / Crops.IMAGES_A_MEMORY, 1, Crops.MOST_MEMORIES)
+        # The smaller copies of a crop take as much again as its own pixels.
+        budget = memory / (2 * self._values.channels + Crops.BYTES_A_SQUARE / usual**2)
+        if self._cut is None:
+            # One giant box, drawn by mistake, must not make every crop a whole mosaic.
+            margin = max(Crops.LEAST_MARGIN, Crops.CONTEXT * min(lengths.max(), Crops.WIDEST_CONTEXT * usual))
+            self._cut = _side_that_fits(images, margin, Crops.SHARE_WITH_OBJECTS * budget), margin
+        plans = [plan for examples in images for plan in _cut(examples, *self._cut)]
+        return list(compress(plans, _sample(plans, budget, self._seed)))
 
 
 def _sample(plans: list[CropPlan], budget: float, seed: int) -> np.ndarray:
@@ -86,19 +119,17 @@ def _sample(plans: list[CropPlan], budget: float, seed: int) -> np.ndarray:
     return chosen
 
 
-def _cut_to_fit(images: list[Examples], margin: float, budget: float) -> list[CropPlan]:
-    """The largest crops that hold every example in `budget` pixels, or else those that come closest."""
+def _side_that_fits(images: list[Examples], margin: float, budget: float) -> float:
+    """Of the largest crops that hold every example in `budget` pixels, or else of those that come closest."""
     # The last crop may go past the budget, so each is a small part of it.
     side = max(min(config.TILE, math.sqrt(budget / 8)), 4 * margin)
-    attempts = []
+    costs = {}
     while side >= margin:
-        plans = [plan for examples in images for plan in _cut(examples, side, margin)]
-        cost = sum(plan.pixels for plan in plans if plan.owned)
-        if cost <= budget:
-            return plans
-        attempts.append((cost, plans))
+        costs[side] = sum(plan.pixels for each in images for plan in _cut(each, side, margin) if plan.owned)
+        if costs[side] <= budget:
+            return side
         side /= 2
-    return min(attempts, key=lambda attempt: attempt[0])[1]
+    return min(costs, key=costs.__getitem__)
 
 
 def _cut(examples: Examples, side: float, margin: float) -> list[CropPlan]:
@@ -116,25 +147,16 @@ def _cut(examples: Examples, side: float, margin: float) -> list[CropPlan]:
     ]
 
 
-def read_crops(plans: list[CropPlan], values: ValueMapping, threads: int) -> list[tuple[CropPlan, Crop]]:
-    """A plan without any data gives no crop."""
-
-    def read_image(group: list[CropPlan]) -> list[tuple[CropPlan, Crop]]:
-        view = values.open(group[0].examples.image.annotated.source)
-        crops = ((plan, _read(plan, view)) for plan in group)
-        return [(plan, crop) for plan, crop in crops if crop.valid is None or crop.valid.any()]
-
-    groups = (list(group) for _, group in groupby(plans, key=lambda plan: plan.examples))
-    # A thread holds a whole decoded photograph, so few read at once.
-    return list(chain.from_iterable(map_in_threads(read_image, groups, min(threads, 4))))
-
-
-def _read(plan: CropPlan, view: View) -> Crop:
-    examples, tile, frame, image = plan.examples, plan.tile, plan.frame, plan.examples.image
-    pixels, valid = view.read(tile.window, frame.size)
-    if image.regions is not None:
-        labelled = coverage.mask(image.regions, tile, frame.size)
+def _read(plan: CropPlan, view: View) -> Pixels:
+    pixels, valid = view.read(plan.tile.window, plan.frame.size)
+    if (regions := plan.examples.image.regions) is not None:
+        labelled = coverage.mask(regions, plan.tile, plan.frame.size)
         valid = labelled if valid is None else valid & labelled
+    return pixels, valid
+
+
+def _labelled(plan: CropPlan, pixels: np.ndarray, valid: np.ndarray | None) -> Crop:
+    examples, tile, frame, image = plan.examples, plan.tile, plan.frame, plan.examples.image
     # An example must be cut by no edge but the image's own.
     visible = examples.xyxy[plan.owned].clip(0, (image.width, image.height) * 2)
     is_example = np.zeros(len(examples.labels), dtype=bool)
@@ -157,4 +179,4 @@ def _read(plan: CropPlan, view: View) -> Crop:
 def _moved(label: Label, frame: Frame) -> Label:
     oriented = None if label.oriented is None else frame.oriented_in(label.oriented)
     polygon = None if label.polygon is None else frame.points_in(label.polygon)
-    return Label(frame.boxes_in(label.xyxy), oriented, polygon, label.from_point)
+    return Label(frame.boxes_in(label.xyxy), oriented, polygon, label.from_point, label.name)

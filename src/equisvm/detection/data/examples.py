@@ -1,4 +1,4 @@
-"""The training images at a common resolution, the classes to learn, and the examples of each."""
+"""The training images at a common resolution, the classes to learn, and the examples of each finder."""
 
 import statistics
 from dataclasses import dataclass, replace
@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from equisvm import boxes
-from equisvm.detection.data.annotated import AnnotatedImage, AnnotatedSet
+from equisvm.detection.config import Classes
+from equisvm.detection.data.annotated import DEFAULT_LABEL, AnnotatedImage, AnnotatedSet
 from equisvm.detection.data.point_size import estimate_size
 from equisvm.detection.geometry import coverage
 from equisvm.detection.geometry.similarities import centres
@@ -29,6 +30,8 @@ class Label:
     polygon: np.ndarray | None = None
     from_point: bool = False
     """The box is a square of the object size around a point, so it says nothing of the shape."""
+    name: str = DEFAULT_LABEL
+    """Of its class."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +50,7 @@ class TrainingImage:
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """The examples of one class in one image, and what is not background either, in its own pixels."""
+    """One image's examples of a finder's classes, and what is not background either, in its pixels."""
 
     image: TrainingImage
     labels: list[Label]
@@ -79,26 +82,26 @@ def choose_classes(data: AnnotatedSet, options: Options, notes: list[str]) -> li
     return chosen
 
 
-def open_images(
-    data: AnnotatedSet, options: Options, regions: Regions | None, notes: list[str]
-) -> tuple[list[TrainingImage], float | None]:
-    """The images, read from their headers, and the ground resolution that they are brought to."""
-    images = [_opened(annotated, options, regions, notes) for annotated in data.images]
+def common_resolution(images: list[TrainingImage]) -> float | None:
+    """The ground resolution that the images are brought to."""
     known = [image.metres_per_pixel for image in images if image.metres_per_pixel]
-    common = statistics.median_high(known) if known else None
-    images = [replace(image, zoom=zoom_between(image.metres_per_pixel, common)) for image in images]
-    for image in images:
-        if image.zoom > _WIDEST_ZOOM:
-            raise EquisvmError(
-                f"{image.annotated.name} has pixels of {image.metres_per_pixel:.3g} m, too coarse to train "
-                f"on beside pixels of {common:.3g} m. Leave it out with --only."
-            )
-    return images, common
+    return statistics.median_high(known) if known else None
 
 
-def _opened(
+def at_resolution(image: TrainingImage, common: float | None) -> TrainingImage:
+    zoom = zoom_between(image.metres_per_pixel, common)
+    if zoom > _WIDEST_ZOOM:
+        raise EquisvmError(
+            f"{image.annotated.name} has pixels of {image.metres_per_pixel:.3g} m, too coarse to train "
+            f"on beside pixels of {common:.3g} m. Leave it out with --only."
+        )
+    return replace(image, zoom=zoom)
+
+
+def open_image(
     annotated: AnnotatedImage, options: Options, regions: Regions | None, notes: list[str]
 ) -> TrainingImage:
+    """From its header alone."""
     raster = open_raster(annotated.source, options.bands)
     size = ObjectSize.parse(options.object_size)
     try:
@@ -111,50 +114,61 @@ def _opened(
     return TrainingImage(annotated, raster.width, raster.height, labelled, side, resolution)
 
 
-def examples_of(name: str, images: list[TrainingImage], options: Options, notes: list[str]) -> list[Examples]:
-    side = _point_side(name, images, options, notes)
-    return [_examples_in(image, name, options.ignore, side / image.zoom) for image in images]
-
-
-def _point_side(name: str, images: list[TrainingImage], options: Options, notes: list[str]) -> float:
-    """Where no size is stated: that of the class's boxes, or of its file, or else what the images show."""
-    sizes = [
+def stated_size(name: str, images: list[TrainingImage]) -> float | None:
+    """The usual size of a class: that of its boxes, or else what the user or the file says of its points."""
+    of_boxes = [
         boxes.area(np.array(mark.xyxy)) ** 0.5 * image.zoom
         for image in images
         for mark in image.annotated.annotations
-        if mark.label == name
+        if mark.label == name and not mark.ignore
     ]
-    sizes = sizes or [
-        mark.size * image.zoom
+    of_points = (
+        side * image.zoom
         for image in images
         for mark in image.annotated.points
-        if mark.label == name and mark.size
-    ]
-    if sizes or options.object_size is not None:
-        return statistics.median(sizes or [0.0])
+        if mark.label == name and (side := image.point_side or mark.size)
+    )
+    sizes = of_boxes or list(of_points)
+    return max(float(statistics.median(sizes)), 1.0) if sizes else None
+
+
+def estimated_size(name: str, images: list[TrainingImage], options: Options) -> float:
+    """What the images show around its points."""
     clicks = (
         (open_raster(image.annotated.source, options.bands), np.array(points), image.zoom)
         for image in images
         if (points := [(mark.x, mark.y) for mark in image.annotated.points if mark.label == name])
     )
-    side = round(estimate_size(clicks))
-    notes.append(
-        f"'{name}' is labelled with points, and its objects are taken to be {side} pixels long. "
-        "If they are not, say how long they are with --object-size."
-    )
-    return side
+    return round(estimate_size(clicks))
 
 
-def _examples_in(image: TrainingImage, name: str, ignore: tuple[str, ...], usual_side: float) -> Examples:
+def grouped_by_size(sizes: dict[str, float]) -> list[tuple[str, ...]]:
+    """The classes that are found together, each group in the order of the classes."""
+    groups: list[list[str]] = []
+    for name in sorted(sizes, key=sizes.__getitem__):
+        if groups and sizes[name] <= Classes.LIKE_SIZE * sizes[groups[-1][0]]:
+            groups[-1].append(name)
+        else:
+            groups.append([name])
+    return [tuple(name for name in sizes if name in group) for group in groups]
+
+
+def examples_in(
+    image: TrainingImage, names: tuple[str, ...], sizes: dict[str, float], ignore: tuple[str, ...]
+) -> Examples:
+    """`sizes` are those of the classes that are learned.
+
+    The points of any other are as large as the first's.
+    """
     examples: list[Label] = []
     ignored: list[np.ndarray] = []
     others: list[np.ndarray] = []
     for mark in image.annotated.annotations + image.annotated.points:
-        label = label_of(mark, image.point_side or usual_side)
-        if mark.label == name and not mark.ignore:
+        label = label_of(mark, image.point_side or sizes.get(mark.label, sizes[names[0]]) / image.zoom)
+        if mark.label in names and not mark.ignore:
             examples.append(label)
         else:
-            (ignored if mark.label in (name, *ignore) else others).append(label.xyxy)
+            (ignored if mark.label in (*names, *ignore) else others).append(label.xyxy)
     xyxy = np.reshape([label.xyxy for label in examples], (-1, 4))
     inside = coverage.covered(image.regions, centres(xyxy))
     kept = [examples[index] for index in np.flatnonzero(inside)]
@@ -165,6 +179,6 @@ def _examples_in(image: TrainingImage, name: str, ignore: tuple[str, ...], usual
 def label_of(mark: Annotation | Point, side: float) -> Label:
     if isinstance(mark, Point):
         centre = np.array([mark.x, mark.y])
-        return Label(np.concatenate([centre - side / 2, centre + side / 2]), from_point=True)
+        return Label(np.concatenate([centre - side / 2, centre + side / 2]), from_point=True, name=mark.label)
     oriented = None if mark.oriented is None else np.array(mark.oriented, dtype=float)
-    return Label(np.array(mark.xyxy, dtype=float), oriented, mark.polygon)
+    return Label(np.array(mark.xyxy, dtype=float), oriented, mark.polygon, name=mark.label)

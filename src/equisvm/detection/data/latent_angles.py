@@ -9,12 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from equisvm import boxes
+from equisvm.convolution.tying import TiedWeights
 from equisvm.detection.config import CELL, Hog, Labels, LatentAngles
 from equisvm.detection.data.examples import Label
 from equisvm.detection.descriptors import hog
 from equisvm.detection.geometry.pyramid import Pyramid
 from equisvm.detection.geometry.similarities import PLANE, centres, frames, moved, spans
-from equisvm.detection.geometry.symmetry import Symmetry, TiedWeights, cell_centres, cell_sources, nested
+from equisvm.detection.geometry.symmetry import Symmetry, cell_centres, cell_sources, nested
 
 _ANGLES = np.arange(0.0, 180.0, 5.0)
 _GRID = 10

@@ -35,6 +35,8 @@ class Objects(Table):
     poses: np.ndarray
     keys: np.ndarray
     """A hash of each label and the pixels under it, which no other label changes."""
+    names: np.ndarray
+    """Of their classes."""
     from_point: np.ndarray
     outlined: np.ndarray
     rings: np.ndarray
@@ -49,7 +51,7 @@ class Objects(Table):
 def sort_labels(
     crops: list[Crop], pyramids: list[Pyramid]
 ) -> tuple[Objects, list[Label], list[np.ndarray], list[str]]:
-    """The usable objects, still without poses; their labels; each crop's ignored boxes; and notes."""
+    """The usable objects, posed as they were drawn; their labels; each crop's ignored boxes; and notes."""
     labels = [label for crop in crops for label in crop.labels]
     if not labels:
         raise EquisvmError("there is no labelled object to learn from.")
@@ -76,7 +78,11 @@ def sort_labels(
     doubtful = ~usable & ~np.isin(np.array(faults), [_GROUP, _DOUBLED])
     ignored = [np.vstack([each.ignored, xyxy[doubtful & (crop == i)]]) for i, each in enumerate(crops)]
     keys = np.array([_key(crops[index], label) for index, label in zip(crop, labels, strict=True)])
-    objects = Objects(crop, xyxy, whole, boxes.as_oriented(xyxy), keys, from_point, *rings_of(labels, xyxy))
+    poses = boxes.as_oriented(xyxy)
+    for index in np.flatnonzero(whole & [label.oriented is not None for label in labels]):
+        poses[index] = labels[index].oriented
+    names = np.array([label.name for label in labels])
+    objects = Objects(crop, xyxy, whole, poses, keys, names, from_point, *rings_of(labels, xyxy))
     return objects[usable], [labels[index] for index in np.flatnonzero(usable)], ignored, notes
 
 
@@ -145,28 +151,22 @@ def _faults(xyxy: np.ndarray, cut: np.ndarray, crop: np.ndarray, pyramids: list[
     return list(map(fault, range(len(xyxy))))
 
 
-def give_poses(
-    objects: Objects,
-    labels: list[Label],
-    pyramids: list[Pyramid],
-    symmetry: Symmetry,
-    settled: np.ndarray,
-    aspect: float | None,
-) -> float:
-    """Align, in place, the whole objects that are not `settled` with those that are. Gives the roundness."""
-    order = np.argsort(objects.keys, kind="stable")
-    anchors, waiting = order[(objects.whole & settled)[order]], order[(objects.whole & ~settled)[order]]
-    roundness = []
-    aspect = 1.0 if objects.from_point.all() else aspect  # A click says nothing of a shape.
-    for batch in (waiting[chunk] for chunk in chunks(len(waiting), LatentAngles.AT_ONCE) if len(waiting)):
+def aligned_poses(
+    objects: Objects, labels: list[Label], pyramids: list[Pyramid], symmetry: Symmetry
+) -> tuple[np.ndarray, float]:
+    """Poses in which the whole objects agree with each other, and the roundness of their shape."""
+    poses, order = boxes.as_oriented(objects.xyxy), np.argsort(objects.keys, kind="stable")
+    waiting, anchors, roundness = order[objects.whole[order]], order[:0], []
+    aspect = 1.0 if objects.from_point.all() else None  # A click says nothing of a shape.
+    for batch in (waiting[chunk] for chunk in chunks(len(waiting), LatentAngles.AT_ONCE)):
         anchors = anchors[: LatentAngles.ANCHORS]
         rows = np.concatenate([anchors, batch])
-        angles = np.where(np.arange(len(rows)) < len(anchors), objects.poses[rows, 4], np.nan)
+        angles = np.where(np.arange(len(rows)) < len(anchors), poses[rows, 4], np.nan)
         images = [pyramids[index] for index in objects.crop[rows]]
         aligned = align([labels[row] for row in rows], images, symmetry, angles, aspect)
-        objects.poses[batch], aspect, anchors = aligned.poses[len(anchors) :], aligned.aspect, rows
+        poses[batch], aspect, anchors = aligned.poses[len(anchors) :], aligned.aspect, rows
         roundness.append(aligned.roundness)
-    return next(iter(roundness), 1.0)
+    return poses, roundness[0]
 
 
 def shape_of(poses: np.ndarray, roundness: float, scale_range: tuple[float, float] | None) -> Shape:

@@ -11,7 +11,8 @@ from equisvm import boxes
 from equisvm._threads import map_in_threads
 from equisvm.detection.config import Objective
 from equisvm.detection.data.crops import Crop
-from equisvm.detection.data.objects import Objects, give_poses, shape_of, sort_labels
+from equisvm.detection.data.examples import Label
+from equisvm.detection.data.objects import Objects, aligned_poses, shape_of, sort_labels
 from equisvm.detection.geometry.matching import greatest, meeting
 from equisvm.detection.geometry.overlaps import rotated_overlaps
 from equisvm.detection.geometry.pyramid import Patches, Pyramid
@@ -44,38 +45,61 @@ SomeRois = TypeVar("SomeRois", bound=Rois)
 
 @dataclass(frozen=True)
 class TrainingSet:
+    crops: list[Crop]
     pyramids: list[Pyramid]
     objects: Objects
+    labels: list[Label]
+    """That of each object."""
     ignored: list[np.ndarray]
     """For each crop, the upright boxes that are neither examples nor background."""
     done: list[np.ndarray | None]
     """For each crop, the upright boxes outside which nothing is background."""
-    others: list[np.ndarray]
-    """For each crop, the upright boxes of objects that are labelled as another class."""
-    names: list[str]
-    """Of each crop's image."""
     notes: list[str]
     shape: Shape
-    symmetry: Symmetry
-    seed: int
+    options: Options
     n_jobs: int | None
 
     @classmethod
-    def of(cls, crops: list[Crop], options: Options, n_jobs: int | None) -> Self:
-        pyramids = [Pyramid(crop.pixels, crop.valid) for crop in crops]
-        symmetry = Symmetry(options.max_rotation, options.mirror)
-        objects, labels, ignored, notes = sort_labels(crops, pyramids)
-        roundness = give_poses(objects, labels, pyramids, symmetry, np.zeros(len(objects), bool), None)
-        shape = shape_of(objects.poses[objects.whole], roundness, options.scale_range)
-        done = [crop.done for crop in crops]
-        others, names = [crop.others for crop in crops], [crop.name for crop in crops]
-        return cls(
-            pyramids, objects, ignored, done, others, names, notes, shape, symmetry, options.seed, n_jobs
+    def of(cls, crops: list[Crop], options: Options, n_jobs: int | None, earlier: Self | None = None) -> Self:
+        """Crops whose pixels an `earlier` set had keep their pyramids. The objects are not yet `aligned`."""
+        known = (
+            {}
+            if earlier is None
+            else {
+                id(crop.pixels): pyramid
+                for crop, pyramid in zip(earlier.crops, earlier.pyramids, strict=True)
+            }
         )
+        pyramids = [known.get(id(crop.pixels)) or Pyramid(crop.pixels, crop.valid) for crop in crops]
+        objects, labels, ignored, notes = sort_labels(crops, pyramids)
+        shape = shape_of(objects.poses[objects.whole], 1.0, options.scale_range)
+        done = [crop.done for crop in crops]
+        return cls(crops, pyramids, objects, labels, ignored, done, notes, shape, options, n_jobs)
+
+    def aligned(self) -> Self:
+        """With the latent angles, and the shape that they show."""
+        poses, roundness = aligned_poses(self.objects, self.labels, self.pyramids, self.symmetry)
+        shape = shape_of(poses[self.objects.whole], roundness, self.options.scale_range)
+        return replace(self, objects=replace(self.objects, poses=poses), shape=shape)
+
+    @property
+    def symmetry(self) -> Symmetry:
+        return Symmetry(self.options.max_rotation, self.options.mirror)
+
+    @property
+    def seed(self) -> int:
+        return self.options.seed
+
+    @property
+    def has_background(self) -> bool:
+        """Whether some area is done. The middle of a rejected proposal is too small to be one."""
+        labelled = np.vstack([self.objects.xyxy, *(crop.others for crop in self.crops)])
+        largest = boxes.area(labelled).max()
+        return any(areas is None or (boxes.area(areas) >= largest).any() for areas in self.done)
 
     def ignoring(self, crop: np.ndarray, xyxy: np.ndarray) -> Self:
         return replace(
-            self, ignored=[np.vstack([own, xyxy[crop == i]]) for i, own in enumerate(self.ignored)]
+            self, ignored=[np.vstack([before, xyxy[crop == i]]) for i, before in enumerate(self.ignored)]
         )
 
     @property

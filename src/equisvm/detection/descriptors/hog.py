@@ -6,12 +6,12 @@ import numpy as np
 
 from equisvm._compiled import compiled
 from equisvm._vectors import LANES, filled, load, load_or_zero, store, with_room
+from equisvm.convolution.tying import TiedWeights
 from equisvm.detection.config import CELL, Hog
 from equisvm.detection.geometry.pyramid import Patches
 from equisvm.detection.geometry.shape import Shape
 from equisvm.detection.geometry.symmetry import (
     Symmetry,
-    TiedWeights,
     cell_sources,
     direction_sources,
     joined,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from equisvm.detection.config import CELL, Sides
+from equisvm.detection.config import CELL, SideSettings
 from equisvm.detection.descriptors.hog import cells_of
 from equisvm.detection.geometry.pyramid import Patches
 
@@ -15,7 +15,9 @@ def toned_cells(patches: Patches) -> np.ndarray:
     middle = slice(len(pooling) // 2 - 2, len(pooling) // 2 + 2)
     means -= means[:, middle, middle].mean(axis=(1, 2), keepdims=True)
     means /= np.sqrt(np.square(means).mean(axis=(1, 2, 3), keepdims=True)) + 3
-    cells = np.concatenate([means * (Sides.TONE_WEIGHT / channels**0.5), cells_of(patches.planes)], axis=-1)
+    cells = np.concatenate(
+        [means * (SideSettings.TONE_WEIGHT / channels**0.5), cells_of(patches.planes)], axis=-1
+    )
     cells *= patches.shown[..., None]
     cells[..., -1] = 0.5 * ~patches.shown
     return cells

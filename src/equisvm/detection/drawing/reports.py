@@ -12,7 +12,7 @@ from equisvm.detection.model import Model
 from equisvm.io.pictures import file_name, write_picture
 from equisvm.io.replacing import Writer
 
-_CURVES = "precision-recall.png"
+_CURVES, _CONFUSION = "precision-recall.png", "confusion.png"
 _MISTAKES = {"false detections": Metrics.false_detections, "misses": Metrics.misses}
 
 
@@ -20,7 +20,7 @@ def draw_model(model: Model, folder: Path, writer: Writer) -> None:
     """A sheet for each class and each kind of picture that it has."""
     with writer.folder(folder) as draft:
         for name, stem in _file_stems(model.classes).items():
-            for title, pictures in pictures_of(model.classes[name]).items():
+            for title, pictures in pictures_of(model.finder_of(name)).items():
                 if pictures:
                     write_picture(draft / _sheet_name(stem, title), sheet(f"{name}: {title}", pictures))
 
@@ -28,16 +28,19 @@ def draw_model(model: Model, folder: Path, writer: Writer) -> None:
 def evaluation_names(classes: Iterable[str]) -> list[str]:
     return [
         _CURVES,
+        _CONFUSION,
         *(_sheet_name(stem, title) for stem in _file_stems(classes).values() for title in _MISTAKES),
     ]
 
 
 def draw_evaluation(evaluation: Evaluation, model: Model, folder: Path, writer: Writer) -> None:
-    from equisvm.detection.drawing.curves import precision_recall  # matplotlib is slow to import.
+    from equisvm.detection.drawing import charts  # matplotlib is slow to import.
 
     stems = _file_stems(model.classes)
     with writer.folder(folder) as draft:
-        write_picture(draft / _CURVES, precision_recall(evaluation.classes))
+        write_picture(draft / _CURVES, charts.precision_recall(evaluation.classes))
+        if evaluation.confusion:
+            write_picture(draft / _CONFUSION, charts.confusion_table(evaluation.confusion))
         for name, metrics in evaluation.classes.items():
             for title, mistakes_of in _MISTAKES.items():
                 places = evaluation.places(name, mistakes_of(metrics))

@@ -5,26 +5,29 @@ import numpy as np
 
 from equisvm.detection.config import Hog
 from equisvm.detection.descriptors.hog import HogDescriptor
+from equisvm.detection.finder import Finder
 from equisvm.detection.geometry.similarities import PLANE
 from equisvm.detection.geometry.symmetry import cell_centres
-from equisvm.detection.model import ClassModel
 
 _GLYPH = 16
 
 
-def pictures_of(model: ClassModel) -> dict[str, list[np.ndarray]]:
-    if model.cascade is None:
-        return {"objects": list(map(_as_rgb, model.selected_copies))}
-    templates, hog = list(model.cascade.scanner.templates), model.cascade.descriptor
-    if model.cascade.later and isinstance(hog, HogDescriptor):
+def pictures_of(finder: Finder) -> dict[str, list[np.ndarray]]:
+    copies, background = (
+        [list(map(_as_rgb, crops)) for crops in finder.examples] if finder.examples else ([], [])
+    )
+    if finder.cascade is None:
+        return {"objects": copies}
+    templates, hog = list(finder.cascade.scanner.templates), finder.cascade.descriptor
+    if finder.cascade.later and isinstance(hog, HogDescriptor):
         grid = (*hog.grid, len(hog.blank))
         templates.append(
-            hog.ties.unfold(model.cascade.later.verifier.linear)[0, : np.prod(grid)].reshape(grid)
+            hog.ties.unfold(finder.cascade.later.verifier.linear)[0, : np.prod(grid)].reshape(grid)
         )
     return {
         "templates": list(map(_edges, templates)),
-        "selected copies": list(map(_as_rgb, model.selected_copies)),
-        "selected background": list(map(_as_rgb, model.selected_background)),
+        "selected copies": copies,
+        "selected background": background,
     }
 
 

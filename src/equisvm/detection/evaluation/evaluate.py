@@ -8,6 +8,7 @@ import numpy as np
 
 from equisvm import boxes
 from equisvm.detection.data.annotated import AnnotatedImage, AnnotatedSet, Sighting
+from equisvm.detection.evaluation.confusion import Confusion
 from equisvm.detection.evaluation.metrics import Comparison, Metrics, Mistakes
 from equisvm.detection.geometry import coverage
 from equisvm.detection.geometry.matching import boxes_for_points
@@ -22,6 +23,8 @@ class Evaluation:
     classes: dict[str, Metrics]
     outlines: dict[str, dict[str, float | None]]
     """The mask AP and the error of areas, for the classes whose model and truth both have outlines."""
+    confusion: Confusion | None
+    """One class has none."""
 
     @property
     def mean_ap(self) -> float | None:
@@ -37,7 +40,8 @@ class Evaluation:
             name: self._describe_class(metrics) | self.outlines.get(name, {})
             for name, metrics in self.classes.items()
         }
-        return {"images": len(self.images), "ap": self.mean_ap, "classes": classes}
+        confusion = self.confusion and self.confusion.describe()
+        return {"images": len(self.images), "ap": self.mean_ap, "classes": classes, "confusion": confusion}
 
     def _describe_class(self, metrics: Metrics) -> dict[str, Any]:
         counts = zip(self.images, metrics.labelled_by_image, metrics.counted_by_image, strict=True)
@@ -74,11 +78,10 @@ def evaluate_on(data: AnnotatedSet, job: Job, threshold: float, ignore: tuple[st
         raise job.faults[0] if job.faults else EquisvmError("the data has no labelled image.")
     labels_of = {id(image.source): image for image in data.images}
     images = [labels_of[id(each.plan.source)] for each in searched]
-    classes, outlines = {}, {}
+    classes, outlines, pairs = {}, {}, list(zip(images, searched, strict=True))
+    ignore += model.options.ignore
     for name in names:
-        length = model.classes[name].typical_length
-        pairs = zip(images, searched, strict=True)
-        comparisons = [_compare(name, ignore + model.options.ignore, length, *pair) for pair in pairs]
+        comparisons = [_compare([name], ignore, model.summaries[name].length, *pair)[0] for pair in pairs]
         classes[name] = Metrics([replace(each, outlines=None) for each in comparisons], threshold)
         drawn = (
             mark.polygon is not None for image in images for mark in image.annotations if mark.label == name
@@ -86,22 +89,29 @@ def evaluate_on(data: AnnotatedSet, job: Job, threshold: float, ignore: tuple[st
         if model.options.outlines and any(drawn):
             by_mask = Metrics(comparisons, threshold)
             outlines[name] = {"mask_ap": by_mask.ap, "area_error": by_mask.area_error(comparisons)}
-    return Evaluation(images, classes, outlines)
+    confusion = Confusion(names, np.zeros((len(names) + 1, len(names) + 1), int))
+    for image, each in pairs:
+        counted = each.found[(each.found.scores >= threshold) & np.isin(each.found.labels, names)]
+        blind, labelled = _compare(names, ignore, model.typical_length, image, replace(each, found=counted))
+        confusion.add(blind, counted.labels.tolist(), labelled)
+    return Evaluation(images, classes, outlines, confusion if len(names) > 1 else None)
 
 
 def _compare(
-    name: str, ignore: tuple[str, ...], length: float, image: AnnotatedImage, searched: Searched
-) -> Comparison:
-    own = searched.found.labels == name
-    found = searched.found.xyxy[own]
-    shapes = [mark for mark in image.annotations if mark.label in (name, *ignore)]
-    points = [mark for mark in image.points if mark.label in (name, *ignore)]
+    names: list[str], ignore: tuple[str, ...], length: float, image: AnnotatedImage, searched: Searched
+) -> tuple[Comparison, list[str]]:
+    """The detections and the objects of some classes, and the class of each object."""
+    found = searched.found[np.isin(searched.found.labels, names)]
+    shapes = [mark for mark in image.annotations if mark.label in (*names, *ignore)]
+    points = [mark for mark in image.points if mark.label in (*names, *ignore)]
     places = np.reshape([(point.x, point.y) for point in points], (-1, 2))
     xyxy = np.reshape([shape.xyxy for shape in shapes], (-1, 4))
-    xyxy = np.vstack([xyxy, boxes_for_points(places, found, length / searched.plan.zoom)])
-    wanted = np.array([mark.label == name and not mark.ignore for mark in shapes + points], dtype=bool)
+    xyxy = np.vstack([xyxy, boxes_for_points(places, found.xyxy, length / searched.plan.zoom)])
+    wanted = np.array([mark.label in names and not mark.ignore for mark in shapes + points], dtype=bool)
     wanted &= coverage.covered(searched.plan.regions, centres(xyxy))
     true = [shape.outline() for shape in shapes] + list(boxes.upright_corners(xyxy[len(shapes) :]))
-    ours = searched.found[own].outlines
-    outlines = None if ours is None else (ours, list(compress(true, wanted)))
-    return Comparison(found, searched.found.scores[own], xyxy[wanted], xyxy[~wanted], outlines)
+    outlines = None if found.outlines is None else (found.outlines, list(compress(true, wanted)))
+    comparison = Comparison(
+        found.xyxy, found.scores, xyxy[wanted], xyxy[~wanted], outlines, found.class_scores
+    )
+    return comparison, [mark.label for mark in compress(shapes + points, wanted)]

@@ -20,6 +20,14 @@ class Comparison:
     ignored: np.ndarray
     outlines: tuple[list[np.ndarray], list[np.ndarray]] | None = None
     """Of the detections and the objects, if they are to be matched by those."""
+    class_scores: np.ndarray | None = None
+
+    def by_certainty(self) -> "Comparison":
+        """Ranked by the chance that there is an object, and that it is of this class."""
+        scores = self.scores * (1 if self.class_scores is None else self.class_scores)
+        order = np.argsort(-scores, kind="stable")
+        outlines = self.outlines and ([self.outlines[0][index] for index in order], self.outlines[1])
+        return Comparison(self.found[order], scores[order], self.objects, self.ignored, outlines)
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,10 @@ class Metrics:
 
     def __init__(self, comparisons: list[Comparison], threshold: float) -> None:
         self.threshold = threshold
+        has_classes = any(comparison.class_scores is not None for comparison in comparisons)
+        self._by_certainty = (
+            Metrics([each.by_certainty() for each in comparisons], 0) if has_classes else None
+        )
         self.labelled_by_image = np.array([len(comparison.objects) for comparison in comparisons])
         self._objects = np.concatenate([comparison.objects for comparison in comparisons])
         matchings = [
@@ -101,7 +113,7 @@ class Metrics:
 
     def curve(self) -> tuple[np.ndarray, np.ndarray]:
         """Recall and precision after each detection, from the best down."""
-        hits = np.cumsum(self._target >= 0)
+        hits = np.cumsum((self._by_certainty or self)._target >= 0)
         return hits / max(self.labelled, 1), hits / np.arange(1, len(hits) + 1)
 
     def area_error(self, comparisons: list[Comparison]) -> float | None:

@@ -13,11 +13,11 @@ _SCRATCH = (2, 16, 2)
 def suppress(oriented: np.ndarray, scores: np.ndarray, max_overlap: float) -> np.ndarray:
     """The indices, best first, of the boxes that no better kept box overlaps by more than `max_overlap`."""
     order = best_first(scores)
-    leader, _ = leaders(oriented[order], max_overlap)
+    leader, _ = non_maximum_suppression(oriented[order], max_overlap)
     return order[leader == np.arange(len(order))]
 
 
-def leaders(
+def non_maximum_suppression(
     oriented: np.ndarray, max_overlap: float, max_inside: float = np.inf
 ) -> tuple[np.ndarray, np.ndarray]:
     """For boxes sorted best first: the kept box that suppresses each, or itself, and their overlap.

@@ -4,7 +4,10 @@ Patches are toned: their values are on a logarithmic scale, on which an object i
 """
 
 import threading
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -20,6 +23,7 @@ _STEP = 2**0.5
 _FLOOR, _GAIN, _MIDDLE = 12.0, 100.0, 470.0
 _PIVOT = 57.0
 """The geometric middle of the values above their floor."""
+Kept = TypeVar("Kept")
 
 
 @dataclass(frozen=True)
@@ -34,13 +38,28 @@ class Patches(Table):
 
 
 class Pyramid:
-    def __init__(self, pixels: np.ndarray, valid: np.ndarray | None = None) -> None:
+    def __init__(self, pixels: np.ndarray, valid: np.ndarray | None = None, keeps: bool = False) -> None:
         self.height, self.width, self.channels = pixels.shape
         self.has_holes = valid is not None and not valid.all()
         self._valid = valid if self.has_holes else None
         self._levels = [PatchSource(pixels)]
         self._floats: dict[int, np.ndarray] = {}
         self._growing = threading.Lock()
+        self._kept: WeakKeyDictionary[Any, tuple[Hashable, Any]] | None = (
+            WeakKeyDictionary() if keeps else None
+        )
+
+    def kept(self, stage: object, settings: Hashable, make: Callable[[], Kept]) -> Kept:
+        """What a stage makes of this image. If the pyramid `keeps`, that is made once for these settings."""
+        if self._kept is None:
+            return make()
+        if stage not in self._kept or self._kept[stage][0] != settings:
+            self._kept[stage] = settings, make()
+        return self._kept[stage][1]
+
+    @property
+    def keeps(self) -> bool:
+        return self._kept is not None
 
     def patches(self, frames: np.ndarray, grid: tuple[int, int]) -> Patches:
         """Patches of (rows, columns) cells, as seen through maps from each patch to the image."""

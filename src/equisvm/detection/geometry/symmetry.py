@@ -1,4 +1,4 @@
-"""The symmetries of a class, and weights that have them exactly.
+"""The symmetries of a class, and the permutations that they make of its features.
 
 Quarter turns and mirrors only permute the features of a grid of cells. Tying the weights that they
 exchange trains on all those copies for the price of one, and makes the detector commute with them.
@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equisvm._compiled import compiled
-from equisvm.detection.config import Copies
+from equisvm.detection.config import CopySettings
 from equisvm.detection.geometry.similarities import PLANE, moved
 
 
@@ -43,8 +42,10 @@ class Symmetry:
         return self._elements([0, 180])
 
     def _elements(self, turns: list[int]) -> np.ndarray:
-        mirrors = [False, True] if self.mirror and Copies.TRANSFORMED else [False]
-        degrees, mirror = np.meshgrid(turns if self.turns_freely and Copies.TRANSFORMED else [0], mirrors)
+        mirrors = [False, True] if self.mirror and CopySettings.TRANSFORMED else [False]
+        degrees, mirror = np.meshgrid(
+            turns if self.turns_freely and CopySettings.TRANSFORMED else [0], mirrors
+        )
         return PLANE.element(degrees=degrees.ravel(), mirror=mirror.ravel())
 
 
@@ -79,33 +80,3 @@ def joined(*parts: np.ndarray) -> np.ndarray:
     """The permutation of vectors laid end to end."""
     starts = np.cumsum([0, *map(len, parts)])
     return np.concatenate([part + start for part, start in zip(parts, starts, strict=False)])
-
-
-class TiedWeights:
-    """An orthonormal basis of the weights that a group of permutations leaves unchanged."""
-
-    def __init__(self, permutations: list[np.ndarray], slots: int = 1) -> None:
-        _, orbit, sizes = np.unique(np.min(permutations, axis=0), return_inverse=True, return_counts=True)
-        self._orbit = orbit.reshape(slots, -1)
-        self._share = (sizes[self._orbit] ** -0.5).astype(np.float32)
-        self.count = len(sizes)
-
-    def fold(self, features: np.ndarray, slots: np.ndarray | None = None) -> np.ndarray:
-        """Coordinates (n, count) of features (n, d), each placed in its slot."""
-        folded = np.zeros((len(features), self.count), np.float32)
-        slots = np.zeros(len(features), np.int64) if slots is None else slots
-        _fold(np.ascontiguousarray(features), slots, self._orbit, self._share, folded)
-        return folded
-
-    def unfold(self, weights: np.ndarray) -> np.ndarray:
-        """The weights (slots, d) that score features as `weights` scores their coordinates."""
-        return (weights[self._orbit] * self._share).astype(np.float32)
-
-
-@compiled
-def _fold(
-    features: np.ndarray, slots: np.ndarray, orbit: np.ndarray, share: np.ndarray, folded: np.ndarray
-) -> None:
-    for n in range(len(features)):
-        for k in range(features.shape[1]):
-            folded[n, np.uint64(orbit[slots[n], k])] += features[n, k] * share[slots[n], k]

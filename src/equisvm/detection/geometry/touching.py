@@ -8,8 +8,8 @@ _GAP = 0.02
 """Left between neighbours, so that the rounding of a file does not make them overlap."""
 
 
-def parted(outlines: np.ndarray, scores: np.ndarray, labels: np.ndarray) -> list[np.ndarray | None]:
-    """Outlines (n, k, 2), best first, without what they share in a class. None for one that has little left.
+def parted(outlines: np.ndarray, scores: np.ndarray, finders: np.ndarray) -> list[np.ndarray | None]:
+    """Outlines (n, k, 2), best first, without what one finder's share. None for one that has little left.
 
     Two objects part along a line through their overlap. But a doubtful one yields to a sure one, so that a
     lower threshold changes no sure outline.
@@ -21,7 +21,7 @@ def parted(outlines: np.ndarray, scores: np.ndarray, labels: np.ndarray) -> list
     shapes[crossed] = [_largest(shape) for shape in shapely.make_valid(shapes[crossed])]
     whole, changed = shapely.area(shapes), crossed.copy()
     worse, better = shapely.STRtree(shapes).query(shapes, "intersects")
-    pairs = np.column_stack([worse, better])[(better < worse) & (labels[better] == labels[worse])]
+    pairs = np.column_stack([worse, better])[(better < worse) & (finders[better] == finders[worse])]
     for second, first in sorted(pairs.tolist()):
         ours, theirs = shapes[first], shapes[second]
         if min(ours.area / whole[first], theirs.area / whole[second]) < Outline.LEAST_LEFT:

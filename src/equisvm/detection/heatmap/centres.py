@@ -1,6 +1,6 @@
 """From an image to boxes: the peaks of the heads' heat, at each level of a pyramid."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -9,7 +9,7 @@ import numpy as np
 from equisvm import boxes
 from equisvm.detection.config import CELL, Centres
 from equisvm.detection.descriptors.stacked import StackedDescriptor
-from equisvm.detection.geometry.overlaps import leaders
+from equisvm.detection.geometry.overlaps import non_maximum_suppression
 from equisvm.detection.geometry.pyramid import Pyramid
 from equisvm.detection.geometry.similarities import PLANE, centres, moved
 from equisvm.detection.geometry.symmetry import Symmetry
@@ -40,11 +40,18 @@ class Heatmap:
     """Of the objects that each level is for, in pixels, from the smallest."""
     heads: list[Head]
     sides: Sides | None
-    """Points have none."""
+    """Points have none, and nor has a heatmap that is still learning."""
+    from_points: bool
 
     def find(self, pyramid: Pyramid) -> Detected:
-        whole = np.array([0, 0, pyramid.width, pyramid.height])
-        return self.decide(pyramid, [peaks(self.heads, block) for block in self.blocks(pyramid, whole)])
+        return self.decide(pyramid, [peaks(self.heads, block) for block in self.all_blocks(pyramid)])
+
+    def all_blocks(self, pyramid: Pyramid) -> Iterable[Block]:
+        """One at a time, unless the pyramid keeps them."""
+        blocks = self.blocks(pyramid, np.array([0, 0, pyramid.width, pyramid.height]))
+        if pyramid.keeps:
+            return pyramid.kept(self.descriptor, self.sizes.tobytes(), lambda: list(blocks))
+        return blocks
 
     def blocks(self, pyramid: Pyramid, bounds: np.ndarray) -> Iterator[Block]:
         """Each level is turned by a quarter more. The network has no symmetry, so they err differently."""
@@ -64,13 +71,14 @@ class Heatmap:
     def decide(self, pyramid: Pyramid, peaks: list[Detected]) -> Detected:
         """One detection an object, best first, from peaks whose margins are still their heat."""
         found = Detected.joined([Detected.none(), *peaks])
-        if self.sides is None:
-            found = _fused(found, Centres.POINT_OVERLAP, len(self.sizes))
+        if self.from_points:
+            found = _merged_peaks(found, Centres.POINT_OVERLAP, len(self.sizes))
             return found[pyramid.shows(*centres(found.xyxy).clip(0, pyramid.last).T)]
         found = Detected(pyramid.clipped(found.xyxy), found.poses, found.margins)
-        found = _fused(found[boxes.area(found.xyxy) > 1], Centres.OVERLAP, len(self.sizes))
-        likely = found.margins > Centres.WORTH_REFINING
-        found.xyxy[likely] = self.sides.upright(pyramid, found.xyxy[likely])
+        found = _merged_peaks(found[boxes.area(found.xyxy) > 1], Centres.OVERLAP, len(self.sizes))
+        if self.sides is not None:
+            likely = found.margins > Centres.WORTH_REFINING
+            found.xyxy[likely] = self.sides.upright(pyramid, found.xyxy[likely])
         return found[boxes.area(found.xyxy) > 1]
 
 
@@ -107,10 +115,10 @@ def peaks(heads: list[Head], block: Block) -> Detected:
     return found[((block.core[:2] <= middles) & (middles < block.core[2:])).all(axis=1)]
 
 
-def _fused(found: Detected, max_overlap: float, levels: int) -> Detected:
+def _merged_peaks(found: Detected, max_overlap: float, levels: int) -> Detected:
     """Peaks of one object vote on its box, and the second best adds to its heat."""
     found = found[best_first(found.margins)]
-    leader, overlap = leaders(boxes.as_oriented(found.xyxy), max_overlap, Centres.INSIDE)
+    leader, overlap = non_maximum_suppression(boxes.as_oriented(found.xyxy), max_overlap, Centres.INSIDE)
     kept, agrees = leader == np.arange(len(found)), overlap >= Centres.OVERLAP
     totals, second = np.zeros((len(found), 5)), np.zeros(len(found))
     votes = found.margins**2 * agrees

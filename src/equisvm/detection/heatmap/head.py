@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from equisvm._compiled import compiled
-from equisvm.detection import config
+from equisvm.detection.config import HeadSettings
 from equisvm.detection.table import chunks
 
 HEAT, SHIFT, SIDES, POSE = 0, slice(1, 3), slice(3, 5), slice(5, 9)
@@ -19,12 +19,13 @@ OUTPUTS = 9
 STORED = 16
 """Training holds the cells as int8, in steps of one over this."""
 
+_BETA1, _BETA2 = 0.9, 0.99
 _AROUND = np.exp(1j * np.pi * np.arange(8) / 4)
-_TAPS = np.round(np.append(0, np.outer(config.Head.RINGS, _AROUND)))
+_TAPS = np.round(np.append(0, np.outer(HeadSettings.RINGS, _AROUND)))
 RIM = int(np.abs(_TAPS.real).max())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Head:
     weights: np.ndarray
     """Those of every layer, end to end."""
@@ -32,7 +33,7 @@ class Head:
 
     @staticmethod
     def shapes(depth: int) -> list[tuple[int, ...]]:
-        maps, units = config.Head.MAPS, config.Head.UNITS
+        maps, units = HeadSettings.MAPS, HeadSettings.UNITS
         layers = [(depth, maps), (len(_TAPS) * maps + depth, units), (units, units), (units, OUTPUTS)]
         return [shape for layer in layers for shape in (layer, layer[1:])]
 
@@ -83,69 +84,97 @@ def _top(layers: list[np.ndarray], seen: np.ndarray) -> list[np.ndarray]:
     return [seen, first, second, second @ layers[6] + layers[7]]
 
 
-def fit_head(
-    cells: np.ndarray,
-    targets: np.ndarray,
-    trust: np.ndarray,
-    places: np.ndarray,
-    dropout: float,
-    rng: np.random.Generator,
-    start: Head | None = None,
-    count: int | None = None,
-) -> Head:
-    """By Adam, on the flat `places` of stored maps (n, rows, columns, depth).
+@dataclass(frozen=True)
+class Lessons:
+    cells: np.ndarray
+    """Stored maps (n, rows, columns, depth)."""
+    targets: np.ndarray
+    """The outputs of each flat place, with the heat from 0 to 1."""
+    trust: np.ndarray
+    """The weight of each of those."""
 
-    `targets` has the outputs of each flat place, with the heat from 0 to 1, and `trust` the weight of each.
-    It goes on from `start`, if there is one, for `count` steps.
-    """
-    settings, depth, count = config.Head, cells.shape[-1], count or config.Head.STEPS
-    weights, gradient, mean, square = np.zeros((4, Head.size(depth)), np.float32)
-    layers, slopes = Head(weights, depth).layers(), Head(gradient, depth).layers()
+
+class Backpropagation:
+    """A head's outputs and gradient on batches of places, in buffers that are used again."""
+
+    def __init__(self, head: Head, lessons: Lessons) -> None:
+        self._lessons, self._layers, self._depth = lessons, head.layers(), head.depth
+        self.gradient = np.zeros_like(head.weights)
+        self._slopes = Head(self.gradient, head.depth).layers()
+        self._offsets = _offsets(lessons.cells.shape[2])
+        self._taps = np.empty((HeadSettings.BATCH * len(self._offsets), head.depth), head.weights.dtype)
+
+    def forward(self, batch: np.ndarray, gains: np.ndarray) -> list[np.ndarray]:
+        """What each of the upper layers sees, and last the outputs. `gains` (batch, depth) is the dropout."""
+        _gather(
+            self._lessons.cells.reshape(-1, self._depth), batch, self._offsets, gains / STORED, self._taps
+        )
+        around = _rectified(self._taps, *self._layers[:2]).reshape(len(batch), -1)
+        return _top(self._layers, np.hstack([around, self._taps[:: len(self._offsets)]]))
+
+    def backward(self, batch: np.ndarray, gains: np.ndarray, shares: np.ndarray) -> None:
+        """Fill in the gradient of the cross-entropy of the heat, and of Huber's loss for the rest."""
+        *seen, outputs = self.forward(batch, gains)
+        targets = self._lessons.targets[batch]
+        error = np.clip((outputs - targets) / np.float32(HeadSettings.HUBER), -1, 1)
+        error[:, HEAT] = sigmoid(outputs[:, HEAT]) - targets[:, HEAT]
+        error *= self._lessons.trust[batch] * shares[:, None]
+        for layer in (3, 2, 1):
+            below, matrix = seen[layer - 1], self._layers[2 * layer]
+            np.matmul(below.T, error, out=self._slopes[2 * layer])
+            error.sum(axis=0, out=self._slopes[2 * layer + 1])
+            # The last inputs of the second layer are the place's own cell, which has no weights below it.
+            error = error @ (matrix[: -self._depth] if layer == 1 else matrix).T
+            _where_active(error, below)
+        error = error.reshape(len(self._taps), -1)
+        np.matmul(self._taps.T, error, out=self._slopes[0])
+        np.matmul(np.ones(len(error), error.dtype), error, out=self._slopes[1])
+
+
+def random_head(depth: int, rng: np.random.Generator) -> Head:
+    head = Head(np.zeros(Head.size(depth), np.float32), depth)
+    layers = head.layers()
     for matrix in layers[::2]:
         matrix[:] = rng.normal(0, len(matrix) ** -0.5, matrix.shape)
     layers[-2] *= 0.2
     layers[-1][HEAT] = -2
-    if start is not None:
-        weights[:] = start.weights
-    offsets, flat, heat = _offsets(cells.shape[2]), cells.reshape(-1, depth), targets[places, HEAT]
-    taps = np.empty((settings.BATCH * len(offsets), depth), np.float32)
+    return head
 
-    def forward(batch: np.ndarray, dropout: float) -> list[np.ndarray]:
-        kept = (rng.random((len(batch), depth), np.float32) >= dropout) / np.float32(STORED * (1 - dropout))
-        _gather(flat, batch, offsets, kept, taps)
-        around = _rectified(taps, *layers[:2]).reshape(len(batch), -1)
-        return _top(layers, np.hstack([around, taps[:: len(offsets)]]))
 
-    def backward(seen: list[np.ndarray], error: np.ndarray) -> None:
-        for layer in (3, 2, 1):
-            below = seen[layer - 1]
-            np.matmul(below.T, error, out=slopes[2 * layer])
-            error.sum(axis=0, out=slopes[2 * layer + 1])
-            error = error @ layers[2 * layer][: -depth if layer == 1 else None].T
-            _where_active(error, below)
-        error = error.reshape(len(taps), -1)
-        np.matmul(taps.T, error, out=slopes[0])
-        np.matmul(np.ones(len(taps), np.float32), error, out=slopes[1])
+def fit_head(
+    start: Head, lessons: Lessons, places: np.ndarray, steps: int, dropout: float, rng: np.random.Generator
+) -> Head:
+    """By AdamW, on these flat places. It learns more often at objects, and later at its own errors too."""
+    settings, head = HeadSettings, Head(start.weights.copy(), start.depth)
+    network, moments = Backpropagation(head, lessons), np.zeros((2, len(head.weights)), np.float32)
+    heat, undropped = lessons.targets[places, HEAT], np.ones((settings.BATCH, head.depth), np.float32)
+    chances = settings.NEAR_OBJECTS * _shares(heat) + (1 - settings.NEAR_OBJECTS) / len(places)
 
-    chances = settings.NEAR_OBJECTS * (heat + 1e-9) / (heat + 1e-9).sum(dtype=float)
-    chances += (1 - settings.NEAR_OBJECTS) / len(places)
-    for stage, steps in enumerate(np.split(np.arange(count), [count // 3])):
-        if stage:
-            tried = rng.integers(len(places), size=(count // settings.STEPS_A_TRY, settings.BATCH))
-            wrong = np.abs([sigmoid(forward(places[rows], 0)[-1][:, HEAT]) - heat[rows] for rows in tried])
-            np.add.at(chances, tried, settings.AT_ERRORS * (wrong + 1e-9) / (wrong + 1e-9).sum())
-        drawn = rng.choice(len(places), (len(steps), settings.BATCH), p=chances / chances.sum())
+    def learn(numbers: range) -> None:
+        drawn = rng.choice(len(places), (len(numbers), settings.BATCH), p=_shares(chances))
         # Half of the sampling's bias is undone, so that objects still count for more than their area.
         shares = chances[drawn] ** -0.5
         shares = (shares / shares.mean() / settings.BATCH).astype(np.float32)
-        for step, batch, share in zip(steps, places[drawn], shares, strict=True):
-            *seen, outputs = forward(batch, dropout)
-            error = np.clip((outputs - targets[batch]) / np.float32(settings.HUBER), -1, 1)
-            error[:, HEAT] = sigmoid(outputs[:, HEAT]) - targets[batch, HEAT]
-            backward(seen, error * trust[batch] * share[:, None])
-            rate = settings.RATE * min(1, (step + 1) / 30) * np.cos(np.pi / 2 * step / count) ** 2
-            _adam(weights, gradient, mean, square, rate, settings.DECAY, 1 - 0.99 ** (step + 1))
-    return Head(weights.copy(), depth)
+        for step, batch, share in zip(numbers, places[drawn], shares, strict=True):
+            kept = rng.random(undropped.shape, np.float32) >= dropout
+            network.backward(batch, kept / np.float32(1 - dropout), share)
+            rate = (
+                settings.RATE * min(1, (step + 1) / settings.WARM_UP) * np.cos(np.pi / 2 * step / steps) ** 2
+            )
+            bias_correction = 1 - _BETA2 ** (step + 1)
+            _adamw_step(head.weights, network.gradient, moments, rate, settings.DECAY, bias_correction)
+
+    learn(range(steps // 3))
+    tried = rng.integers(len(places), size=(-(-steps // settings.STEPS_A_TRY), settings.BATCH))
+    guesses = [sigmoid(network.forward(places[rows], undropped)[-1][:, HEAT]) for rows in tried]
+    np.add.at(chances, tried, settings.AT_ERRORS * _shares(np.abs(guesses - heat[tried])))
+    learn(range(steps // 3, steps))
+    return head
+
+
+def _shares(values: np.ndarray) -> np.ndarray:
+    positive = values.astype(float) + 1e-12
+    return positive / positive.sum()
 
 
 @compiled
@@ -174,18 +203,18 @@ def _where_active(error: np.ndarray, activity: np.ndarray) -> None:
 
 
 @compiled
-def _adam(
+def _adamw_step(
     weights: np.ndarray,
     gradient: np.ndarray,
-    mean: np.ndarray,
-    square: np.ndarray,
+    moments: np.ndarray,
     rate: float,
     decay: float,
-    warmth: float,
+    bias_correction: float,
 ) -> None:
     tiny = np.float32(1e-20)  # Keeps the moments of dead units from turning subnormal, which is slow.
-    step, shrink, cold = np.float32(rate), np.float32(decay), np.float32(1 / warmth)
+    mean, square = moments[0], moments[1]
+    step, shrink, gain = np.float32(rate), np.float32(decay), np.float32(1 / bias_correction)
     for k in range(len(weights)):
-        mean[k] += np.float32(0.1) * (gradient[k] + tiny - mean[k])
-        square[k] += np.float32(0.01) * (gradient[k] * gradient[k] + tiny - square[k])
-        weights[k] -= step * (mean[k] / (np.sqrt(square[k] * cold) + np.float32(1e-8)) + shrink * weights[k])
+        mean[k] += np.float32(1 - _BETA1) * (gradient[k] + tiny - mean[k])
+        square[k] += np.float32(1 - _BETA2) * (gradient[k] * gradient[k] + tiny - square[k])
+        weights[k] -= step * (mean[k] / (np.sqrt(square[k] * gain) + np.float32(1e-8)) + shrink * weights[k])

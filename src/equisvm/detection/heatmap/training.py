@@ -1,40 +1,28 @@
 """Fitting the heatmap: a head for each fold, which is judged on that fold. Together they are the model."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from equisvm import boxes
 from equisvm._threads import map_in_threads
-from equisvm.detection import config
-from equisvm.detection.config import Centres, Head, Trial
-from equisvm.detection.data.training_set import Rois, TrainingSet
+from equisvm.detection.config import Centres, HeadSettings, QuickLearning, SideSettings, ViewSettings
+from equisvm.detection.data.training_set import TrainingSet
 from equisvm.detection.descriptors.stacked import StackedDescriptor
-from equisvm.detection.geometry import coverage
-from equisvm.detection.geometry.pyramid import Patches
 from equisvm.detection.geometry.similarities import centres
-from equisvm.detection.geometry.tiles import Tile, cut_into_tiles, owners
-from equisvm.detection.heatmap import views
-from equisvm.detection.heatmap.centres import Heatmap, peaks
-from equisvm.detection.heatmap.head import HEAT, RIM, as_stored, fit_head
-from equisvm.detection.stages.calibrate import Plots
-from equisvm.detection.stages.cascade import Progress
-from equisvm.detection.stages.sides import Sides, fit_sides
-from equisvm.detection.stages.suppress import Detected
-from equisvm.detection.table import best_first, chunks
+from equisvm.detection.heatmap.centres import Heatmap
+from equisvm.detection.heatmap.head import Head, fit_head, random_head
+from equisvm.detection.heatmap.memory import CELLS, ViewMemory
+from equisvm.detection.heatmap.views import Spots, cell_places, random_spots, views_near
+from equisvm.detection.stages.sides import Sides
 from equisvm.detection.training.folds import Folds
 from equisvm.features.resnet import ResNet
 
 
-@dataclass(frozen=True)
-class HeatmapFit:
-    heatmap: Heatmap
-    held_out: list[Detected]
-    """In the plots of each crop."""
-
-
-def levels_of(data: TrainingSet, scale_range: tuple[float, float] | None) -> np.ndarray:
+def levels_of(data: TrainingSet) -> np.ndarray:
     """The size of each level's objects. Coarse levels cost little, so the largest label has one."""
-    (low, high), sizes = scale_range or (1, 1), data.objects.sizes
+    (low, high), sizes = data.options.scale_range or (1, 1), data.objects.sizes
     small, usual, large = np.percentile(sizes, [5, 50, 97])
     if data.has_points_only:
         first, last = usual * min(low * 1.2, high, max(low, 1)), usual * max(high / 1.2, low, min(high, 1))
@@ -48,123 +36,107 @@ def levels_of(data: TrainingSet, scale_range: tuple[float, float] | None) -> np.
     return np.geomspace(first, max(first, last), int(steps) + 1)
 
 
-class HeatmapTraining:
-    """Holds the described views, which do not change between passes."""
+@dataclass(frozen=True)
+class HeatmapState:
+    """The views with their features, and the heatmap so far. Each step of training gives a new state."""
 
-    def __init__(
-        self, data: TrainingSet, network: ResNet | None, levels: np.ndarray, decoys: Rois, oriented: bool
-    ) -> None:
-        self._folds, self._views = Folds(data, in_strips=True), views.draw_views(data, levels, decoys)
-        drawn = self._views
+    memory: ViewMemory
+    heatmap: Heatmap
+    rounds: int = 0
+    """How many steps led to it, which names its random streams."""
 
-        def seen(rows: slice) -> Patches:
-            own = range(len(drawn))[rows]
-            return Patches.joined(drawn[k : k + 1].seen(data.pyramids[drawn.crop[k]]) for k in own)
+    @classmethod
+    def begun(cls, data: TrainingSet, network: ResNet | None) -> Self:
+        """With its first views, to which the descriptor is fitted, and no head."""
+        levels, rng = levels_of(data), data.random("first views")
+        views = views_near(random_spots(data, QuickLearning.FIRST_VIEWS, None, rng), data, levels, rng)
+        descriptor = StackedDescriptor.fit(network, views.seen(data.pyramids))
+        heatmap = Heatmap(descriptor, data.symmetry, levels, [], None, data.has_points_only)
+        return cls(ViewMemory(descriptor).with_views(data, views, rng), heatmap)
 
-        def stored(rows: slice) -> np.ndarray:
-            return as_stored(descriptor.dense(seen(rows)))
-
-        descriptor = StackedDescriptor.fit(network, seen(slice(Trial.VIEWS_TO_WHITEN)))
-        self._cells = np.concatenate(list(map_in_threads(stored, chunks(len(drawn), 2), data.n_jobs)))
-        wanted = [
-            views.targets_of(data.objects[data.objects.crop == crop], frame, data.has_points_only, oriented)
-            for crop, frame in zip(drawn.crop, drawn.frames, strict=True)
-        ]
-        self._targets, self._trust = map(np.concatenate, zip(*wanted, strict=True))
-        self._trained = np.hstack(
-            [self._folds.training_places(c, drawn.places(k)) for k, c in enumerate(drawn.crop)]
+    def after_quick_learning(self, data: TrainingSet, changes: Spots) -> Self:
+        """A few more views, of what has changed if anything has, and a few more steps of each head."""
+        rng, heads = data.random("quick", self.rounds), self.heatmap.heads
+        count = int(np.clip(len(changes), QuickLearning.VIEWS, QuickLearning.MOST_VIEWS))
+        if len(changes):
+            spots = changes[np.resize(rng.permutation(len(changes)), count)]
+        else:
+            spots = random_spots(data, QuickLearning.MOST_VIEWS, None, rng)
+        memory = self.memory.following(data).with_views(
+            data, views_near(spots, data, self.heatmap.sizes, rng), rng
         )
-        self.side_weights = None if data.has_points_only else fit_sides(data, self._folds, turned=False)
-        sides = self._sides(slice(None))
-        self._heatmap = Heatmap(descriptor, data.symmetry, levels, [], sides)
-        self._tiles, self.plots = _sample_plots(data, levels)
+        lessons, places = memory.lessons(data.has_background)
+        fresh = places[np.array([each.is_fresh for each in memory.views])[places // CELLS]]
+        places = np.append(
+            places, np.tile(fresh, int(QuickLearning.FRESH * len(places) / max(len(fresh), 1)))
+        )
+        steps = QuickLearning.STEPS // len(heads) if heads else QuickLearning.FIRST_STEPS
+        heads = heads or [random_head(memory.descriptor.depth, rng)]
 
-    @property
-    def can_hold_out(self) -> bool:
-        return self._folds.can_hold_out
+        def fitted(task: tuple[Head, np.random.Generator]) -> Head:
+            return fit_head(task[0], lessons, places, steps, _dropout(data), task[1])
 
-    def fit(self, data: TrainingSet, progress: Progress) -> HeatmapFit:
-        """The data may ignore more than it did at first."""
-        progress("training the heatmap", 0.3)
-        known, dropout = self._known(data), Head.POINT_DROPOUT if data.has_points_only else Head.DROPOUT
+        heads = list(map_in_threads(fitted, zip(heads, rng.spawn(len(heads)), strict=True), data.n_jobs))
+        return replace(
+            self, memory=memory, heatmap=replace(self.heatmap, heads=heads), rounds=self.rounds + 1
+        )
 
-        def fitted(fold: int) -> Heatmap:
-            places = np.flatnonzero(
-                known & self._trained[fold] if (known & self._trained[fold]).any() else known
+    def with_all_views(self, data: TrainingSet, decoys: Spots | None) -> Self:
+        """A memory that is full already renews a share of its views, since the labels have changed."""
+        rng, levels, memory = data.random("views", self.rounds), levels_of(data), self.memory.following(data)
+        count = max(ViewSettings.COUNT - len(memory), int(ViewSettings.RENEWED * ViewSettings.COUNT))
+        memory = memory.with_views(
+            data, views_near(random_spots(data, count, decoys, rng), data, levels, rng), rng
+        )
+        return replace(
+            self, memory=memory, heatmap=replace(self.heatmap, sizes=levels), rounds=self.rounds + 1
+        )
+
+    def fitted_by_fold(self, data: TrainingSet, folds: Folds, side_weights: np.ndarray | None) -> Self:
+        """Each head starts anew, since its fold may now hold objects that it has seen."""
+        memory = self.memory.following(data)
+        lessons, places = memory.lessons()
+        allowed = np.hstack(
+            [folds.training_places(each.crop, cell_places(each.view.frame)) for each in memory.views]
+        )
+
+        def fitted(fold: int) -> Head:
+            rng, outside = data.random("head", fold), places[allowed[fold, places]]
+            start = random_head(memory.descriptor.depth, rng)
+            return fit_head(
+                start, lessons, outside if len(outside) else places, HeadSettings.STEPS, _dropout(data), rng
             )
-            head = fit_head(
-                self._cells, self._targets, self._trust, places, dropout, data.random("head", fold)
-            )
-            return replace(self._heatmap, heads=[head], sides=self._sides(slice(fold, fold + 1)))
 
-        by_fold = list(map_in_threads(fitted, range(len(self._trained)), data.n_jobs))
-        progress("trying it on held-out objects", 0.8)
-
-        def held_out(plot: tuple[int, Tile]) -> Detected:
-            crop, tile = plot
-            pyramid, parts = data.pyramids[crop], []
-            blocks = self._heatmap.blocks(pyramid, tile.bounds)
-            inside = np.vstack(
-                [tile.bounds.reshape(2, 2), centres(data.objects.xyxy[data.objects.crop == crop])]
-            )
-            folds = np.unique(self._folds.at(crop, inside))
-            seen = [[peaks(by_fold[fold].heads, block) for fold in folds] for block in blocks]
-            for index, fold in enumerate(folds):
-                found = by_fold[fold].decide(pyramid, [own[index] for own in seen])
-                middles = centres(found.xyxy)
-                parts.append(found[(self._folds.at(crop, middles) == fold) & (tile.depth(middles) >= 0)])
-            return Detected.joined(parts)
-
-        found = [Detected.none() for _ in data.pyramids]
-        for (crop, _), own in zip(
-            self._tiles, map_in_threads(held_out, self._tiles, data.n_jobs), strict=True
-        ):
-            found[crop] = Detected.joined([found[crop], own])
-        heatmap = replace(self._heatmap, heads=[each.heads[0] for each in by_fold])
-        return HeatmapFit(heatmap, [own[best_first(own.margins)] for own in found])
-
-    def _sides(self, folds: slice) -> Sides | None:
-        if self.side_weights is None:
-            return None
-        return Sides(self.side_weights[folds].mean(axis=0), config.Sides.SHARE, config.Sides.STEPS)
-
-    def _known(self, data: TrainingSet) -> np.ndarray:
-        """The cells that show an object, or what is surely background."""
-        inner = np.pad(np.ones(np.subtract(views.GRID, 2 * RIM), bool), RIM).ravel()
-        known = []
-        for index, crop in enumerate(self._views.crop):
-            places = self._views.places(index)
-            extent, done = np.concatenate([places.min(axis=0), places.max(axis=0)]), data.done[crop]
-            is_labelled = ~in_any(places, data.ignored[crop], extent)
-            is_labelled &= True if done is None else in_any(places, done, extent)
-            on_object = self._targets[index * len(inner) : (index + 1) * len(inner), HEAT] > Trial.ON_OBJECT
-            known.append(inner & data.pyramids[crop].shows(*places.T) & (is_labelled | on_object))
-        return np.concatenate(known)
+        heads = list(map_in_threads(fitted, range(len(folds)), data.n_jobs))
+        sides = None if side_weights is None else sides_with(side_weights.mean(axis=0))
+        return replace(self, memory=memory, heatmap=replace(self.heatmap, heads=heads, sides=sides))
 
 
-def in_any(points: np.ndarray, xyxy: np.ndarray, extent: np.ndarray) -> np.ndarray:
-    return coverage.meets(np.tile(points, 2)[:, None], xyxy[coverage.meets(xyxy, extent)]).sum(axis=1) > 0
+def sides_with(weights: np.ndarray) -> Sides:
+    return Sides(weights, SideSettings.SHARE, SideSettings.STEPS)
 
 
-def _sample_plots(data: TrainingSet, levels: np.ndarray) -> tuple[list[tuple[int, Tile]], Plots]:
-    """As much of the crops as there is time to search. Ground without objects is sampled apart."""
-    zooms = Centres.SIZE / levels
-    whole = sum(pyramid.width * pyramid.height for pyramid in data.pyramids) * (zooms**2).sum()
-    side = int((Centres.BLOCK if whole <= Trial.PIXELS else Trial.PLOT) / zooms[0])
-    tiles, holds = [], []
+def _dropout(data: TrainingSet) -> float:
+    return HeadSettings.POINT_DROPOUT if data.has_points_only else HeadSettings.DROPOUT
+
+
+def changes_between(earlier: TrainingSet | None, data: TrainingSet) -> Spots:
+    """The new objects, and some places in each area that is newly done or rejected."""
+    new = data.objects if earlier is None else data.objects[~np.isin(data.objects.keys, earlier.objects.keys)]
+    spots, size = [Spots(new.crop, centres(new.xyxy), new.sizes)], data.shape.typical
+    before = (
+        {}
+        if earlier is None
+        else {id(pyramid): _areas(earlier, crop) for crop, pyramid in enumerate(earlier.pyramids)}
+    )
     for crop, pyramid in enumerate(data.pyramids):
-        own = cut_into_tiles(pyramid.width, pyramid.height, side, 0)
-        tiles += [(crop, tile) for tile in own]
-        holds += np.isin(
-            range(len(own)), owners(own, centres(data.objects.xyxy[data.objects.crop == crop]))
-        ).tolist()
-    room, has_objects = Trial.PIXELS / whole * len(tiles), np.array(holds)
-    weights, order = np.zeros(len(tiles)), data.random("plots").permutation(len(tiles))
-    for kind, others in ((has_objects, ~has_objects), (~has_objects, weights < 0)):
-        chosen = order[kind[order]][
-            : max(1, round(max(room - others.sum(), Trial.WITH_OBJECTS * room, room * (not others.any()))))
-        ]
-        weights[chosen], room = kind.sum() / max(len(chosen), 1), room - len(chosen)
-    tiles = [tiles[index] for index in np.flatnonzero(weights)]
-    crops, cores = np.array([crop for crop, _ in tiles]), np.array([tile.core for _, tile in tiles])
-    return tiles, Plots(crops, cores, weights[weights > 0])
+        for area in sorted(_areas(data, crop) - before.get(id(pyramid), set())):
+            count = int(np.clip(boxes.area(np.array(area)) / (5 * size) ** 2, 1, QuickLearning.MOST_VIEWS))
+            middles = data.random("areas", crop).uniform(area[:2], area[2:], (count, 2))
+            spots.append(Spots(np.full(count, crop), middles, np.full(count, size)))
+    return Spots.joined(spots)
+
+
+def _areas(data: TrainingSet, crop: int) -> set[tuple[float, ...]]:
+    done = np.array([[0, 0, np.inf, np.inf]]) if data.done[crop] is None else data.done[crop]
+    return set(map(tuple, data.pyramids[crop].clipped(np.asarray(done)).tolist()))

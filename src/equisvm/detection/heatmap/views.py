@@ -5,19 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from equisvm import boxes
-from equisvm.detection import config
-from equisvm.detection.config import CELL, Centres
+from equisvm import transforms as T
+from equisvm.detection.config import CELL, Centres, CopySettings, ViewSettings
 from equisvm.detection.data.objects import Objects
-from equisvm.detection.data.training_set import Rois, TrainingSet
-from equisvm.detection.geometry.pyramid import Patches, Pyramid, relit
+from equisvm.detection.data.training_set import TrainingSet
+from equisvm.detection.geometry.pyramid import Patches, Pyramid
 from equisvm.detection.geometry.similarities import PLANE, centres, moved
-from equisvm.detection.geometry.symmetry import Symmetry, cell_centres
+from equisvm.detection.geometry.symmetry import cell_centres
 from equisvm.detection.heatmap.head import HEAT, OUTPUTS, POSE, SHIFT, SIDES
 from equisvm.detection.table import Table
+from equisvm.detection.training.lighting import random_light, relit_patches
+from equisvm.transforms import TransformSet
 
-GRID = (config.Views.CELLS, config.Views.CELLS)
+GRID = (ViewSettings.CELLS, ViewSettings.CELLS)
 _CELLS = cell_centres(*GRID) * CELL
-_HALF = config.Views.CELLS * CELL / 2
+_HALF = ViewSettings.CELLS * CELL / 2
 
 
 @dataclass(frozen=True)
@@ -27,72 +29,86 @@ class Views(Table):
     light: np.ndarray
     """(n, 2 + channels): a gamma, a contrast, and the gain of each band."""
 
-    def seen(self, pyramid: Pyramid) -> Patches:
-        patches = pyramid.patches(self.frames, GRID)
-        return Patches(relit(patches.planes, *np.split(self.light, [1, 2], axis=1)), patches.shown)
-
-    def places(self, index: int) -> np.ndarray:
-        """Where the cells of a view lie in its crop."""
-        return _CELLS.reshape(-1, 2) @ self.frames[index, :2, :2].T + self.frames[index, :2, 2]
-
-
-def draw_views(data: TrainingSet, levels: np.ndarray, decoys: Rois) -> Views:
-    """Most are near an object, some at `decoys` that fooled the templates, and the rest anywhere."""
-    settings, rng, objects = config.Views, data.random("views"), data.objects
-    extents = np.array([(pyramid.width, pyramid.height) for pyramid in data.pyramids], float)
-    count = settings.COUNT
-    anchor, kind = rng.integers(len(objects), size=count), rng.random(count)
-    crop, middles = objects.crop[anchor], centres(objects.xyxy[anchor])
-    if len(decoys):
-        rows = np.flatnonzero(kind > 1 - settings.AT_DECOYS)
-        chosen = decoys[rng.integers(len(decoys), size=len(rows))]
-        crop[rows], middles[rows] = chosen.crop, chosen.poses[:, :2]
-    rows = np.flatnonzero(kind < settings.ANYWHERE)
-    crop[rows] = rng.choice(len(extents), len(rows), p=extents.prod(axis=1) / extents.prod(axis=1).sum())
-    middles[rows] = rng.random((len(rows), 2)) * extents[crop[rows]]
-
-    stated = data.symmetry, data.channels, data.has_points_only
-    views = views_near(crop, middles, objects.sizes[anchor], extents[crop], levels, *stated, rng)
-    frames = zip(crop, views.frames, strict=True)
-    return views[[data.pyramids[index].shown(frame[None], GRID).any() for index, frame in frames]]
-
-
-def views_near(
-    crop: np.ndarray,
-    middles: np.ndarray,
-    sizes: np.ndarray,
-    extents: np.ndarray,
-    levels: np.ndarray,
-    symmetry: Symmetry,
-    channels: int,
-    points_only: bool,
-    rng: np.random.Generator,
-) -> Views:
-    """One near each place, for objects of its size, within the width and height of its crop."""
-    settings, count, strength = config.Views, len(crop), float(config.Copies.TRANSFORMED)
-
-    def spread(factor: float, *shape: int) -> np.ndarray:
-        return factor ** (strength * rng.uniform(-1, 1, (count, *shape)))
-
-    scales = sizes * spread(settings.POINT_SCALING if points_only else settings.SCALING)
-    if not points_only:
-        # A level must also see the objects that are not its own, or it finds their parts.
-        scales = np.where(
-            rng.random(count) < settings.AT_LEVELS, rng.choice(levels, count) * spread(1.2), scales
+    def seen(self, pyramids: list[Pyramid]) -> Patches:
+        each = (
+            pyramids[crop].patches(frame[None], GRID)
+            for crop, frame in zip(self.crop, self.frames, strict=True)
         )
-    scales = scales[:, None] / Centres.SIZE
-    inset = np.minimum((_HALF - 3 * CELL) * scales, extents / 2)
-    middles = np.clip(middles + rng.uniform(-0.7, 0.7, (count, 2)) * _HALF * scales, inset, extents - inset)
+        return relit_patches(Patches.joined(each), self.light)
 
+
+def cell_places(frame: np.ndarray) -> np.ndarray:
+    """Where the cells of a view lie in its crop."""
+    return _CELLS.reshape(-1, 2) @ frame[:2, :2].T + frame[:2, 2]
+
+
+@dataclass(frozen=True)
+class Spots(Table):
+    """Places where there is something to learn."""
+
+    crop: np.ndarray
+    middles: np.ndarray
+    sizes: np.ndarray
+    """Of the objects that a view of each is scaled for."""
+
+
+def random_spots(data: TrainingSet, count: int, decoys: Spots | None, rng: np.random.Generator) -> Spots:
+    """Most are at an object, some at `decoys` that fooled the templates, and the rest anywhere."""
+    objects = data.objects[rng.integers(len(data.objects), size=count)]
+    crop, middles, kind = objects.crop, centres(objects.xyxy), rng.random(count)
+    if decoys is not None and len(decoys):
+        rows = np.flatnonzero(kind > 1 - ViewSettings.AT_DECOYS)
+        chosen = decoys[rng.integers(len(decoys), size=len(rows))]
+        crop[rows], middles[rows] = chosen.crop, chosen.middles
+    rows = np.flatnonzero(kind < ViewSettings.ANYWHERE)
+    crop[rows], middles[rows] = _anywhere(data, len(rows), rng)
+    return Spots(crop, middles, objects.sizes)
+
+
+def _anywhere(data: TrainingSet, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Crops and points in the areas that are done, or on any ground while there are none."""
+    has_background = data.has_background
+    areas = [
+        pyramid.clipped(np.array([[0, 0, np.inf, np.inf]]) if done is None or not has_background else done)
+        for pyramid, done in zip(data.pyramids, data.done, strict=True)
+    ]
+    crops, xyxy = np.repeat(np.arange(len(areas)), list(map(len, areas))), np.vstack(areas)
+    # A rejected proposal is small, and worth as much as the ground of a few objects.
+    weights = np.maximum(boxes.area(xyxy), (2 * data.shape.typical) ** 2)
+    chosen = rng.choice(len(xyxy), count, p=weights / weights.sum())
+    return crops[chosen], xyxy[chosen, :2] + rng.random((count, 2)) * (xyxy[chosen, 2:] - xyxy[chosen, :2])
+
+
+def transforms_of(data: TrainingSet, strength: float) -> TransformSet:
+    scaling = ViewSettings.POINT_SCALING if data.has_points_only else ViewSettings.SCALING
+    return T.rotations(degrees=strength * data.symmetry.max_rotation) * T.scalings(scaling**strength)
+
+
+def views_near(spots: Spots, data: TrainingSet, levels: np.ndarray, rng: np.random.Generator) -> Views:
+    """One near each spot, but for those that would show no data."""
+    count, strength = len(spots), float(CopySettings.TRANSFORMED)
+    codes = rng.random((count, 2))
     # Only quarter turns keep an upright box true, so a share of the views have no other.
-    turns = strength * symmetry.max_rotation * rng.uniform(-1, 1, count)
-    turns *= rng.random(count) < settings.TURNED
-    exact = symmetry.of_window()
-    frames = PLANE.element(turns, scales[:, 0], middles) @ exact[rng.integers(len(exact), size=count)]
-    gains = spread(settings.GAIN, 1) * spread(settings.TINT, channels)
-    contrasts = spread(settings.CONTRAST) * settings.CONTRAST ** (-strength / 3)
-    light = np.column_stack([spread(settings.GAMMA), contrasts, gains])
-    return Views(crop, frames, light.astype(np.float32))
+    codes[rng.random(count) >= ViewSettings.TURNED, 0] = 0.5
+    moves = transforms_of(data, strength).element(codes)
+    sizes = spots.sizes
+    if not data.has_points_only:
+        # A level must also see the objects that are not its own, or it finds their parts.
+        sizes = np.where(rng.random(count) < ViewSettings.AT_LEVELS, rng.choice(levels, count), sizes)
+    scales = (sizes * PLANE.parameters(moves)[1])[:, None] / Centres.SIZE
+    extents = np.array([(pyramid.width, pyramid.height) for pyramid in data.pyramids], float)[spots.crop]
+    inset = np.minimum((_HALF - 3 * CELL) * scales, extents / 2)
+    middles = np.clip(
+        spots.middles + rng.uniform(-0.7, 0.7, (count, 2)) * _HALF * scales, inset, extents - inset
+    )
+    exact = data.symmetry.of_window()
+    frames = PLANE.element(scale=sizes / Centres.SIZE, shift=middles) @ moves
+    frames = frames @ exact[rng.integers(len(exact), size=count)]
+    views = Views(spots.crop, frames, random_light(count, data.channels, strength, rng))
+    shown = (
+        data.pyramids[crop].shown(frame[None], GRID) for crop, frame in zip(spots.crop, frames, strict=True)
+    )
+    return views[[cells.any() for cells in shown]]
 
 
 def targets_of(
@@ -113,13 +129,9 @@ def targets_of(
         across, down = (np.square((middles[:, [k]] - _CELLS[0, :, 0]) / spreads[:, [k]]) for k in (0, 1))
         distances = down.astype(np.float32)[:, :, None] + across.astype(np.float32)[:, None]
         owner, bump = distances.argmin(axis=0), np.exp(-0.5 * distances.min(axis=0).clip(max=60))
-        off_level = np.maximum(np.abs(np.log(size[:, 0] / Centres.SIZE)) - np.log(config.Views.SCALING), 0)
-        fits = (
-            np.exp(-0.5 * (off_level / Centres.LEVEL_FADE).clip(max=7) ** 2)
-            if not points_only
-            else 1 + 0 * off_level
-        )
-        targets[..., HEAT] = bump * fits[owner]
+        off_level = np.maximum(np.abs(np.log(size[:, 0] / Centres.SIZE)) - np.log(ViewSettings.SCALING), 0)
+        fade = np.exp(-0.5 * (off_level / Centres.LEVEL_FADE).clip(max=7) ** 2)
+        targets[..., HEAT] = bump if points_only else bump * fade[owner]
         targets[..., SHIFT] = (middles[owner] - _CELLS) / Centres.SIZE
         targets[..., SIDES] = np.log(sides / Centres.SIZE)[owner] * (not points_only)
         trust[..., 1:] = (targets[..., HEAT] * (bump > 0.2))[..., None]

@@ -97,9 +97,7 @@ def _search_on_worker(
 
 @lru_cache(maxsize=1)
 def _model(content: bytes) -> Model:
-    model = model_file.from_bytes(content)
-    model.prepare()
-    return model
+    return model_file.from_bytes(content)
 
 
 @lru_cache(maxsize=2)

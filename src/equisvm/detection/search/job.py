@@ -9,6 +9,8 @@ import numpy as np
 
 from equisvm.detection.data.annotated import Source
 from equisvm.detection.detections import Detections, stacked
+from equisvm.detection.geometry import coverage
+from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.model import Model
 from equisvm.detection.search.journal import Journal
 from equisvm.detection.search.measures import measure
@@ -80,7 +82,8 @@ class Job:
     def _joined(self, plan: Plan, results: list[TileResult]) -> Detections:
         planes, count = [], len(plan.tiles)
         for index, plane in enumerate(plan.planes):
-            found = merge(self.model, plan, results[index * count : (index + 1) * count])
+            found = merge(self.model, results[index * count : (index + 1) * count], plan.width, plan.height)
+            found = found[coverage.covered(plan.regions, centres(found.xyxy))]
             planes.append(
                 replace(found, measures=self._measures(plan, plane, found)) if self.request.measure else found
             )

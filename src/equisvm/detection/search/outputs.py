@@ -15,6 +15,7 @@ from equisvm.detection.model import Model
 from equisvm.detection.search.job import Searched
 from equisvm.errors import EquisvmError
 from equisvm.io.dataset import Dataset, LabelledImage
+from equisvm.io.fields import CLASS_SCORE
 from equisvm.io.folders import absolute
 from equisvm.io.footprints import Footprints
 from equisvm.io.images.raster import open_header
@@ -39,6 +40,7 @@ def as_dataset(model: Model, searched: Sequence[Searched], as_points: bool) -> D
     columns = ["oriented"] * (model.options.oriented and not as_points)
     columns += ["plane"] * any(image.found.planes is not None for image in searched)
     columns += [*measures, *["outline"] * (model.options.outlines and not as_points)]
+    columns += [CLASS_SCORE] * (len(model.classes) > 1)
     return Dataset(tuple(images), tuple(model.classes), columns=tuple(columns))
 
 

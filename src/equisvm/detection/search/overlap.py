@@ -41,7 +41,7 @@ def _twins(
         footprints.onto(second, first, boxes.upright_corners(theirs.xyxy)).reshape(-1, 4, 2)
     )
     one, other = meeting(ours.xyxy, placed)
-    overlaps = boxes.overlap(ours.xyxy[one], placed[other]) * (ours.labels[one] == theirs.labels[other])
+    overlaps = boxes.overlap(ours.xyxy[one], placed[other])
     order = np.argsort(-overlaps)[: (overlaps > Suppression.AT_SEAMS).sum()]
     twin = first_come(one[order], other[order], len(ours))
     return np.flatnonzero(twin >= 0), twin[twin >= 0]

@@ -83,7 +83,7 @@ def plan_search(model: Model, source: Source, request: Request) -> Plan:
             raise
         scale = None
     zoom = _zoom(model, raster, request.object_size, scale)
-    margin = max(each.reach + seam_slack(each.typical_length) for each in model.classes.values())
+    margin = max(each.reach + seam_slack(each.typical_length) for each in model.finders)
     side = max(config.TILE, 4 * margin)
     layout = tiles.cut_into_tiles(
         raster.width, raster.height, math.ceil(side / zoom), math.ceil(margin / zoom)

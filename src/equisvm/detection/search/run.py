@@ -16,6 +16,7 @@ from typing import TypeVar
 from equisvm.detection import model_file
 from equisvm.detection.drawing.overlay import Overlay
 from equisvm.detection.model import Model
+from equisvm.detection.progress import Progress
 from equisvm.detection.search import outputs
 from equisvm.detection.search.job import Job, Searched
 from equisvm.detection.search.journal import Journal
@@ -23,7 +24,6 @@ from equisvm.detection.search.overlap import counted_once
 from equisvm.detection.search.plan import LEAST_CANDIDATE, Plan, Request
 from equisvm.detection.search.results import Results
 from equisvm.detection.search.workers import Threads, Workers
-from equisvm.detection.stages.cascade import Progress
 from equisvm.errors import EquisvmError
 from equisvm.io.atomic import check_apart
 from equisvm.io.dataset import Dataset, LabelledImage, some_of

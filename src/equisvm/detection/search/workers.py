@@ -60,6 +60,5 @@ class Threads:
             image, tile, zoom = task
             return image.search(model, tile, zoom, threshold)
 
-        model.prepare()
         with libraries_on_one_thread():
             yield from map_in_threads(run, tasks(), self.n_jobs)

@@ -7,7 +7,7 @@ import numpy as np
 from equisvm.detection import config
 from equisvm.detection.data.training_set import TrainingSet
 from equisvm.detection.geometry import coverage
-from equisvm.detection.geometry.matching import MIN_OVERLAP, best_overlaps, match, match_points
+from equisvm.detection.geometry.matching import MIN_OVERLAP, best_overlaps, match, match_points, meeting
 from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.stages.suppress import Detected
 from equisvm.detection.table import Table, best_first
@@ -15,8 +15,8 @@ from equisvm.detection.table import Table, best_first
 
 @dataclass(frozen=True)
 class Calibration:
-    threshold: float = config.Calibration.THRESHOLD
-    slope: float = config.Calibration.SLOPE
+    threshold: float = config.CalibrationSettings.THRESHOLD
+    slope: float = config.CalibrationSettings.SLOPE
 
     def scores(self, margins: np.ndarray) -> np.ndarray:
         return np.exp(-np.logaddexp(0, self.slope * (self.threshold - margins.astype(float))))
@@ -45,7 +45,7 @@ class HeldOut(Table):
     margins: np.ndarray
     correct: np.ndarray
     alone: np.ndarray
-    """Whether it lies clear of every label."""
+    """Whether it lies clear of every label, of any class."""
     weights: np.ndarray
     """How many detections each stands for."""
 
@@ -57,7 +57,9 @@ class HeldOut(Table):
             xyxy, objects = found.xyxy, data.objects[data.objects.crop == crop]
             correct = match(xyxy, objects.xyxy[~objects.from_point], np.empty((0, 4))).target >= 0
             correct[~correct] = match_points(centres(xyxy[~correct]), objects.xyxy[objects.from_point]) >= 0
-            alone = best_overlaps(xyxy, objects.xyxy) < MIN_OVERLAP / 2
+            others = data.crops[crop].others
+            alone = best_overlaps(xyxy, np.vstack([objects.xyxy, others])) < MIN_OVERLAP / 2
+            alone[meeting(np.tile(centres(xyxy), 2), others)[0]] = False
             weights = np.ones(len(xyxy)) if plots is None else plots.weights_at(crop, xyxy)
             table = cls(np.full(len(xyxy), crop), xyxy, found.margins, correct, alone & ~correct, weights)
             return table[(correct | ~data.is_ignored(crop, xyxy)) & (weights > 0)]
@@ -74,7 +76,7 @@ class HeldOut(Table):
 
 def fit_calibration(held_out: HeldOut) -> Calibration:
     """Platt's sigmoid: the likeliest on a grid, which has no way to diverge when the classes are apart."""
-    prior, near = config.Calibration, held_out[held_out.margins > -1.5]
+    prior, near = config.CalibrationSettings, held_out[held_out.margins > -1.5]
     thresholds, slopes = np.linspace(-1.2, 1.0, 111), np.geomspace(2, 16, 13)
     wrong_by = np.where(near.correct, 1, -1) * (thresholds[:, None] - near.margins)
     losses = np.array([np.logaddexp(0, slope * wrong_by) @ near.weights for slope in slopes])
@@ -91,7 +93,7 @@ def balanced(held_out: HeldOut, objects: float) -> Calibration:
     lest it go a long way down to make up for objects that are never found. Held-out objects share their
     images with those of training, so new ones score lower still, and the more so the worse the model is.
     """
-    prior, likeliest = config.Calibration, fit_calibration(held_out)
+    prior, likeliest = config.CalibrationSettings, fit_calibration(held_out)
     thresholds, near = np.linspace(-1.2, 1.0, 221), held_out[held_out.margins > -1.5]
     counts = np.array(
         [Calibration(each, 1 / prior.SMOOTHING).scores(near.margins) @ near.weights for each in thresholds]

@@ -22,23 +22,23 @@ class Pool:
 
     def pooled(self, templates: Detected, heatmap: Detected) -> Detected:
         """All are best first. What only one route has found, the other gives no chance."""
-        templates = templates[templates.margins > config.Pool.LEAST_MARGIN]
+        templates = templates[templates.margins > config.PoolSettings.LEAST_MARGIN]
         ours, theirs = self.heatmap.scores(heatmap.margins), self.templates.scores(templates.margins)
         first, second = meeting(heatmap.xyxy, templates.xyxy)
         overlaps = boxes.overlap(heatmap.xyxy[first], templates.xyxy[second])
         order = np.lexsort((second, first))
-        order = order[overlaps[order] > config.Pool.SAME]
+        order = order[overlaps[order] > config.PoolSettings.SAME]
         twin = first_come(first[order], second[order], len(heatmap))
         both, twin = np.flatnonzero(twin >= 0), twin[twin >= 0]
         xyxy, poses, chances = heatmap.xyxy.copy(), heatmap.poses.copy(), (1 - self.share) * ours
         pull = theirs[twin] / (theirs[twin] + ours[both])
         xyxy[both] += pull[:, None] * (templates.xyxy[twin] - xyxy[both])
-        trusted = pull > config.Pool.POSE_PULL
+        trusted = pull > config.PoolSettings.POSE_PULL
         poses[both[trusted]] = templates.poses[twin[trusted]]
         chances[both] += self.share * theirs[twin]
         alone = np.setdiff1d(np.arange(len(templates)), twin)
         chances = np.append(chances, self.share * theirs[alone]).clip(1e-9, 1 - 1e-9)
-        margins = np.log(chances / (1 - chances)) / config.Calibration.SLOPE
+        margins = np.log(chances / (1 - chances)) / config.CalibrationSettings.SLOPE
         found = Detected(
             np.vstack([xyxy, templates.xyxy[alone]]), np.vstack([poses, templates.poses[alone]]), margins
         )
@@ -53,8 +53,8 @@ def fit_pool(
 ) -> Pool:
     """From the held-out detections of each crop. The more objects, the more their verdict counts."""
     pool = Pool(fit_calibration(judge(templates)), fit_calibration(judge(heatmap)), 0.5)
-    shares = np.array(config.Pool.SHARES)
+    shares = np.array(config.PoolSettings.SHARES)
     tried = (list(map(replace(pool, share=share).pooled, templates, heatmap)) for share in shares)
     merits = np.array([judge(found).summed_precision for found in tried]) / objects
-    votes = np.exp(config.Pool.SHARPNESS * objects**0.5 * (merits - merits.max()))
+    votes = np.exp(config.PoolSettings.SHARPNESS * objects**0.5 * (merits - merits.max()))
     return replace(pool, share=float(votes @ shares / votes.sum()))

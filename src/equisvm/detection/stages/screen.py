@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from equisvm._threads import map_in_threads
+from equisvm.convolution.tying import TiedWeights
 from equisvm.detection.config import Screen
 from equisvm.detection.data.training_set import BACKGROUND, Rois, TrainingSet
 from equisvm.detection.geometry.pyramid import Pyramid
-from equisvm.detection.geometry.symmetry import TiedWeights
 from equisvm.detection.stages.pose import PoseEstimator
 from equisvm.detection.stages.scan import Windows
 from equisvm.detection.stages.suppress import is_visible

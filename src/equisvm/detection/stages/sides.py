@@ -42,7 +42,7 @@ class Sides:
             for _ in range(self.steps):
                 frames = _frames(result[chunk])
                 box = _SQUARE + predict(self.weights, _rows(pyramid, frames)).clip(-0.4, 0.4)
-                result[chunk, :2] = moved(frames, centres(box) * config.Sides.LENGTH)
+                result[chunk, :2] = moved(frames, centres(box) * config.SideSettings.LENGTH)
                 result[chunk, 2:4] *= box[:, 2:] - box[:, :2]
         return poses + self.share * (result - poses)
 
@@ -55,7 +55,7 @@ class Sides:
 
 def fit_sides(data: TrainingSet, folds: Folds, turned: bool) -> np.ndarray:
     """Weights (folds, d + 1, 4) for upright boxes or `turned` ones, each from the other folds."""
-    settings, rng, objects = config.Sides, data.random("sides"), data.objects
+    settings, rng, objects = config.SideSettings, data.random("sides"), data.objects
     elements = data.symmetry.of_patch() if turned else data.symmetry.of_window()
     usable = ~objects.from_point & (objects.whole | (not turned))
     count = min(settings.COPIES, settings.MOST_EACH * usable.sum())
@@ -85,16 +85,18 @@ def fit_share(
         of_fold = folds.at(crop, true[:, :2])
         for fold in np.unique(of_fold):
             rows = of_fold == fold
-            result = Sides(weights[fold], 1.0, config.Sides.LAST_STEPS).poses(data.pyramids[crop], seen[rows])
+            result = Sides(weights[fold], 1.0, config.SideSettings.LAST_STEPS).poses(
+                data.pyramids[crop], seen[rows]
+            )
             before, after, right = (
                 np.log(np.sort(each[:, 2:4]) if turned else each[:, 2:4])
                 for each in (seen[rows], result, true[rows])
             )
             taken.append(after - before)
             wanted.append(right - before)
-    steps, needs, prior = np.vstack(taken), np.vstack(wanted), config.Sides.SHARE_PRIOR
+    steps, needs, prior = np.vstack(taken), np.vstack(wanted), config.SideSettings.SHARE_PRIOR
     share = ((steps * needs).sum() + prior / 2) / ((steps**2).sum() + prior)
-    return Sides(weights.mean(axis=0), float(np.clip(share, 0, 1)), config.Sides.LAST_STEPS)
+    return Sides(weights.mean(axis=0), float(np.clip(share, 0, 1)), config.SideSettings.LAST_STEPS)
 
 
 def _level(xyxy: np.ndarray) -> np.ndarray:
@@ -103,9 +105,9 @@ def _level(xyxy: np.ndarray) -> np.ndarray:
 
 def _frames(poses: np.ndarray) -> np.ndarray:
     frames = PLANE.element(degrees=poses[:, 4], shift=poses[:, :2])
-    frames[:, :2, :2] *= np.maximum(poses[:, None, 2:4], 3) / config.Sides.LENGTH
+    frames[:, :2, :2] *= np.maximum(poses[:, None, 2:4], 3) / config.SideSettings.LENGTH
     return frames
 
 
 def _rows(pyramid: Pyramid, frames: np.ndarray) -> np.ndarray:
-    return flat(toned_cells(pyramid.patches(frames, (config.Sides.CELLS, config.Sides.CELLS))))
+    return flat(toned_cells(pyramid.patches(frames, (config.SideSettings.CELLS, config.SideSettings.CELLS))))

@@ -6,7 +6,7 @@ import numpy as np
 
 from equisvm import boxes
 from equisvm.detection.config import Suppression
-from equisvm.detection.geometry.overlaps import leaders
+from equisvm.detection.geometry.overlaps import non_maximum_suppression
 from equisvm.detection.geometry.pyramid import Pyramid
 from equisvm.detection.geometry.shape import Shape
 from equisvm.detection.geometry.similarities import sizes, upright
@@ -66,7 +66,7 @@ def merged(candidates: Scored) -> Scored:
     """The best candidate of each object, moved to the mean of all that found it: they err differently."""
     order = best_first(candidates.margins)
     poses, margins = candidates.poses[order], candidates.margins[order]
-    leader, overlap = leaders(poses, Suppression.OVERLAP, Suppression.INSIDE)
+    leader, overlap = non_maximum_suppression(poses, Suppression.OVERLAP, Suppression.INSIDE)
     turns = (poses[:, 4] - poses[leader, 4] + 90) % 180 - 90
     turns *= np.abs(turns) < Suppression.VOTING_DEGREES
     votes = np.exp(Suppression.VOTING_SHARPNESS * (margins - margins[leader]))

@@ -60,7 +60,10 @@ class Verifier:
 
 
 def _blended(margins: np.ndarray, curved: Opinion, second: Opinion | None) -> np.ndarray:
-    for worth, opinion in ((config.Verifier.WORTH_KERNEL, curved), (config.Verifier.WORTH_SECOND, second)):
+    for worth, opinion in (
+        (config.VerifierSettings.WORTH_KERNEL, curved),
+        (config.VerifierSettings.WORTH_SECOND, second),
+    ):
         if opinion is not None:
             likely = np.flatnonzero(margins > worth)
             margins[likely] = np.nanmean([margins[likely], opinion(likely)], axis=0)
@@ -86,14 +89,14 @@ def fit_verifier(
     data: TrainingSet, folds: Folds, candidates: Rois, descriptor: Descriptor, second: Descriptor | None
 ) -> VerifierFit:
     """Each model learns from what those before it leave in doubt."""
-    settings, samples = config.Verifier, _samples(data, descriptor, candidates)
+    settings, samples = config.VerifierSettings, _samples(data, descriptor, candidates)
     linear = fit(data, samples, settings.LINEAR)
-    margins, held_out = samples.rows @ linear.weights, folds.margins(data, samples, settings.LINEAR)
+    margins, held_out = samples.rows @ linear.weights, folds.margins(data, samples, settings.LINEAR, linear)
     is_near = (samples.owner >= 0) | (margins > settings.NEAR)
 
-    def opinion(rows: np.ndarray, mapped: Samples, cost: config.Cost) -> Opinion:
+    def opinion(rows: np.ndarray, mapped: Samples, cost: config.Cost, solution: Fit) -> Opinion:
         known = np.full(len(samples), np.nan, np.float32)
-        known[rows] = folds.margins(data, mapped, cost)
+        known[rows] = folds.margins(data, mapped, cost, solution)
         return known.__getitem__
 
     chosen = data.random("landmarks").permutation(linear.selected)[: data.count(*settings.LANDMARKS)]
@@ -119,7 +122,11 @@ def fit_verifier(
         curved.affine(whitening @ curved.weights[:-1]),
         samples.rows[:, :-1].mean(axis=0, where=is_near[:, None]),
     )
-    by_kernel, by_second, gap = opinion(rows, mapped, settings.KERNEL), None, max(linear.gap, curved.gap)
+    by_kernel, by_second, gap = (
+        opinion(rows, mapped, settings.KERNEL, curved),
+        None,
+        max(linear.gap, curved.gap),
+    )
 
     if second is not None:
         so_far = _blended(held_out.copy(), by_kernel, None)[: len(candidates)]
@@ -129,29 +136,29 @@ def fit_verifier(
         weights = solution.affine(solution.weights[:-1] * scale)
         weights[-1] -= mean @ weights[:-1]
         verifier = replace(verifier, second=(second, weights))
-        by_second, gap = opinion(rows, mapped, settings.SECOND), max(gap, solution.gap)
+        by_second, gap = opinion(rows, mapped, settings.SECOND, solution), max(gap, solution.gap)
     return VerifierFit(verifier, samples, replace(linear, gap=gap), _blended(held_out, by_kernel, by_second))
 
 
 def _samples(data: TrainingSet, descriptor: Descriptor, candidates: Rois) -> Samples:
     """The candidates, poses that just miss an object, and copies of the objects."""
-    missed = copies.draw(data, config.Verifier.MISSES)
+    missed = copies.draw(data, config.VerifierSettings.MISSES)
     near = data.assign(missed.crop, missed.poses)
     seen = Rois.joined([candidates.rois, near[near.owner == BACKGROUND]])
     rows = data.describe(seen, lambda pyramid, part: with_bias(posed_rows(descriptor, pyramid, part.poses)))
     drawn, own = copies.along_objects(
-        data, descriptor, config.Verifier.ERRORS, descriptor.rows, config.Copies.PASTED_SHARE
+        data, descriptor, config.VerifierSettings.ERRORS, descriptor.rows, config.CopySettings.PASTED_SHARE
     )
     return Samples.joined([Samples.at(seen, rows), Samples.at(drawn, with_bias(own), drawn.shares)])
 
 
 def _few_rows(data: TrainingSet, samples: Samples, margins: np.ndarray, held_out: np.ndarray) -> np.ndarray:
     """Some copies, the worst background, and the likeliest candidates."""
-    count = data.count(*config.Verifier.SECOND_SAMPLES)
+    count = data.count(*config.VerifierSettings.SECOND_SAMPLES)
     objects = data.random("second").permutation(np.flatnonzero(samples.owner >= 0))[:count]
     background = best_first(np.where(samples.owner == BACKGROUND, margins, -np.inf))[:count]
     likeliest = best_first(held_out)[: 2 * count]
-    likeliest = likeliest[held_out[likeliest] > config.Verifier.WORTH_SECOND]
+    likeliest = likeliest[held_out[likeliest] > config.VerifierSettings.WORTH_SECOND]
     return np.unique(np.concatenate([objects, background, likeliest]))
 
 
@@ -164,5 +171,5 @@ def _standardised(
     rows -= mean
     # Halfway to whitening, which would amplify the features that hardly ever fire.
     spread = np.sqrt(np.einsum("nk,nk->k", rows, rows) / len(rows) + 1e-4)
-    scale = 2 * (config.Verifier.SECOND_ENERGY / mean.size) ** 0.5 / (spread + spread.mean())
+    scale = 2 * (config.VerifierSettings.SECOND_ENERGY / mean.size) ** 0.5 / (spread + spread.mean())
     return Samples.at(rois, with_bias(rows * scale)), mean, scale

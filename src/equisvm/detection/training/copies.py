@@ -1,9 +1,9 @@
 """The transformed copies of the labelled objects.
 
-A copy is made by moving the frame through which an object is seen, so no image is ever warped whole.
-Mirrors and quarter turns are not drawn here: tied weights give every one of them. Each object has a random
-stream of its own, so its copies depend on it and the seed alone. Where there is room for fewer, they are
-the first of the same copies.
+A copy is a member of a `TransformSet`. It is made by moving the frame through which an object is seen, so no
+image is ever warped whole. Mirrors and quarter turns are not drawn here: tied weights give every one of them.
+Each object has a random stream of its own, so its copies depend on it and the seed alone. Where there is room
+for fewer, they are the first of the same copies.
 """
 
 from collections.abc import Callable
@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from equisvm import transforms as T
 from equisvm.detection import config
 from equisvm.detection.config import CELL, Jitter
 from equisvm.detection.data.training_set import Rois, TrainingSet
@@ -19,6 +20,7 @@ from equisvm.detection.geometry.pyramid import Patches, Pyramid
 from equisvm.detection.geometry.shape import Shape
 from equisvm.detection.geometry.similarities import PLANE, frames, posed
 from equisvm.detection.geometry.symmetry import cell_centres
+from equisvm.transforms import TransformSet
 
 _GOLDEN = (5**0.5 - 1) / 2
 """Its multiples spread evenly round a circle, however few are taken."""
@@ -63,24 +65,31 @@ class Copies(Rois):
         )
 
 
+def transforms_of(jitter: Jitter) -> TransformSet:
+    """Turns, scalings and shifts, in object sizes, of the frame that an object is seen through."""
+    strength = float(config.CopySettings.TRANSFORMED)
+    turns, scalings = T.rotations(degrees=strength * jitter.degrees), T.scalings(jitter.scale**strength)
+    return turns * scalings * T.shifts(strength * jitter.shift, continuous=True)
+
+
 def draw(data: TrainingSet, jitter: Jitter, pasted_share: float = 0.0) -> Copies:
     """About `jitter.total` copies of the whole objects, as poses with the aspect of the class."""
-    settings, whole = config.Copies, np.flatnonzero(data.objects.whole)
+    settings, whole = config.CopySettings, np.flatnonzero(data.objects.whole)
     whole = np.sort(whole[np.argsort(data.objects.keys[whole])[: settings.MOST_OBJECTS]])
     each = int(np.clip(jitter.total // len(whole), settings.FEWEST_EACH, jitter.most_each))
     strength = float(settings.TRANSFORMED)
     each = each if strength else 1
     draws = np.array([data.random(jitter.name, key).random((each, 12)) for key in data.objects.keys[whole]])
     draws[..., 0] = (draws[:, :1, 0] + _GOLDEN * np.arange(each)) % 1
-    turn, scale, x, y, gain, cut, share, facing, paste, *ground = draws.reshape(-1, 12).T
-    turn, scale, x, y = strength * (2 * np.array([turn, scale, x, y]) - 1)
-    moves = PLANE.element(jitter.degrees * turn, jitter.scale**scale, jitter.shift * np.column_stack([x, y]))
-    owner = np.repeat(whole, each)
+    codes, others = np.hsplit(draws.reshape(-1, 12), [4])
+    contrast, cut, share, facing, paste, *ground = others.T
+    moves, owner = transforms_of(jitter).element(codes), np.repeat(whole, each)
+    contrasts = T.contrasts(settings.CONTRASTS).element(contrast[:, None])[:, 0] ** strength
     return Copies(
         data.objects.crop[owner],
         posed(PLANE.compose(frames(data.objects.poses[owner]), moves), data.shape.aspect),
         owner,
-        np.exp(strength * np.interp(gain, (0, 1), np.log(settings.CONTRASTS))).astype(np.float32),
+        contrasts.astype(np.float32),
         np.where(cut < strength * settings.CUT_SHARE, np.interp(share, (0, 1), (settings.LEAST_SHOWN, 1)), 1),
         360 * facing,
         np.where((paste < strength * pasted_share)[:, None], np.transpose(ground), np.nan),

@@ -8,7 +8,7 @@ from equisvm.detection.data.training_set import Rois, TrainingSet
 from equisvm.detection.geometry.pyramid import Patches
 from equisvm.detection.geometry.symmetry import cell_sources
 from equisvm.detection.table import best_first, chunks, flat
-from equisvm.detection.training.objective import Samples, fit
+from equisvm.detection.training.objective import Fit, Samples, fit
 
 
 class Folds:
@@ -60,11 +60,13 @@ class Folds:
         others = self.of(rois) != np.arange(len(self))[:, None]
         return np.where(rois.owner >= 0, self._trained[:, np.maximum(rois.owner, 0)], others)
 
-    def margins(self, data: TrainingSet, samples: Samples, cost: Cost) -> np.ndarray:
+    def margins(
+        self, data: TrainingSet, samples: Samples, cost: Cost, start: Fit | None = None
+    ) -> np.ndarray:
         """For each sample, the margin from a fit to those outside its fold, if anything can be held out."""
 
         def margins(used: np.ndarray | None) -> np.ndarray:
-            return samples.rows @ fit(data, samples, cost, used).weights
+            return samples.rows @ fit(data, samples, cost, used, start).weights
 
         if not self.can_hold_out:
             return margins(None)

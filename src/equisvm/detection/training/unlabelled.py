@@ -16,13 +16,15 @@ from equisvm.detection.stages.calibrate import HeldOut
 from equisvm.io.dataset import some_of
 
 
-class Survey:
+class LabelLayout:
     """How the labels of a training set lie."""
 
     def __init__(self, data: TrainingSet) -> None:
         self._data = data
         self._labelled = [
-            np.vstack([data.objects.xyxy[data.objects.crop == crop], data.ignored[crop], data.others[crop]])
+            np.vstack(
+                [data.objects.xyxy[data.objects.crop == crop], data.ignored[crop], data.crops[crop].others]
+            )
             for crop in range(len(data.pyramids))
         ]
         self._neighbours = [_neighbours(centres(xyxy)) for xyxy in self._labelled]
@@ -78,7 +80,7 @@ class Survey:
             xyxy = likely.xyxy[likely.crop == crop]
             ignored[crop] = np.vstack([ignored[crop], xyxy[~among.is_done(crop, xyxy)]])
         kept = replace(data, done=done, ignored=ignored)
-        names = some_of(list(dict.fromkeys(data.names[crop] for crop in crops)))
+        names = some_of(list(dict.fromkeys(data.crops[crop].name for crop in crops)))
         note = (
             "ground far from every label is full of the same objects, so it was not taken for background "
             f"({names}). Training used the ground around the labels, and that where it found no objects: "

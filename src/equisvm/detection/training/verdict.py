@@ -35,8 +35,7 @@ def judged(
     if len(data.objects) < Verdict.FEWEST_TO_ESTIMATE:
         return figures, [_FOUND_NONE] * (right == 0 and len(data.objects) >= Verdict.FEWEST_TO_DOUBT)
     precision = None if partly else right / max(float(counted.weights.sum()), 1)
-    summary = replace(figures, precision=precision, recall=min(right / max(float(objects), 1), 1.0))
-    return summary, [summary.warning] if summary.warning else []
+    return replace(figures, precision=precision, recall=min(right / max(float(objects), 1), 1.0)), []
 
 
 def need_of_heatmap(data: TrainingSet, templates: Summary) -> str | None:
@@ -50,3 +49,25 @@ def need_of_heatmap(data: TrainingSet, templates: Summary) -> str | None:
     if large / small > Verdict.WIDEST_SIZES:
         return f"the objects' sizes span a factor of {large / small:.1f}, too much for the templates alone"
     return None
+
+
+def by_class(
+    data: TrainingSet, classes: tuple[str, ...], figures: Summary, confusion: np.ndarray | None
+) -> dict[str, Summary]:
+    """An object of a class must be found, and then be given that class."""
+    if confusion is None:
+        return {classes[0]: replace(figures, length=data.shape.typical_length)}
+    summaries, right = {}, np.diag(confusion)
+    precisions, recalls = (right / confusion.sum(axis=axis).clip(1) for axis in (0, 1))
+    for index, name in enumerate(classes):
+        objects = data.objects[data.objects.names == name]
+        summaries[name] = replace(
+            figures,
+            objects=len(objects),
+            precision=figures.precision and float(figures.precision * precisions[index]),
+            recall=figures.recall and float(figures.recall * recalls[index]),
+            length=float(np.median(objects.poses[:, 2:4].max(axis=1))),
+            called=dict(zip(classes, confusion[index].tolist(), strict=True)),
+            is_confused=bool(min(precisions[index], recalls[index]) < (figures.recall or 0)),
+        )
+    return summaries

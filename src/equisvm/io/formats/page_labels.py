@@ -1,5 +1,6 @@
 """The file that `equisvm label` keeps. docs/formats.md defines it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,10 +42,19 @@ def read(sources: list[Path], collector: Collector) -> None:
 def fill(sheet: Sheet, image: Entry, sizes: dict[str, float]) -> None:
     for mark in image["marks"]:
         add_mark(sheet, mark, optional_number(sizes.get(mark["label"])))
-    rejected = np.reshape([ordered(mark["box"]) for mark in image["rejected"]], (-1, 4))
-    done = [ordered(area) for area in image["done"]]
-    is_whole = any(max(area[:2]) <= 0 and area[2] >= sheet.width and area[3] >= sheet.height for area in done)
-    sheet.done = None if is_whole else (*done, *map(tuple, middle_halves(rejected).tolist()))
+    rejected = [mark["box"] for mark in image["rejected"]]
+    sheet.done = known_ground(image["done"], rejected, sheet.width, sheet.height)
+
+
+def known_ground(
+    done: Sequence[Sequence[float]], rejected: Sequence[Sequence[float]], width: int, height: int
+) -> tuple[tuple[float, ...], ...] | None:
+    """The upright boxes in which every object is marked. None is the whole image."""
+    areas = [ordered(area) for area in done]
+    if any(max(area[:2]) <= 0 and area[2] >= width and area[3] >= height for area in areas):
+        return None
+    middles = middle_halves(np.reshape([ordered(box) for box in rejected], (-1, 4)))
+    return *areas, *map(tuple, middles.tolist())
 
 
 def middle_halves(xyxy: np.ndarray) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""The model that learns between two clicks."""
+"""Proposals between two clicks, from the model that is being trained."""

@@ -1,113 +1,141 @@
-"""The live model's proposals in a place, and the choice of the next place."""
+"""The model's proposals in a place, and what each place is worth to it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from cachetools import LRUCache
 
-from equisvm import boxes
 from equisvm._threads import map_in_threads
-from equisvm.detection.config import Centres
+from equisvm.detection.config import QuickLearning
+from equisvm.detection.detections import as_annotations
+from equisvm.detection.geometry import coverage
 from equisvm.detection.geometry.pyramid import Pyramid
-from equisvm.detection.geometry.similarities import centres, upright
-from equisvm.detection.heatmap.centres import Block, peaks
-from equisvm.detection.heatmap.head import Head, sigmoid
-from equisvm.detection.stages.suppress import Detected
+from equisvm.detection.geometry.similarities import centres
+from equisvm.detection.geometry.tiles import Frame, Tile
+from equisvm.detection.model import Model
+from equisvm.detection.search.plan import Request, plan_search
+from equisvm.detection.search.seams import merge, search_pyramid
 from equisvm.io.dataset import Annotation
-from equisvm.labelling.live.config import Places, Scores
-from equisvm.labelling.live.ground import Ground
-from equisvm.labelling.live.learner import Learner
-from equisvm.labelling.live.record import Record
-
-Place = tuple[int, tuple[float, ...]]
-"""An image, and an upright box in it."""
+from equisvm.io.images.raster import Window
+from equisvm.labelling.entries import shapes_of
+from equisvm.labelling.folder import Image
+from equisvm.labelling.labels import Labels
+from equisvm.labelling.live.config import LEAST_SCORE, Places
+from equisvm.labelling.live.record import Place, Record
+from equisvm.labelling.proposals import in_boxes
 
 
 @dataclass
-class Described:
-    pyramid: Pyramid
-    to_image: np.ndarray
-    blocks: list[Block]
-    found: tuple[Head, Detected] | None = None
+class _Read:
+    """A place with its pixels, which keep their features, and the latest proposals."""
+
+    tile: Tile
+    pyramid: Pyramid | None
+    """None where the image has no data."""
+    model: Model | None = None
+    found: list[Annotation] = field(default_factory=list)
 
 
 class Search:
-    def __init__(self, learner: Learner, ground: Ground, record: Record) -> None:
-        self.learner, self._ground, self.record = learner, ground, record
-        self._described: LRUCache[Place, Described] = LRUCache(
-            Places.KEPT_BYTES, lambda own: 1 + sum(block.cells.nbytes for block in own.blocks)
-        )
+    """The places stay as they are for as long as it `suits` the model."""
+
+    def __init__(self, model: Model, images: list[Image], labels: Labels, record: Record) -> None:
+        self.model, self._images, self._labels, self._record = model, images, labels, record
+        self._values, self._sizes = model.values, _sizes(model)
+        self._read: LRUCache[Place, _Read] = LRUCache(Places.KEPT)
+        self._zooms: dict[int, float] = {}
         self._looks: dict[Place, np.ndarray] = {}
         """The mean of each one's features."""
 
+    def suits(self, model: Model) -> bool:
+        change = np.abs(np.log(_sizes(model) / self._sizes)).max()
+        return model.values is self._values and change < np.log(QuickLearning.RESIZED)
+
+    def object_size(self, image: int) -> float:
+        """Of the smallest class, in the image's pixels."""
+        return self._sizes[0] / self._zoom(image)
+
     def places(self, image: int, area: np.ndarray) -> list[Place]:
         """Those that an area reaches into, its middle first."""
-        extent = np.array(self._ground.extent(image))
-        counts = np.ceil(extent / (Places.SIDE * self.learner.size) - 0.15).clip(1)
+        extent = np.array([self._images[image].width, self._images[image].height])
+        side = min(Places.SIDE * self.object_size(image), Places.MOST_PIXELS)
+        counts = np.ceil(extent / side - 0.15).clip(1)
         first, last = np.floor((area[:2] + 1) / extent * counts), np.ceil((area[2:] - 1) / extent * counts)
         cells = np.stack(np.meshgrid(*map(np.arange, first.clip(0, counts - 1), last.clip(1, counts))), -1)
         xyxy = np.rint(np.dstack([cells, cells + 1]).reshape(-1, 4) * np.tile(extent / counts, 2))
         nearest = np.argsort(np.linalg.norm(centres(xyxy) - centres(area), axis=1))
         return [(image, tuple(box)) for box in xyxy[nearest].tolist()]
 
-    def proposals(self, place: Place) -> list[Annotation]:
-        found, learner = self._found(place), self.learner
-        scores = self._scores(found)
-        turned = [label.oriented is not None for own in learner.examples.values() for label in own.labels]
-        poses = boxes.normalised(found.poses) if 2 * sum(turned) > len(turned) else None
-        xyxy = found.xyxy if poses is None else upright(poses, 0)
-        return [
-            Annotation(
-                learner.name, tuple(xyxy[k]), None if poses is None else tuple(poses[k]), score=scores[k]
-            )
-            for k in np.flatnonzero(scores >= Scores.LEAST)
-        ]
+    def has_data(self, place: Place) -> bool:
+        return self._pixels_of(place).pyramid is not None
 
-    def worth(self, places: list[Place]) -> np.ndarray:
+    def proposals(self, places: list[Place]) -> list[list[Annotation]]:
+        read = [self._pixels_of(place) for place in places]
+        stale = [pair for pair in zip(places, read, strict=True) if pair[1].model is not self.model]
+        for (place, each), found in zip(stale, map_in_threads(self._search, stale, None), strict=True):
+            each.model, each.found = self.model, found
+            if self._is_untouched(place):
+                self._record.note(place, found)
+        return [each.found for each in read]
+
+    def worth(self, places: list[Place], name: str) -> np.ndarray:
         """Doubt, the objects that one key would accept, and how unlike the labelled places each looks."""
-        scores = [self._scores(self._found(place)) for place in places]
-        scores = [own[own >= Scores.LEAST] for own in scores]
-        known = [looks for place, looks in self._looks.items() if not self.is_untouched(place)]
-        novelty = [min((np.linalg.norm(self._looks[p] - own) for own in known), default=0) for p in places]
-        parts = np.array([[own @ (1 - own) for own in scores], [own.sum() for own in scores], novelty])
+        is_known = name in self.model.classes
+        scores = [
+            np.array([each.score for each in found if each.label == name or not is_known], float)
+            for found in self.proposals(places)
+        ]
+        labelled = [looks for place, looks in self._looks.items() if not self._is_untouched(place)]
+        novelty = [
+            min((np.linalg.norm(self._looks[place] - looks) for looks in labelled), default=0)
+            for place in places
+        ]
+        parts = np.array([[each @ (1 - each) for each in scores], [each.sum() for each in scores], novelty])
         return (parts / (parts.max(axis=1, keepdims=True) + 1e-9)).sum(axis=0)
 
-    def is_untouched(self, place: Place) -> bool:
-        own = self.learner.examples.get(place[0])
-        return own is None or not any(own.within(np.add(place[1], [1, 1, -1, -1])).key)
+    def _search(self, task: tuple[Place, _Read]) -> list[Annotation]:
+        (place, read), model = task, self.model
+        if read.pyramid is None:
+            return []
+        if not any(finder.outliner for finder in model.finders):
+            model = replace(model, options=replace(model.options, outlines=False))
+        image, heatmap = self._images[place[0]], model.finders[0].heatmap
+        result = search_pyramid(model, read.pyramid, read.tile, self._zoom(place[0]), LEAST_SCORE)
+        found = merge(model, [result], image.width, image.height)
+        assert heatmap is not None
+        blocks = list(heatmap.all_blocks(read.pyramid))
+        means = [block.cells[block.searched].mean(axis=0) for block in blocks[-1:]]
+        self._looks[place] = means[0] if means else np.zeros(heatmap.descriptor.depth)
+        middles = centres(found.xyxy)
+        return list(as_annotations(found[np.flatnonzero(read.tile.depth(middles) >= 0)]))
 
-    def _scores(self, found: Detected) -> np.ndarray:
-        return sigmoid(Scores.SLOPE * (found.margins - self.record.half))
+    def _is_untouched(self, place: Place) -> bool:
+        entries = self._labels.of(self._images[place[0]].name)
+        answers = [shapes_of(mark)[0].xyxy for mark in entries.marks] + [
+            each.box for each in entries.rejected
+        ]
+        inner = np.add(place[1], [1, 1, -1, -1])
+        is_answered = in_boxes(centres(np.reshape(answers, (-1, 4))), inner).any()
+        return not (is_answered or coverage.meets(np.reshape(entries.done, (-1, 4)), inner).any())
 
-    def _found(self, place: Place) -> Detected:
-        """In the image's pixels, with the heat as the margin."""
-        own, learner = self.described(place), self.learner
-        if own.found is None or own.found[0] is not learner.head:
-            tops = list(map_in_threads(lambda block: peaks([learner.head], block), own.blocks, None))
-            found = learner.heatmap.decide(own.pyramid, tops)
-            scale, origin = np.diag(own.to_image)[:2], own.to_image[:2, 2]
-            xyxy = found.xyxy * np.tile(scale, 2) + np.tile(origin, 2)
-            poses = found.poses * [*scale, *scale, 1] + [*origin, 0, 0, 0]
-            found = Detected(xyxy, poses, found.margins / Centres.MARGIN_A_HEAT + Centres.USUAL_HEAT)
-            found = found[((place[1][:2] <= centres(xyxy)) & (centres(xyxy) < place[1][2:])).all(axis=1)]
-            own.found = learner.head, found
-            if self.is_untouched(place):
-                self.record.note(place[0], np.array(place[1]), centres(found.xyxy), found.margins)
-        return own.found[1]
+    def _pixels_of(self, place: Place) -> _Read:
+        if place not in self._read:
+            image, zoom = self._images[place[0]], self._zoom(place[0])
+            around = np.add(place[1], Places.MARGIN * self._sizes[1] / zoom * np.array([-1, -1, 1, 1]))
+            left, top, right, bottom = around.clip(0, [image.width, image.height] * 2).astype(int).tolist()
+            window = Window(left, top, right - left, bottom - top)
+            pixels, valid = self._values.open(image.path).read(window, Frame(window, zoom).size)
+            pyramid = Pyramid(pixels, valid, keeps=True) if valid is None or valid.any() else None
+            self._read[place] = _Read(Tile(window, place[1]), pyramid)
+        return self._read[place]
 
-    def described(self, place: Place) -> Described:
-        if place not in self._described:
-            (image, box), heatmap, size = place, self.learner.heatmap, self.learner.size
-            around = np.add(box, Places.MARGIN * size * np.array([-1, -1, 1, 1]))
-            pyramid, to_image = self._ground.read(image, around, size / Centres.SIZE / 2)
-            bounds = (np.reshape(box, (2, 2)) - to_image[:2, 2]) / np.diag(to_image)[:2]
+    def _zoom(self, image: int) -> float:
+        if image not in self._zooms:
+            self._zooms[image] = plan_search(self.model, self._images[image].path, Request(planes=None)).zoom
+        return self._zooms[image]
 
-            def at_level(level: float) -> list[Block]:
-                one = replace(heatmap, sizes=np.array([level / to_image[0, 0]]))
-                return list(one.blocks(pyramid, bounds.ravel()))
 
-            blocks = [block for own in map_in_threads(at_level, heatmap.sizes, None) for block in own]
-            means = [block.cells[block.searched].mean(axis=0) for block in blocks[-1:]]
-            self._looks[place] = means[0] if means else np.zeros(heatmap.descriptor.depth)
-            self._described[place] = Described(pyramid, to_image, blocks)
-        return self._described[place]
+def _sizes(model: Model) -> np.ndarray:
+    """Of its smallest class and its largest."""
+    sizes = [finder.shape.typical for finder in model.finders]
+    return np.array([min(sizes), max(sizes)])

@@ -1,4 +1,4 @@
-"""The precision–recall curve."""
+"""The precision–recall curve, and the confusion between classes."""
 
 import warnings
 
@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from equisvm.detection.evaluation.confusion import Confusion
 from equisvm.detection.evaluation.metrics import Metrics
 
 
@@ -27,6 +28,26 @@ def precision_recall(classes: dict[str, Metrics]) -> np.ndarray:
     axes.grid(alpha=0.3)
     for text in axes.legend(lines, names, loc="lower left").get_texts():
         text.set_parse_math(False)
+    return _pixels(figure)
+
+
+def confusion_table(confusion: Confusion) -> np.ndarray:
+    """An RGB picture. Each cell is shaded by its share of its row."""
+    counts, side = confusion.counts, min(3 + 0.5 * len(confusion.classes), 16)
+    figure = Figure(figsize=(side + 0.5, side), dpi=120, layout="constrained")
+    axes = figure.add_subplot(xlabel="called", ylabel="labelled")
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    ticks = range(len(counts))
+    axes.set_xticks(ticks, [*confusion.classes, "(missed)"], rotation=40, ha="right", parse_math=False)
+    axes.set_yticks(ticks, [*confusion.classes, "(no object)"], parse_math=False)
+    for row, column in np.argwhere(counts):
+        ink = "white" if shares[row, column] > 0.6 else "black"
+        axes.text(column, row, f"{counts[row, column]:,}", ha="center", va="center", color=ink)
+    return _pixels(figure)
+
+
+def _pixels(figure: Figure) -> np.ndarray:
     canvas = FigureCanvasAgg(figure)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")

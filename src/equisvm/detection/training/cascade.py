@@ -1,0 +1,86 @@
+"""Fitting the stages of the templates, each on what those before it propose."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from equisvm.detection.config import Pose, Scan, Screen
+from equisvm.detection.data.training_set import UNUSED, TrainingSet
+from equisvm.detection.descriptors import Descriptor, EquivariantDescriptor
+from equisvm.detection.progress import Progress
+from equisvm.detection.stages.cascade import Cascade, LaterStages, final_margins
+from equisvm.detection.stages.pose import fit_pose
+from equisvm.detection.stages.screen import fit_screen
+from equisvm.detection.stages.suppress import Scored
+from equisvm.detection.stages.verify import fit_verifier
+from equisvm.detection.training import copies
+from equisvm.detection.training.folds import Folds
+from equisvm.detection.training.objective import Fit, Samples
+from equisvm.detection.training.scan import ScanTraining, jittered_windows, slot_count
+
+
+@dataclass(frozen=True)
+class CascadeFit:
+    cascade: Cascade
+    samples: Samples
+    solution: Fit
+    """Of the stage that decides, with the largest gap of all."""
+    held_out: list[Scored]
+    """The candidates of each crop, with margins from models that held their place out."""
+
+
+class CascadeTraining:
+    """Holds what does not change between passes, each of which may ignore more of the background."""
+
+    def __init__(self, data: TrainingSet, descriptor: EquivariantDescriptor, folds: Folds) -> None:
+        self._descriptor, self._folds = descriptor, folds
+        self._windows = jittered_windows(data, descriptor)
+        self._scan = ScanTraining(data, descriptor, self._windows, slot_count(data.symmetry))
+
+    def scan_alone(self, data: TrainingSet, progress: Progress) -> CascadeFit:
+        progress("training the scan", 0.0)
+        fitted = self._scan.fit(data)
+        scanner, samples, solution = fitted.scanner, fitted.samples, fitted.solution
+        progress("trying it on held-out objects", 0.6)
+        found = []
+        for crop in range(len(data.pyramids)):
+            windows = self._scan.candidates(scanner, crop, Scan.MOST_ALONE)
+            unused = {"poses": scanner.boxes(windows), "owner": np.full(len(windows), UNUSED)}
+            found.append(replace(self._scan.samples(crop, windows), **unused))
+        margins = self._folds.margins(data, Samples.joined([*found, samples]), Scan.COST)
+        parts = np.split(margins, np.cumsum([len(candidates) for candidates in found]))
+        held_out = [Scored(candidates.poses, part) for candidates, part in zip(found, parts, strict=False)]
+        return CascadeFit(Cascade(self._descriptor, data.shape, scanner, None), samples, solution, held_out)
+
+    def all_stages(
+        self, data: TrainingSet, progress: Progress, second: Descriptor | None = None
+    ) -> CascadeFit:
+        descriptor, scan = self._descriptor, self._scan
+        progress("training the scan", 0.0)
+        scanned = scan.fit(data)
+        scanner = scanned.scanner
+        progress("training the pose", 0.3)
+        rounds = [copies.along_objects(data, descriptor, errors, descriptor.dense) for errors in Pose.ERRORS]
+        pose = fit_pose(data, descriptor, self._windows.cells, self._windows.degrees, rounds)
+        progress("searching the images", 0.4)
+        weights, gap, screened = fit_screen(
+            data, pose, lambda crop: scan.candidates(scanner, crop, Scan.MOST_CANDIDATES), *rounds[-1]
+        )
+        progress("training the verifier", 0.55)
+        fitted = fit_verifier(data, self._folds, screened, descriptor, second)
+
+        def held_out(crop: int) -> Scored:
+            rows = np.flatnonzero(screened.crop == crop)
+            candidates = Scored(screened.poses[rows], screened.margins[rows])
+            return final_margins(
+                data.pyramids[crop],
+                data.shape,
+                candidates,
+                screened.scan[rows],
+                lambda passed: fitted.examine(rows[passed]),
+                Screen.DOUBT,
+            )
+
+        cascade = Cascade(descriptor, data.shape, scanner, LaterStages(pose, weights, fitted.verifier))
+        solution = replace(fitted.solution, gap=max(scanned.solution.gap, gap, fitted.solution.gap))
+        return CascadeFit(cascade, fitted.samples, solution, list(map(held_out, range(len(data.pyramids)))))
