@@ -40,9 +40,19 @@ def _bar() -> Iterator[Callable[[str, float], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-    name = TextColumn("{task.description}", markup=False)
-    columns = (name, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    from equisvm.detection.progress import TimeLeft
+
+    name, time_left = TextColumn("{task.description}", markup=False), TimeLeft()
+    columns = (
+        name,
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[left]}"),
+    )
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("Starting", total=None)
+        task = bar.add_task("Starting", total=None, left="")
         # A bar that is full once stops its clock, and another step may follow.
-        yield lambda step, share: bar.update(task, description=step, total=1, completed=min(share, 0.999))
+        yield lambda step, share: bar.update(
+            task, description=step, total=1, completed=min(share, 0.999), left=time_left.in_words(share)
+        )

@@ -178,14 +178,14 @@ class Verdict:
 
 
 class Stack:
-    DEPTH = 92  # The principal components that are kept. With three bands, a cell fills whole vectors.
+    DEPTH = 60  # The principal components that are kept. With three bands, a cell fills whole vectors.
     GREY, SPREAD, LEAST_SPREAD = 114.0, 50.0, 0.05  # The network sees any images as it saw photographs.
     PIXELS_TO_CALIBRATE = 150_000  # Of the network's 8-bit ranges.
     BAND_WEIGHT, HIDDEN = 2.5, 2.0  # These few channels must not be lost among the components.
 
 
 class ViewSettings:
-    COUNT, CELLS = 280, 40  # Seven megapixels, which is a third of the time of training.
+    COUNT, CELLS = 180, 40  # More views teach a few objects nothing new.
     RENEWED = 0.3  # The share of them that is drawn anew when training goes on after a change.
     ANYWHERE, AT_DECOYS, DECOYS = 0.25, 0.1, 60  # Shares of the views, and the templates' worst mistakes.
     SCALING, POINT_SCALING = 1.5, 1.45  # A level finds objects this much larger or smaller than its own.
@@ -211,11 +211,11 @@ class QuickLearning:
 
 
 class HeadSettings:
-    MAPS, UNITS, RINGS = 24, 64, (1.2, 2, 4)  # The widest ring, in cells, lies on an object's edge.
-    STEPS, BATCH = 800, 256  # Longer training only learns the few objects by heart.
-    RATE, WARM_UP = 6e-3, 30
+    MAPS, UNITS, RINGS = 16, 64, (1.2, 2, 4)  # The widest ring, in cells, lies on an object's edge.
+    STEPS, BATCH = 300, 256  # Longer training only learns the few objects by heart.
+    RATE, WARM_UP, MOMENTUM, NEWTON_STEPS = 0.05, 10, 0.9, 3
     DROPOUT, POINT_DROPOUT = 0.15, 0.35  # Less, and it learns them by heart. More, and boxes blur.
-    DECAY, HUBER = 0.4, 0.1  # The weights' decay, and the error of a box from which the loss is linear.
+    DECAY, HUBER = 0.1, 0.1  # The weights' decay, and the error of a box from which the loss is linear.
     NEAR_OBJECTS = 0.4  # The share of the cells that is drawn in proportion to their heat.
     STEPS_A_TRY, AT_ERRORS = 10, 0.33  # After a third of the steps, trial batches show where more should go.
 

@@ -25,6 +25,8 @@ def migrate(description: dict[str, Any], arrays: Arrays, version: int) -> None:
         entry["name"]: entry["training"] | {"length": Shape(**entry["stages"]["shape"]).typical_length}
         for entry in classes
     }
+    for finder in description["finders"]:
+        finder.get("heatmap", {})["maps"] = 24
     if version == 1:
         description["options"]["method"], description["known_classes"] = "template", []
         for backbone in [finder["backbone"] for finder in description["finders"] if "backbone" in finder][:1]:

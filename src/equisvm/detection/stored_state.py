@@ -56,7 +56,11 @@ def flatten(finder: Finder) -> tuple[Facts, Arrays]:
         arrays |= _later_arrays(later)
     if heatmap := finder.heatmap:
         descriptor = heatmap.descriptor
-        facts["heatmap"] = {"sizes": heatmap.sizes.tolist(), "pretrained": bool(descriptor.encoder.network)}
+        facts["heatmap"] = {
+            "sizes": heatmap.sizes.tolist(),
+            "pretrained": bool(descriptor.encoder.network),
+            "maps": heatmap.heads[0].maps,
+        }
         arrays |= _encoder_arrays("heatmap", descriptor.encoder)
         arrays |= {"heatmap.projection": descriptor.projection, "heatmap.bands": descriptor.bands}
         arrays["heatmap.heads"] = np.array([head.weights for head in heatmap.heads])
@@ -231,8 +235,9 @@ def _heatmap(
         _taken(arrays, "heatmap.projection", sum(encoder.depths) + 1, arrays["heatmap.projection"].shape[1]),
         _taken(arrays, "heatmap.bands", channels, channels),
     )
-    weights = _taken(arrays, "heatmap.heads", len(arrays["heatmap.heads"]), Head.size(descriptor.depth))
-    heads = [Head(of_head, descriptor.depth) for of_head in weights]
+    maps = int(facts["heatmap"]["maps"])
+    weights = _taken(arrays, "heatmap.heads", len(arrays["heatmap.heads"]), Head.size(descriptor.depth, maps))
+    heads = [Head(of_head, descriptor.depth, maps) for of_head in weights]
     return Heatmap(descriptor, symmetry, sizes, heads, sides, facts["from_points"])
 
 

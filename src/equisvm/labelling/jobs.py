@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from equisvm.detection.progress import Progress
+from equisvm.detection.progress import Progress, TimeLeft
 from equisvm.errors import EquisvmError, EquisvmWarning
 
 Work = Callable[[Progress], str]
@@ -21,6 +21,7 @@ class Job:
     title: str
     step: str = ""
     share: float = 0.0
+    time_left: str = ""
     is_running: bool = True
     is_cancelled: bool = False
     outcome: str | None = None
@@ -30,16 +31,18 @@ class Job:
     def start(self, work: Work) -> None:
         threading.Thread(target=self._run, args=(work,), daemon=True).start()
 
-    def _progress(self, step: str, share: float) -> None:
-        if self.is_cancelled:
-            raise Cancelled
-        self.step, self.share = step, share
-
     def _run(self, work: Work) -> None:
+        time_left = TimeLeft()
+
+        def progress(step: str, share: float) -> None:
+            if self.is_cancelled:
+                raise Cancelled
+            self.step, self.share, self.time_left = step, share, time_left.in_words(share)
+
         self.fault = "It stopped on a fault of the program. The terminal has the details."
         try:
             with warnings.catch_warnings(record=True, action="always", category=EquisvmWarning) as caught:
-                self.outcome, self.fault = work(self._progress), None
+                self.outcome, self.fault = work(progress), None
             self.notes = [str(each.message) for each in caught or () if each.category is EquisvmWarning]
         except Cancelled:
             self.outcome, self.fault = "Cancelled.", None

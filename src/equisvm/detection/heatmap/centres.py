@@ -19,6 +19,8 @@ from equisvm.detection.stages.sides import Sides
 from equisvm.detection.stages.suppress import Detected
 from equisvm.detection.table import best_first
 
+_AROUND = np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)])
+
 
 @dataclass(frozen=True)
 class Block:
@@ -83,26 +85,23 @@ class Heatmap:
 
 
 def peaks(heads: list[Head], block: Block) -> Detected:
-    """The first head glances at every fourth cell, and all of them look where it sees any heat."""
-    outputs, square = np.zeros((block.searched.size, OUTPUTS), np.float32), np.ones((3, 3), np.uint8)
-    warm = np.zeros(block.searched.shape, np.uint8)
-    warm[::2, ::2] = block.searched[::2, ::2]
-    places = np.flatnonzero(warm)
-    warm.flat[places] = sigmoid(heads[0].at(block.cells, places)[:, HEAT]) > Centres.WARM
-    places = np.flatnonzero(cv2.dilate(warm, square) & block.searched)
-    for head in heads:
-        own = head.at(block.cells, places)
-        own[:, HEAT] = sigmoid(own[:, HEAT])
-        outputs[places] += own / len(heads)
-    rows, columns = block.cells.shape[:2]
-    heat = cv2.GaussianBlur(outputs[:, HEAT].reshape(rows, columns), (3, 3), Centres.BLUR)
-    y, x = np.nonzero((heat >= cv2.dilate(heat, square)) & (heat > Centres.LEAST_HEAT) & block.searched)
+    """The first head searches, and all of them then look where it sees a centre."""
+    rows, columns = block.searched.shape
+    maps = [head.maps_of(block.cells) for head in heads]
+    y, x = _likely_centres(heads[0], maps[0], block)
+    places = ((y[:, None] + _AROUND[:, 1]) * columns + x[:, None] + _AROUND[:, 0]).ravel()
+    votes = np.zeros((len(y), len(_AROUND), OUTPUTS), np.float32)
+    for head, of_head in zip(heads, maps, strict=True):
+        outputs = head.at(block.cells, of_head, places)
+        outputs[:, HEAT] = sigmoid(outputs[:, HEAT])
+        votes += outputs.reshape(votes.shape) / len(heads)
+    heat = (votes[..., HEAT] ** 4).mean(
+        axis=1
+    ) ** 0.25  # The mean leans to the warmest, which may be off centre.
 
-    # The cells around a peak vote on its box.
-    down, across = np.mgrid[-1:2, -1:2].reshape(2, -1)
-    votes = outputs[(y[:, None] + down) * columns + x[:, None] + across]
-    votes[..., SHIFT] += np.column_stack([across, down]) * (CELL / Centres.SIZE)
-    weights = votes[..., :1] ** 2
+    # The cells around a centre vote on its box.
+    votes[..., SHIFT] += _AROUND * (CELL / Centres.SIZE)
+    weights = votes[..., :1] ** 2 + 1e-12
     voted = (weights * votes).sum(axis=1, dtype=float) / weights.sum(axis=1)
     middles = np.column_stack([x - (columns - 1) / 2, y - (rows - 1) / 2]) * CELL
     middles = moved(block.frame, middles + Centres.SIZE * voted[:, SHIFT])
@@ -111,8 +110,30 @@ def peaks(heads: list[Head], block: Block) -> Detected:
     log_sides, (cosine, sine) = voted[:, POSE][:, :2], voted[:, POSE][:, 2:].T
     angles = degrees + np.degrees(np.arctan2(sine, cosine)) / 2
     poses = np.column_stack([middles, Centres.SIZE * scale * np.exp(log_sides.clip(-2, 2)), angles])
-    found = Detected(np.hstack([middles - half, middles + half]), poses, heat[y, x].astype(float))
-    return found[((block.core[:2] <= middles) & (middles < block.core[2:])).all(axis=1)]
+    found = Detected(np.hstack([middles - half, middles + half]), poses, heat.astype(float))
+    is_inside = ((block.core[:2] <= middles) & (middles < block.core[2:])).all(axis=1)
+    return found[is_inside & (heat > Centres.LEAST_HEAT)]
+
+
+def _likely_centres(head: Head, maps: np.ndarray, block: Block) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns of one head's peaks.
+
+    It glances at every fourth cell, and looks where any is warm.
+    """
+    heat, square = np.zeros(block.searched.shape, np.float32), np.ones((3, 3), np.uint8)
+
+    def look_at(cells: np.ndarray) -> None:
+        places = np.flatnonzero(cells & block.searched)
+        heat.flat[places] = sigmoid(head.at(block.cells, maps, places)[:, HEAT])
+
+    glanced = np.zeros(heat.shape, bool)
+    glanced[::2, ::2] = True
+    look_at(glanced)
+    look_at((cv2.dilate(heat, square) > Centres.WARM) & ~glanced)
+    smooth = cv2.GaussianBlur(heat, (3, 3), Centres.BLUR)
+    y, x = np.nonzero((smooth >= cv2.dilate(smooth, square)) & (smooth > Centres.LEAST_HEAT) & block.searched)
+    rows, columns = block.searched.shape
+    return y.clip(RIM + 1, rows - RIM - 2), x.clip(RIM + 1, columns - RIM - 2)
 
 
 def _merged_peaks(found: Detected, max_overlap: float, levels: int) -> Detected:

@@ -4,7 +4,9 @@ One layer turns each cell into a few maps, such as "object" and "edge", and two 
 around the place. It learns from single cells, so the work goes where the objects and the errors are.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -19,9 +21,9 @@ OUTPUTS = 9
 STORED = 16
 """Training holds the cells as int8, in steps of one over this."""
 
-_BETA1, _BETA2 = 0.9, 0.99
 _AROUND = np.exp(1j * np.pi * np.arange(8) / 4)
 _TAPS = np.round(np.append(0, np.outer(HeadSettings.RINGS, _AROUND)))
+_AT_ONCE = 256
 RIM = int(np.abs(_TAPS.real).max())
 
 
@@ -30,33 +32,40 @@ class Head:
     weights: np.ndarray
     """Those of every layer, end to end."""
     depth: int
+    maps: int
+    """How many the first layer makes of a cell."""
 
     @staticmethod
-    def shapes(depth: int) -> list[tuple[int, ...]]:
-        maps, units = HeadSettings.MAPS, HeadSettings.UNITS
-        layers = [(depth, maps), (len(_TAPS) * maps + depth, units), (units, units), (units, OUTPUTS)]
-        return [shape for layer in layers for shape in (layer, layer[1:])]
+    def shapes(depth: int, maps: int) -> list[tuple[int, int]]:
+        """Of each layer's matrix, whose last row is its bias."""
+        units = HeadSettings.UNITS
+        inputs = (depth, len(_TAPS) * maps + depth, units, units)
+        return [
+            (count + 1, outputs) for count, outputs in zip(inputs, (maps, units, units, OUTPUTS), strict=True)
+        ]
 
     @classmethod
-    def size(cls, depth: int) -> int:
-        return sum(int(np.prod(shape)) for shape in cls.shapes(depth))
+    def size(cls, depth: int, maps: int) -> int:
+        return sum(map(math.prod, cls.shapes(depth, maps)))
 
+    @cached_property
     def layers(self) -> list[np.ndarray]:
-        """Views of the weights: the matrix of each layer, and then its bias."""
-        shapes = self.shapes(self.depth)
-        parts = np.split(self.weights, np.cumsum([np.prod(shape) for shape in shapes])[:-1])
+        """Views of the weights."""
+        shapes = self.shapes(self.depth, self.maps)
+        parts = np.split(self.weights, np.cumsum(list(map(math.prod, shapes)))[:-1])
         return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
 
-    def at(self, cells: np.ndarray, places: np.ndarray) -> np.ndarray:
-        """The outputs at flat places of a map (rows, columns, depth), none of them in its rim."""
-        layers, offsets, flat = self.layers(), _offsets(cells.shape[1]), cells.reshape(-1, self.depth)
-        maps = _rectified(flat, *layers[:2])
+    def maps_of(self, cells: np.ndarray) -> np.ndarray:
+        return _rectified(cells.reshape(-1, self.depth), self.layers[0])
+
+    def at(self, cells: np.ndarray, maps: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """The outputs at flat places of cells (rows, columns, depth), none of them in their rim."""
+        offsets, flat = _offsets(cells.shape[1]), cells.reshape(-1, self.depth)
         outputs = np.empty((len(places), OUTPUTS), np.float32)
-        for chunk in chunks(len(places), 256):
-            around = maps.take(places[chunk, None] + offsets, axis=0).reshape(
-                -1, len(offsets) * maps.shape[1]
-            )
-            outputs[chunk] = _top(layers, np.hstack([around, flat[places[chunk]]]))[-1]
+        seen = np.empty((_AT_ONCE, len(self.layers[1]) - 1), np.float32)
+        for chunk in chunks(len(places), _AT_ONCE):
+            _around(maps, flat, places[chunk], offsets, seen)
+            outputs[chunk] = _top(self.layers, seen[: len(places[chunk])])[-1]
         return outputs
 
 
@@ -72,16 +81,16 @@ def _offsets(columns: int) -> np.ndarray:
     return (_TAPS.imag * columns + _TAPS.real).astype(np.int64)
 
 
-def _rectified(rows: np.ndarray, matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    result = rows @ matrix
-    _add_and_rectify(result, bias)
+def _rectified(rows: np.ndarray, layer: np.ndarray) -> np.ndarray:
+    result = rows @ layer[:-1]
+    _add_and_rectify(result, layer[-1])
     return result
 
 
 def _top(layers: list[np.ndarray], seen: np.ndarray) -> list[np.ndarray]:
-    first = _rectified(seen, *layers[2:4])
-    second = _rectified(first, *layers[4:6])
-    return [seen, first, second, second @ layers[6] + layers[7]]
+    first = _rectified(seen, layers[1])
+    second = _rectified(first, layers[2])
+    return [seen, first, second, second @ layers[3][:-1] + layers[3][-1]]
 
 
 @dataclass(frozen=True)
@@ -98,9 +107,9 @@ class Backpropagation:
     """A head's outputs and gradient on batches of places, in buffers that are used again."""
 
     def __init__(self, head: Head, lessons: Lessons) -> None:
-        self._lessons, self._layers, self._depth = lessons, head.layers(), head.depth
+        self._lessons, self._layers, self._depth = lessons, head.layers, head.depth
         self.gradient = np.zeros_like(head.weights)
-        self._slopes = Head(self.gradient, head.depth).layers()
+        self._slopes = replace(head, weights=self.gradient).layers
         self._offsets = _offsets(lessons.cells.shape[2])
         self._taps = np.empty((HeadSettings.BATCH * len(self._offsets), head.depth), head.weights.dtype)
 
@@ -109,7 +118,7 @@ class Backpropagation:
         _gather(
             self._lessons.cells.reshape(-1, self._depth), batch, self._offsets, gains / STORED, self._taps
         )
-        around = _rectified(self._taps, *self._layers[:2]).reshape(len(batch), -1)
+        around = _rectified(self._taps, self._layers[0]).reshape(len(batch), -1)
         return _top(self._layers, np.hstack([around, self._taps[:: len(self._offsets)]]))
 
     def backward(self, batch: np.ndarray, gains: np.ndarray, shares: np.ndarray) -> None:
@@ -120,33 +129,33 @@ class Backpropagation:
         error[:, HEAT] = sigmoid(outputs[:, HEAT]) - targets[:, HEAT]
         error *= self._lessons.trust[batch] * shares[:, None]
         for layer in (3, 2, 1):
-            below, matrix = seen[layer - 1], self._layers[2 * layer]
-            np.matmul(below.T, error, out=self._slopes[2 * layer])
-            error.sum(axis=0, out=self._slopes[2 * layer + 1])
+            below, matrix = seen[layer - 1], self._layers[layer][:-1]
+            np.matmul(below.T, error, out=self._slopes[layer][:-1])
+            error.sum(axis=0, out=self._slopes[layer][-1])
             # The last inputs of the second layer are the place's own cell, which has no weights below it.
             error = error @ (matrix[: -self._depth] if layer == 1 else matrix).T
             _where_active(error, below)
         error = error.reshape(len(self._taps), -1)
-        np.matmul(self._taps.T, error, out=self._slopes[0])
-        np.matmul(np.ones(len(error), error.dtype), error, out=self._slopes[1])
+        np.matmul(self._taps.T, error, out=self._slopes[0][:-1])
+        np.matmul(np.ones(len(error), error.dtype), error, out=self._slopes[0][-1])
 
 
 def random_head(depth: int, rng: np.random.Generator) -> Head:
-    head = Head(np.zeros(Head.size(depth), np.float32), depth)
-    layers = head.layers()
-    for matrix in layers[::2]:
-        matrix[:] = rng.normal(0, len(matrix) ** -0.5, matrix.shape)
-    layers[-2] *= 0.2
-    layers[-1][HEAT] = -2
+    head = Head(np.zeros(Head.size(depth, HeadSettings.MAPS), np.float32), depth, HeadSettings.MAPS)
+    for layer in head.layers:
+        layer[:-1] = rng.normal(0, (len(layer) - 1) ** -0.5, layer[:-1].shape)
+    head.layers[-1][:-1] *= 0.2
+    head.layers[-1][-1, HEAT] = -2
     return head
 
 
 def fit_head(
     start: Head, lessons: Lessons, places: np.ndarray, steps: int, dropout: float, rng: np.random.Generator
 ) -> Head:
-    """By AdamW, on these flat places. It learns more often at objects, and later at its own errors too."""
-    settings, head = HeadSettings, Head(start.weights.copy(), start.depth)
-    network, moments = Backpropagation(head, lessons), np.zeros((2, len(head.weights)), np.float32)
+    """By Muon, on these flat places. It learns more often at objects, and later at its own errors too."""
+    settings, head = HeadSettings, replace(start, weights=start.weights.copy())
+    network, momentum = Backpropagation(head, lessons), np.zeros_like(head.weights)
+    direction = replace(head, weights=np.empty_like(momentum))
     heat, undropped = lessons.targets[places, HEAT], np.ones((settings.BATCH, head.depth), np.float32)
     chances = settings.NEAR_OBJECTS * _shares(heat) + (1 - settings.NEAR_OBJECTS) / len(places)
 
@@ -159,10 +168,15 @@ def fit_head(
             kept = rng.random(undropped.shape, np.float32) >= dropout
             network.backward(batch, kept / np.float32(1 - dropout), share)
             rate = (
-                settings.RATE * min(1, (step + 1) / settings.WARM_UP) * np.cos(np.pi / 2 * step / steps) ** 2
+                settings.RATE
+                * min(1, (step + 1) / settings.WARM_UP)
+                * math.cos(np.pi / 2 * step / steps) ** 2
             )
-            bias_correction = 1 - _BETA2 ** (step + 1)
-            _adamw_step(head.weights, network.gradient, moments, rate, settings.DECAY, bias_correction)
+            momentum[:] = settings.MOMENTUM * momentum + network.gradient
+            direction.weights[:] = network.gradient + settings.MOMENTUM * momentum
+            for layer, of_layer in zip(head.layers, direction.layers, strict=True):
+                layer *= 1 - rate * settings.DECAY
+                layer -= _orthogonalised(of_layer, rate)
 
     learn(range(steps // 3))
     tried = rng.integers(len(places), size=(-(-steps // settings.STEPS_A_TRY), settings.BATCH))
@@ -170,6 +184,22 @@ def fit_head(
     np.add.at(chances, tried, settings.AT_ERRORS * _shares(np.abs(guesses - heat[tried])))
     learn(range(steps // 3, steps))
     return head
+
+
+def _orthogonalised(matrix: np.ndarray, length: float) -> np.ndarray:
+    """With its singular values brought near `length` by Newton-Schulz steps.
+
+    Rare directions then learn as fast as common ones, which takes a third of the steps that Adam needs.
+    """
+    gram = matrix.T @ matrix
+    energy = float(np.trace(gram)) + 1e-24
+    gram, identity = gram / energy, np.eye(len(gram), dtype=gram.dtype)
+    product = identity * (length / energy**0.5)
+    for remaining in reversed(range(HeadSettings.NEWTON_STEPS)):
+        factor = 3.4445 * identity - 4.775 * gram + 2.0315 * (gram @ gram)
+        product = product @ factor
+        gram = factor @ gram @ factor if remaining else gram
+    return matrix @ product
 
 
 def _shares(values: np.ndarray) -> np.ndarray:
@@ -189,6 +219,22 @@ def _gather(
 
 
 @compiled
+def _around(
+    maps: np.ndarray, cells: np.ndarray, places: np.ndarray, offsets: np.ndarray, seen: np.ndarray
+) -> None:
+    """The maps at each tap, and then the place's own cell."""
+    count = maps.shape[1]
+    for n in range(len(places)):
+        for tap in range(len(offsets)):
+            source, target = maps[places[n] + offsets[tap]], seen[n, tap * count :]
+            for k in range(count):
+                target[k] = source[k]
+        source, target = cells[places[n]], seen[n, len(offsets) * count :]
+        for k in range(len(source)):
+            target[k] = source[k]
+
+
+@compiled
 def _add_and_rectify(rows: np.ndarray, bias: np.ndarray) -> None:
     for n in range(len(rows)):
         for k in range(len(bias)):
@@ -200,21 +246,3 @@ def _where_active(error: np.ndarray, activity: np.ndarray) -> None:
     for n in range(len(error)):
         for k in range(error.shape[1]):
             error[n, k] = error[n, k] if activity[n, k] > 0 else np.float32(0)
-
-
-@compiled
-def _adamw_step(
-    weights: np.ndarray,
-    gradient: np.ndarray,
-    moments: np.ndarray,
-    rate: float,
-    decay: float,
-    bias_correction: float,
-) -> None:
-    tiny = np.float32(1e-20)  # Keeps the moments of dead units from turning subnormal, which is slow.
-    mean, square = moments[0], moments[1]
-    step, shrink, gain = np.float32(rate), np.float32(decay), np.float32(1 / bias_correction)
-    for k in range(len(weights)):
-        mean[k] += np.float32(1 - _BETA1) * (gradient[k] + tiny - mean[k])
-        square[k] += np.float32(1 - _BETA2) * (gradient[k] * gradient[k] + tiny - square[k])
-        weights[k] -= step * (mean[k] / (np.sqrt(square[k] * gain) + np.float32(1e-8)) + shrink * weights[k])

@@ -1,5 +1,6 @@
 """Searching one tile, which is the unit of work of a thread or a worker, and joining tiles at their seams."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +18,7 @@ from equisvm.detection.model import Model
 from equisvm.detection.search.plan import seam_slack
 from equisvm.detection.stages.outline import ellipses
 from equisvm.detection.table import best_first
+from equisvm.io.images.source import Pixels
 from equisvm.io.images.values import View
 
 _NOVEL = (
@@ -30,6 +32,10 @@ class TileResult:
     candidates: np.ndarray
     note: str | None = None
     """How the image was adapted to the model, and whether it looks strange."""
+
+
+Search = Callable[..., TileResult]
+"""`search_pixels`, or what has it done elsewhere."""
 
 
 def candidate_type(model: Model) -> np.dtype:
@@ -46,12 +52,20 @@ def candidate_type(model: Model) -> np.dtype:
     return np.dtype([*boxed, ("outline", "<f8", (Outline.RAYS * model.options.outlines, 2))])
 
 
-def search_tile(model: Model, view: View, tile: Tile, zoom: float, threshold: float) -> TileResult:
+def search_pixels(
+    model: Model, pixels: Pixels, tile: Tile, zoom: float, threshold: float, note: str | None
+) -> TileResult:
+    return search_pyramid(model, Pyramid(*pixels), tile, zoom, threshold, note)
+
+
+def search_tile(
+    model: Model, view: View, tile: Tile, zoom: float, threshold: float, search: Search = search_pixels
+) -> TileResult:
     frame = Frame(tile.window, zoom)
     pixels, valid = view.read(tile.window, frame.size)
     if valid is not None and not valid.any():
         return TileResult(np.empty(0, candidate_type(model)), view.note)
-    return search_pyramid(model, Pyramid(pixels, valid), tile, zoom, threshold, view.note)
+    return search(model, (pixels, valid), tile, zoom, threshold, view.note)
 
 
 def search_pyramid(

@@ -1,23 +1,28 @@
-"""Who searches the tiles. This machine's threads do, unless a cluster is named."""
+"""Who searches the tiles. This machine's cores do, unless a cluster is named."""
 
 import threading
-from collections.abc import Generator, Iterable, Iterator
+import time
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Protocol
 
-from equisvm._threads import libraries_on_one_thread, map_in_threads
+from equisvm._threads import libraries_on_one_thread, map_in_threads, thread_count
 from equisvm.detection.data.annotated import Source
 from equisvm.detection.geometry.tiles import Tile
 from equisvm.detection.model import Model
 from equisvm.detection.search.plan import Plan, Unit, unchanged
-from equisvm.detection.search.seams import TileResult, search_tile
+from equisvm.detection.search.processes import Processes
+from equisvm.detection.search.seams import Search, TileResult, search_pixels, search_tile
 from equisvm.errors import EquisvmError
 from equisvm.io.images.raster import Plane
 from equisvm.io.images.values import View
 
-Work = Iterable[tuple[Plan, list[Unit]]]
+Work = Sequence[tuple[Plan, list[Unit]]]
 Outcome = TileResult | EquisvmError
+_WORTH_PROCESSES = 4.0
+"""The seconds of work that must be left, since a process takes over one to start."""
 
 
 class Workers(Protocol):
@@ -34,12 +39,14 @@ class SharedImage:
         self._lock = threading.Lock()
         self._view: View | None = None
 
-    def search(self, model: Model, tile: Tile, zoom: float, threshold: float) -> Outcome:
+    def search(
+        self, model: Model, tile: Tile, zoom: float, threshold: float, search: Search = search_pixels
+    ) -> Outcome:
         try:
             with unchanged(self._source, self._identity):
                 with self._lock:
                     self._view = self._view or model.values.open(self._source, self._plane)
-                return search_tile(model, self._view, tile, zoom, threshold)
+                return search_tile(model, self._view, tile, zoom, threshold, search)
         except EquisvmError as error:
             # A traceback would keep the image's pixels alive for as long as the error is kept.
             return EquisvmError(str(error))
@@ -47,6 +54,8 @@ class SharedImage:
 
 @dataclass(frozen=True)
 class Threads:
+    """A thread for each core reads tiles. In long work, all but one hand them to processes."""
+
     n_jobs: int | None = None
 
     def search(self, model: Model, work: Work, threshold: float) -> Generator[Outcome, None, None]:
@@ -58,7 +67,13 @@ class Threads:
 
         def run(task: tuple[SharedImage, Tile, float]) -> Outcome:
             image, tile, zoom = task
-            return image.search(model, tile, zoom, threshold)
+            return image.search(model, tile, zoom, threshold, processes.search)
 
-        with libraries_on_one_thread():
-            yield from map_in_threads(run, tasks(), self.n_jobs)
+        total, cores, first = sum(len(units) for _, units in work), thread_count(self.n_jobs), 0.0
+        outcomes = map_in_threads(run, tasks(), cores)
+        with libraries_on_one_thread(), closing(Processes()) as processes, closing(outcomes):
+            for done, outcome in enumerate(outcomes):
+                first = first or time.monotonic()  # The first tiles also load the compiled code.
+                if done and (time.monotonic() - first) / done * (total - done - cores) >= _WORTH_PROCESSES:
+                    processes.start(model, cores - 1)
+                yield outcome

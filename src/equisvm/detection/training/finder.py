@@ -20,7 +20,7 @@ from equisvm.detection.heatmap.trial import held_out_detections
 from equisvm.detection.heatmap.views import Spots
 from equisvm.detection.model import Summary
 from equisvm.detection.options import NO_OUTLINES, Options
-from equisvm.detection.progress import Progress
+from equisvm.detection.progress import Progress, between
 from equisvm.detection.stages.calibrate import Calibration, HeldOut, Plots, balanced, fit_calibration
 from equisvm.detection.stages.classify import Classifier
 from equisvm.detection.stages.outline import fit_outliner
@@ -114,7 +114,9 @@ class FinderTrainer:
         progress("aligning the objects", 0.0)
         data = _to_finish(self.data)
         options = data.options
-        templates = train_templates(data, self.network() if options.backbone else None, progress)
+        templates = train_templates(
+            data, self.network() if options.backbone else None, between(progress, 0.05, 0.5)
+        )
         data, figures = templates.data, Summary(len(data.objects), 0, 0, 0.0, None, None)
 
         trial = _Trial(
@@ -161,12 +163,12 @@ class FinderTrainer:
     def _with_heatmap(self, templates: _Trial, progress: Progress) -> _Trial:
         """With partial labels, each pass takes what looks like an object out of the next one's background."""
         data, uses_templates = templates.data, templates.data.options.method != "heatmap"
-        progress("describing the images", 0.0)
+        progress("describing the images", 0.4)
         state = self._heatmap or HeatmapState.begun(data, self.network())
         state, folds = state.with_all_views(data, _decoys(templates)), Folds(data, in_strips=True)
         side_weights = None if data.has_points_only else fit_sides(data, folds, turned=False)
         for remaining in reversed(range(Forgotten.HEATMAP_PASSES if data.options.partly_labelled else 1)):
-            progress("training the heatmap", 0.3)
+            progress("training the heatmap", 0.55)
             state = state.fitted_by_fold(data, folds, side_weights)
             progress("trying it on held-out objects", 0.8)
             found, plots = held_out_detections(state.heatmap, data, folds, side_weights)

@@ -22,7 +22,7 @@ from equisvm.detection.finder import Finder
 from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.model import Model, Summary
 from equisvm.detection.options import Options
-from equisvm.detection.progress import Progress, silent
+from equisvm.detection.progress import Progress, between, silent
 from equisvm.detection.training.finder import FinderTrainer, TrainedFinder
 from equisvm.errors import EquisvmError
 from equisvm.features.backbone import NAME, load_backbone
@@ -129,9 +129,10 @@ class Trainer:
 
     def finish(self, progress: Progress = silent) -> Trained:
         trained, faults, notes, forgotten = [], [], [], []
-        for group in self._groups:
+        for index, group in enumerate(self._groups):
+            part = between(progress, index / len(self._groups), (index + 1) / len(self._groups))
             try:
-                trained.append(group.trainer.finish(_for_classes(progress, group.classes)))
+                trained.append(group.trainer.finish(_for_classes(part, group.classes)))
             except EquisvmError as error:
                 faults.append(_Unlearnable(f"{group.title}: {error}"))
                 continue

@@ -100,7 +100,7 @@ function showJob() {
   byId("job-text").textContent = !job
     ? ""
     : isRunning
-      ? `${job.step || job.title}…`
+      ? `${job.step || job.title}… ${job.time_left}`
       : (job.outcome ?? `${job.title} failed: ${job.fault}`);
   const needs = /** @type {Record<string, unknown>} */ ({
     audit: state.status?.hasResults,

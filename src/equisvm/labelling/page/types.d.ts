@@ -42,6 +42,7 @@ interface Job {
   title: string;
   step: string;
   share: number;
+  time_left: string;
   is_running: boolean;
   outcome: string | null;
   fault: string | null;
