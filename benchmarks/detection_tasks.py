@@ -20,8 +20,8 @@ from equisvm.detection.options import Options
 from equisvm.detection.progress import silent
 from equisvm.detection.training.finder import FinderTrainer
 from equisvm.features.backbone import NAME, load_backbone
-from equisvm.io.images.raster import open_raster
-from equisvm.io.images.values import ValueMapping
+from equisvm.images.raster import open_raster
+from equisvm.images.values import ValueMapping
 
 TASKS = ("nwpu-vehicles", "hit-uav-thermal", "kit-ais-munich", "blood-rbc", "blood-wbc")
 """Those of rigid objects."""

@@ -22,8 +22,8 @@ from equisvm import Detector, boxes, read_dataset
 from equisvm._threads import libraries_on_one_thread
 from equisvm.demo_scenes import LABEL, draw_scene, save_scenes
 from equisvm.errors import EquisvmWarning
-from equisvm.io.images.display import for_display
-from equisvm.io.images.raster import open_raster
+from equisvm.images.display import for_display
+from equisvm.images.raster import open_raster
 
 DETECTION_TASKS = ("nwpu-vehicles", "generated")
 

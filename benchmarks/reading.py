@@ -17,8 +17,8 @@ import rasterio
 from roifile import ImagejRoi
 
 from equisvm import boxes, read_dataset
+from equisvm.images.raster import open_raster
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage
-from equisvm.io.images.raster import open_raster
 from equisvm.io.writing import write_dataset
 
 SIDE = 256

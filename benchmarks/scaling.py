@@ -25,7 +25,7 @@ from equisvm import Detector, boxes
 from equisvm.demo_scenes import LABEL, draw_scene, save_scenes
 from equisvm.detection.evaluation.metrics import Comparison, Metrics
 from equisvm.detection.geometry.overlaps import suppress
-from equisvm.io.images.raster import open_header
+from equisvm.images.raster import open_header
 from equisvm.io.spreadsheet import write_rows
 
 SCENE_SIDE = 1024

@@ -16,6 +16,12 @@ class PassedOverWarning(EquisvmWarning):
     """Files that may be images were not searched."""
 
 
+def some_of(items: list[str], shown: int = 3) -> str:
+    """The first few of a list that may be too long for a message."""
+    rest = f"; and {len(items) - shown} more" if len(items) > shown else ""
+    return "; ".join(items[:shown]) + rest
+
+
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

@@ -88,11 +88,11 @@ def test_one_broken_image_loses_no_other(demo, flight, tmp_path):
 
 
 def test_a_photograph_of_a_kind_that_is_not_read_is_named(demo, flight, tmp_path):
-    for name in ("empty.DNG", "slide.CZI", "log.txt"):
+    for name in ("empty.DNG", "slide.VSI", "log.txt"):
         (tmp_path / flight / name).touch()
-    with pytest.warns(UserWarning, match=r"not read.* \(1\): flight/slide.CZI$"):
+    with pytest.warns(UserWarning, match=r"not read.* \(1\): flight/slide.VSI$"):
         results = Detector.load(demo.model_path).detect_all(flight)
-    assert {path.name for path in results.passed_over} == {"empty.DNG", "slide.CZI"}
+    assert {path.name for path in results.passed_over} == {"empty.DNG", "slide.VSI"}
 
 
 @pytest.mark.parametrize(

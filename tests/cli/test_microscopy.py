@@ -95,7 +95,7 @@ def test_measures_are_true_under_any_objective_and_order_of_channels(model, tmp_
     assert all(len(mark.polygon) > 20 for mark in read_dataset(tmp_path / "f.csv").images[0].annotations)
 
 
-def test_every_plane_of_a_stack_is_searched_or_else_its_projection(model, tmp_path):
+def test_every_time_is_searched_and_none_is_projected(model, tmp_path):
     nuclei = cells(5)[0]
     top, bottom = (
         np.where((np.arange(256) < 64)[:, None] == side, nuclei, 400).astype(np.uint16)
@@ -122,7 +122,7 @@ def test_every_plane_of_a_stack_is_searched_or_else_its_projection(model, tmp_pa
     run("detect", model, stack, "-o", tmp_path / "masks", "--to", "masks")
     assert tifffile.imread(tmp_path / "masks/a.ome_masks.tif").max(axis=(1, 2)).tolist() == [4, 12]
     projected = Detector.load(model).detect(stack, project="max")
-    assert (len(projected), projected.planes) == (16, None)
+    assert np.bincount(projected.times).tolist() == [0, 4, 12]
 
 
 def test_bands_and_a_pixel_size_serve_a_file_that_says_nothing(model, tmp_path):

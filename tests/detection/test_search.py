@@ -14,15 +14,16 @@ from equisvm import EquisvmError, boxes
 from equisvm.detection import config
 from equisvm.detection.finder import Finds
 from equisvm.detection.geometry import similarities
+from equisvm.detection.geometry.shape import Shape
 from equisvm.detection.model import Model, Summary
 from equisvm.detection.options import Options
 from equisvm.detection.search.job import Job
 from equisvm.detection.search.journal import Journal
 from equisvm.detection.search.plan import Request
 from equisvm.detection.search.workers import Threads
-from equisvm.io.images.raster import open_raster
-from equisvm.io.images.scale import ObjectSize
-from equisvm.io.images.values import ValueMapping
+from equisvm.images.raster import open_raster
+from equisvm.images.scale import ObjectSize
+from equisvm.images.values import ValueMapping
 from equisvm.io.regions import Regions
 
 SIDE = 12
@@ -33,9 +34,10 @@ class Squares:
     """Finds bright squares of its own size. Like a real detector, it places them differently in each tile."""
 
     jitter: float = 0.0
-    score: float = 0.9
+    score: float = 0.99
     calls: list = field(default_factory=list)
     typical_length = SIDE
+    shape = Shape(1, 1, SIDE, SIDE, SIDE)
     reach = SIDE
     from_points = False
     heatmap = None
@@ -105,7 +107,7 @@ def test_threads_change_nothing():
 def test_an_object_size_rescales_the_image(side):
     pixels, centres = field_of_squares(side=side)
     model = model_of(square=Squares())
-    assert len(search(model, pixels)) == 0
+    assert len(search(model, pixels, object_size=ObjectSize(SIDE))) == 0
     found = search(model, pixels, object_size=ObjectSize(side))
     assert_each_found_once(found, centres, side / SIDE)
     np.testing.assert_allclose(found.oriented[:, :2], similarities.centres(found.xyxy), atol=1e-6)

@@ -17,9 +17,9 @@ from label_files import HEIGHT, WIDTH, coco, collection, geotiff, image, ring, r
 from PIL import Image
 
 from equisvm import EquisvmError, read_dataset
-from equisvm.io import limits
-from equisvm.io.images.raster import open_raster
-from equisvm.io.inventory import take_inventory
+from equisvm.files import limits
+from equisvm.images.inventory import take_inventory
+from equisvm.images.raster import open_raster
 
 CAR = [("a.png", "car", 10, 20, 50, 40)]
 RECT = {"name": "rect", "x": 10, "y": 20, "width": 40, "height": 20}
@@ -210,8 +210,8 @@ def test_a_zip_is_read_in_place_and_so_is_a_table_of_it(export, tmp_path):
     assert list(export.parent.iterdir()) == [export]
     run("convert", export, "-o", export.with_name("boxes.csv"))
     assert rows(read_dataset(export.with_name("boxes.csv"))) == expected
-    first, second = map(open_raster, take_inventory([export]).images)
-    assert (first.georeference.metres_per_pixel, second.read()[0][0, 0, 1]) == (
+    first, second = map(open_raster, take_inventory([export]).paths)
+    assert (first.georeference.pixel_size.side, second.read()[0][0, 0, 1]) == (
         pytest.approx(0.1, rel=0.01),
         120,
     )
@@ -258,4 +258,4 @@ def test_jpeg_2000_and_heic_whatever_they_are_named(tmp_path, name):
 
 def test_a_heic_beside_its_jpeg_is_not_searched_twice(tmp_path):
     pillow_heif.from_pillow(Image.open(image(tmp_path / "a.jpg"))).save(tmp_path / "a.heic")
-    assert take_inventory([tmp_path]).images == [tmp_path / "a.jpg"]
+    assert take_inventory([tmp_path]).paths == [tmp_path / "a.jpg"]

@@ -6,9 +6,10 @@ from label_files import geotiff
 from mosaics import NORTH, WEST, write_fields, write_geotiff
 from PIL import ExifTags, Image
 
+from equisvm.images.image import open_image
+from equisvm.images.photographs import overlapping_photographs
 from equisvm.io import footprints
 from equisvm.io.footprints import Footprints
-from equisvm.io.photographs import overlapping_photographs
 from equisvm.io.regions import Regions
 
 
@@ -34,11 +35,11 @@ def test_nodata_is_not_area_and_polygons_may_overlap(tmp_path):
     y, x = np.mgrid[:150, :200]
     has_data = x + y > 70
     path = write_geotiff(tmp_path / "a.tif", np.dstack([has_data.astype(np.uint8) * 90] * 3), nodata=0)
-    whole = Footprints([path]).of(0)
+    whole = Footprints([open_image(path)]).of(0)
     assert (painted(whole) == has_data).all()
     assert whole.pixels() == has_data.sum()
     fields = {"a": (10, 10, 120, 100), "b": (100, 50, 260, 140), "off": (300, 0, 400, 50)}
-    part = Footprints([path], Regions(write_fields(tmp_path / "fields.geojson", fields))).of(0)
+    part = Footprints([open_image(path)], Regions(write_fields(tmp_path / "fields.geojson", fields))).of(0)
     inside = [(x >= a) & (y >= b) & (x < c) & (y < d) & has_data for a, b, c, d in fields.values()]
     assert [part.pixels(index) for index in range(3)] == [mask.sum() for mask in inside]
     assert (painted(part) == np.any(inside, axis=0)).all()
@@ -53,7 +54,7 @@ def test_each_place_with_data_belongs_to_exactly_one_raster(tmp_path, seed):
         has_data = np.kron(rng.random((10, 12)) < 0.8, np.ones((10, 10), bool))
         union[top : top + 100, left : left + 120] |= has_data
         paths.append(tile(tmp_path / f"{index}.tif", left, top, has_data))
-    survey = Footprints(paths)
+    survey = Footprints(list(map(open_image, paths)))
     centres = np.dstack(np.meshgrid(np.arange(120), np.arange(100))) + 0.5
     for index, (left, top) in enumerate(corners):
         times[top : top + 100, left : left + 120] += painted(survey.of(index))
@@ -66,7 +67,7 @@ def test_the_seam_is_in_the_middle_of_an_overlap_at_any_resolution(tmp_path):
     coarse = tile(tmp_path / "a.tif", 0, 0, np.ones((100, 100)))
     fine = tile(tmp_path / "b.tif", 60, 0, np.ones((200, 200)), step=0.05)
     abutting = tile(tmp_path / "c.tif", 0, 100, np.ones((100, 100)))
-    survey = Footprints([coarse, fine, abutting])
+    survey = Footprints(list(map(open_image, [coarse, fine, abutting])))
     assert survey.overlaps == [(0, 1)]
     assert survey.of(0).owns([[79, 3], [81, 3]]).tolist() == [True, False]
     assert [survey.of(index).pixels() for index in range(3)] == [80 * 100, 160 * 200, 100 * 100]
@@ -85,4 +86,4 @@ def photograph(path, metres_north, height=None):
 )
 def test_photographs_overlap_if_they_are_nearer_than_they_are_wide(tmp_path, apart, height, overlap):
     paths = [photograph(tmp_path / f"{at}.jpg", at, height) for at in (0, apart, 1500)]
-    assert overlapping_photographs(paths) == (paths[:2] if overlap else [])
+    assert overlapping_photographs(map(open_image, paths)) == (paths[:2] if overlap else [])

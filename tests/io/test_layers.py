@@ -11,7 +11,7 @@ from matplotlib.path import Path as Outline
 from rasterio.warp import transform
 
 from equisvm.errors import EquisvmError
-from equisvm.io.images.raster import Window, open_raster
+from equisvm.images.raster import Window, open_raster
 from equisvm.io.reading import read_dataset
 from equisvm.io.regions import Region, Regions
 

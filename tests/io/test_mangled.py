@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from label_files import HEIGHT, SUFFIXES, WIDTH, geotiff, image, voc, write
 
 from equisvm.errors import EquisvmError
-from equisvm.io import limits
+from equisvm.files import limits
+from equisvm.images.raster import open_raster
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage
 from equisvm.io.formats import READABLE, WRITABLE, page_labels
-from equisvm.io.images.raster import open_raster
 from equisvm.io.reading import read_dataset
 from equisvm.io.writing import write_dataset
 

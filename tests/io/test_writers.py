@@ -22,10 +22,10 @@ from rasterio.warp import transform
 from equisvm import boxes
 from equisvm.cli import main
 from equisvm.errors import EquisvmError
+from equisvm.images.inventory import take_inventory
 from equisvm.io.atomic import whole_file, whole_folder
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage, Point
 from equisvm.io.formats import FORMATS, WRITABLE
-from equisvm.io.inventory import take_inventory
 from equisvm.io.reading import read_dataset
 from equisvm.io.replacing import Writer
 from equisvm.io.spreadsheet import guarded, unguarded
@@ -268,7 +268,7 @@ def test_outlines_come_back_from_the_labs_formats(tmp_path, format):
     dataset = read_dataset(tmp_path)
     assert (dataset.format, rows(dataset)) == (format, [("a.png", "object", *shape.xyxy) for shape in shapes])
     assert shapely.Polygon(dataset.images[0].annotations[0].polygon).equals(shapely.Polygon(outline))
-    assert take_inventory([tmp_path]).images == [tmp_path / "a.png"]
+    assert take_inventory([tmp_path]).paths == [tmp_path / "a.png"]
 
 
 def test_qupath_gets_a_colour_for_each_class(tmp_path):

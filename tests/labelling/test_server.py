@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import cv2
+import instruments
 import numpy as np
 import pytest
 import tifffile
@@ -19,9 +20,10 @@ from fastapi.testclient import TestClient
 from spots import write_spots
 
 from equisvm import read_dataset
-from equisvm.io.inventory import take_inventory
+from equisvm.images.inventory import take_inventory
 from equisvm.labelling import routes, server, workspace
 from equisvm.labelling.choices import Choices
+from equisvm.labelling.entries import Change
 
 BOX = {"label": "cell", "box": [10, 10, 40, 30]}
 
@@ -166,7 +168,7 @@ def test_detections_are_taken_up_but_not_as_done(tmp_path):
 def test_what_the_page_exported_is_not_searched_with_its_folder(tmp_path):
     write_spots(tmp_path, 1)
     write_spots(tmp_path / "equisvm-results", 1)
-    assert take_inventory([tmp_path]).images == [tmp_path / "well-0.png"]
+    assert take_inventory([tmp_path]).paths == [tmp_path / "well-0.png"]
 
 
 def test_a_click_keeps_what_was_written_to_the_labels_file_meanwhile(client, tmp_path):
@@ -204,3 +206,32 @@ def test_the_browsers_command_line_does_not_hold_the_token(tmp_path, monkeypatch
     monkeypatch.setattr(webbrowser, "open", opened.put)
     write_spots(tmp_path, 1)
     assert "secret" in run("label", tmp_path).stdout
+
+
+def test_each_plane_of_a_stack_is_an_image_of_the_page(tmp_path):
+    pixels = np.arange(1, 9, dtype=np.uint16).reshape(2, 1, 2, 2, 1, 1) * np.ones((60, 80), np.uint16)
+    instruments.write_ome_tiff(tmp_path / "a.ome.tif", pixels, ["GFP", "DAPI"])
+    with client_of(tmp_path) as client:
+        images = client.get("/facts").json()["images"]
+        assert (len(images), images[2]["title"]) == (4, "a.ome.tif (series 2, depth 1)")
+        client.get("/images/3/tiles/0/0/0?band=1&band=1&band=1").raise_for_status()
+        for index in (0, 3):
+            client.post(f"/images/{index}", json={"add": {"marks": [BOX]}}).raise_for_status()
+        client.post("/images/3", json={"add": {"done": [[0, 0, 80, 60]]}}).raise_for_status()
+    (image,) = read_dataset(tmp_path).images
+    assert [mark.plane for mark in image.marks] == [(0, 0, 0), (1, 0, 1)]
+    assert image.done_by_plane == {(0, 0, 0): (), (1, 0, 1): None}
+
+
+def test_an_export_holds_an_object_of_several_depths_once(tmp_path, quick_heatmap):
+    pixels, labels = instruments.nuclei(0, 12)
+    instruments.write_ome_tiff(tmp_path / "a.ome.tif", np.tile(pixels, (1, 2, 2, 1, 1, 1)), ["DAPI"])
+    with workspace.opened(tmp_path, Choices()) as opened:
+        boxes = [cv2.boundingRect(np.uint8(labels == number)) for number in range(1, 13)]
+        marks = [{"label": "cell", "box": [x, y, x + width, y + height]} for x, y, width, height in boxes]
+        opened.labels.apply("a.ome.tif#2", Change(add={"marks": marks, "done": [[0, 0, 240, 240]]}))
+        opened.results.run(lambda step, share: None)
+        assert "cell 24." in opened.results.export("csv", 0.5)
+    with workspace.opened(tmp_path, Choices()) as again:
+        first_time = again.results.corrected(0.5).images[0].marks[:12]
+    assert {(mark.plane, mark.score) for mark in first_time} == {((0, 0, 1), 1)}

@@ -43,7 +43,10 @@ if TYPE_CHECKING:
 @options.size_in_images
 @options.pixel_size
 @click.option("--bands", metavar="LIST", help="Where the model's bands are in these images, as in 2 or DAPI.")
-@click.option("--project", metavar="max", help="Search the projection of a stack, and not each plane.")
+@click.option("--project", metavar="max", help="Search the projection of a stack's depths.")
+@click.option(
+    "--each-depth", is_flag=True, help="Count an object at every depth that shows it, and not once."
+)
 @click.option("--region", type=options.PATH, metavar="FILE", help="Polygons to search in, and to count by.")
 @click.option("--scheduler", metavar="ADDRESS", help="Spread the work over an existing Dask cluster.")
 @click.option("--resume", is_flag=True, help="Go on from where the same command was stopped.")
@@ -88,9 +91,9 @@ def _say_counts(results: "Results", output: Path, aside: bool) -> None:
 
 
 def _account_for_files(results: "Results") -> None:
-    from equisvm.io.inventory import reasons
+    from equisvm.images.inventory import reasons
 
-    searched, failed, passed_over = len(results.images), len(results.errors), len(results.passed_over)
+    searched, failed, passed_over = results.files, len(results.errors), len(results.passed_over)
     if failed or passed_over:
         files = plural(searched + failed + passed_over, "file")
         say_aside(f"Of {files}, {searched:,} searched, {passed_over:,} passed over and {failed:,} failed.")

@@ -55,7 +55,7 @@ def evaluate(
     from equisvm.detection.search.job import Job
     from equisvm.detection.search.plan import Request, check_threshold
     from equisvm.detection.search.workers import Threads
-    from equisvm.io.images.scale import ObjectSize, parse_pixel_size
+    from equisvm.images.scale import ObjectSize, parse_pixel_size
     from equisvm.io.pictures import PICTURES
 
     check_threshold(threshold)
@@ -63,7 +63,7 @@ def evaluate(
     if draw:
         writer.check_folder(draw, evaluation_names(model.classes))
     request = Request(
-        0.0, ObjectSize.parse(object_size), options.read_regions(region), parse_pixel_size(pixel_size), None
+        0.0, ObjectSize.parse(object_size), options.read_regions(region), parse_pixel_size(pixel_size)
     )
     labelled = from_dataset(data_options.read(data, not_labels=(region,)))
     with showing_progress() as progress:

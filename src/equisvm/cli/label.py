@@ -29,7 +29,7 @@ def label(folder: Path, bands: str | None, port: int, no_browser: bool, **others
 
     FOLDER holds the images, and may hold labels. The page is served to this machine alone.
     """
-    from equisvm.io.images.bands import parse_bands
+    from equisvm.images.bands import parse_bands
     from equisvm.labelling import server, workspace
     from equisvm.labelling.choices import Choices
 

@@ -61,7 +61,7 @@ def _estimate(figures: dict[str, Any], estimate: dict[str, Any]) -> str:
 
 
 def say_model(model: "Model", facts: dict[str, Any]) -> None:
-    from equisvm.io.images.scale import Units
+    from equisvm.images.scale import Units
 
     click.echo(f"A detector of {', '.join(facts['classes'])}; format version {facts['format_version']}.")
     click.echo(

@@ -25,10 +25,10 @@ from equisvm.counting.plot_size import default_frame
 from equisvm.counting.survey import Survey
 from equisvm.detection.search.plan import check_threshold
 from equisvm.errors import EquisvmError, EquisvmWarning
+from equisvm.images.inventory import take_inventory, warnings_of
+from equisvm.images.photographs import describe_overlap, overlapping_photographs
+from equisvm.images.scale import ObjectSize, parse_pixel_size
 from equisvm.io.atomic import check_writable, whole_file, whole_folder
-from equisvm.io.images.scale import ObjectSize, parse_pixel_size
-from equisvm.io.inventory import take_inventory, warnings_of
-from equisvm.io.photographs import describe_overlap, overlapping_photographs
 from equisvm.io.pictures import write_picture
 from equisvm.io.regions import Regions
 from equisvm.io.replacing import Writer, provenance_of
@@ -181,6 +181,8 @@ def audit(
     size, scale, folder = ObjectSize.parse(plot_size), parse_pixel_size(pixel_size), Path(folder)
     check_writable(folder, folder=True)
     inventory = take_inventory([images] if isinstance(images, str | os.PathLike) else images)
+    if inventory.faults:
+        raise inventory.faults[0]
     if not distinct_photos and (overlapping := overlapping_photographs(inventory.images)):
         raise EquisvmError(describe_overlap(overlapping))
     names = [classes] if isinstance(classes, str) else classes

@@ -8,12 +8,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
+from equisvm.counting.pictures import raster_of
 from equisvm.counting.survey import Survey
 from equisvm.detection.drawing.close_ups import close_up
-from equisvm.detection.drawing.overlay import open_to_show
-from equisvm.io.images.georeference import reprojected
-from equisvm.io.images.raster import open_header
-from equisvm.io.images.scale import Units
+from equisvm.images.georeference import reprojected
+from equisvm.images.raster import open_header
+from equisvm.images.scale import Units
 
 _INK, _MOST_IMAGES = "#1f6f6b", 12
 
@@ -22,15 +22,15 @@ def density_map(survey: Survey, rows: np.ndarray) -> tuple[str, str]:
     """Of the detections in those rows, and its caption."""
     headers = [open_header(image.path) for image in survey.images]
     found = survey.found[rows]
-    if all(header.is_georeferenced and header.georeference for header in headers):
+    if all(header.georeference for header in headers):
         return _on_the_ground(
             survey, rows, [header.georeference for header in headers]
         ), "Detections on the map's coordinates. Grey was not searched."
     counts = np.bincount(found.image, minlength=len(headers))
-    if len(headers) > 1 and all(header.gps for header in headers):
+    if len(headers) > 1 and all(header.image.gps for header in headers):
         figure = Figure(figsize=(7, 5), layout="constrained")
         axes = figure.add_subplot(xlabel="longitude", ylabel="latitude")
-        north, east = np.transpose([header.gps for header in headers])  # type: ignore[arg-type]
+        north, east = np.transpose([header.image.gps for header in headers])  # type: ignore[arg-type]
         figure.colorbar(
             axes.scatter(east, north, c=counts, s=90, edgecolors="k"), label="detections in the photograph"
         )
@@ -137,7 +137,7 @@ def close_ups(survey: Survey, rows: np.ndarray) -> list[tuple[str, str, str]]:
     """The picture, the score and the place of each detection."""
     found, pictures = survey.found, {}
     for image in np.unique(found.image[rows]):
-        raster = open_to_show(survey.images[image].path, None, "max")
+        raster = raster_of(survey, image)
         for row in rows[found.image[rows] == image]:
             pad = 12 * (found.lengths[row] == 0) * np.array([-1, -1, 1, 1])
             Image.fromarray(close_up(raster, found.xyxy[row] + pad)).save(

@@ -7,12 +7,12 @@ import numpy as np
 
 from equisvm.counting.survey import Found, Image, Survey
 from equisvm.detection.geometry import coverage
-from equisvm.errors import EquisvmError
-from equisvm.io.dataset import Dataset, LabelledImage, some_of
-from equisvm.io.fields import CLASS_SCORE, NO_CLASS
+from equisvm.errors import EquisvmError, some_of
+from equisvm.files.fields import CLASS_SCORE, NO_CLASS
+from equisvm.images.image import Image as OpenedImage
+from equisvm.images.raster import open_header
+from equisvm.io.dataset import Dataset, LabelledImage
 from equisvm.io.footprints import Footprint, Footprints
-from equisvm.io.images.raster import open_header
-from equisvm.io.images.scale import metres_per_pixel
 from equisvm.io.naming import shareable_names
 from equisvm.io.reading import read_without
 from equisvm.io.regions import Regions
@@ -20,13 +20,14 @@ from equisvm.io.regions import Regions
 
 def gather(
     found: Path,
-    paths: list[Path],
+    opened: list[OpenedImage],
     threshold: float,
     classes: Sequence[str],
     regions: Regions | None,
     scale: float | None,
 ) -> tuple[Survey, list[str]]:
     """The survey, and what the user should be told."""
+    paths = [Path(image.name) for image in opened]
     dataset = read_without(found, [regions.path] if regions else [], among=paths)
     by_path = {image.path.resolve(): image for image in dataset.images}
     labelled = [by_path.pop(path.resolve(), None) for path in paths]
@@ -41,12 +42,26 @@ def gather(
         )
     names = _classes(dataset, classes)
     images = []
-    for path, name in zip(paths, shareable_names(paths), strict=True):
-        header = open_header(path)
-        images.append(Image(path, name, header.width, header.height, metres_per_pixel(header, scale)))
-    return _survey(
-        images, [_found(k, each, names) for k, each in enumerate(labelled)], names, threshold, regions
-    ), notes
+    for image, name, detections in zip(opened, shareable_names(paths), labelled, strict=True):
+        _check_one_view(image, detections)
+        header = open_header(image)
+        pixel = header.pixel_size(scale)
+        images.append(Image(Path(image.name), name, header.width, header.height, pixel and pixel.side))
+    by_image = [_found(k, each, names) for k, each in enumerate(labelled)]
+    return _survey(images, Footprints(opened, regions), by_image, names, threshold, regions), notes
+
+
+def _check_one_view(image: OpenedImage, detections: LabelledImage | None) -> None:
+    """A plot is shown as the projection of its depths, and has no series or time."""
+    counts_pages = (
+        image.series[0].has_unnamed_pages and detections and any(mark.plane for mark in detections.marks)
+    )
+    if len(image.projected().planes) > 1 or counts_pages:
+        raise EquisvmError(
+            f"{image.name} has several series, times or pages, and an audit's plots have none. Save each "
+            f"as an "
+            "image of its own, or if the pages are depths, search it with --project max."
+        )
 
 
 def _classes(dataset: Dataset, wanted: Sequence[str]) -> tuple[str, ...]:
@@ -63,12 +78,6 @@ def _classes(dataset: Dataset, wanted: Sequence[str]) -> tuple[str, ...]:
 def _found(index: int, image: LabelledImage | None, classes: tuple[str, ...]) -> Found:
     numbers = {name: number for number, name in enumerate(classes)}
     marks = [mark for mark in (image.marks if image else ()) if mark.label in numbers and not mark.ignore]
-    if image and any(mark.plane for mark in marks):
-        raise EquisvmError(
-            f"the detections in {image.name} are on the planes of a stack, and a plot has none. Search it "
-            "with "
-            "--project max, or save each plane as an image of its own."
-        )
     measured = dict.fromkeys(name for mark in marks for name in mark.measures if name != CLASS_SCORE)
     return Found(
         np.full(len(marks), index),
@@ -81,12 +90,12 @@ def _found(index: int, image: LabelledImage | None, classes: tuple[str, ...]) ->
 
 def _survey(
     images: list[Image],
+    footprints: Footprints,
     found: list[Found],
     classes: tuple[str, ...],
     threshold: float,
     regions: Regions | None,
 ) -> Survey:
-    footprints = Footprints([image.path for image in images], regions)
     zones: dict[tuple[int, ...], int] = {}
     searched, kept, zone_of_found = [np.empty((0, 6), np.int32)], [], []
     for index, own in enumerate(found):

@@ -11,14 +11,15 @@ from equisvm.detection.drawing import marks
 from equisvm.detection.drawing.overlay import open_to_show
 from equisvm.detection.geometry import coverage
 from equisvm.detection.geometry.tiles import Frame
-from equisvm.io.images.display import for_display
-from equisvm.io.images.raster import Raster, Window
+from equisvm.images.display import for_display
+from equisvm.images.image import open_image
+from equisvm.images.raster import Raster, Window
 
 _SIDE, _LARGEST, _WIDEST_ZOOM, _CAPTION = 560, 1600, 10, 30
 
 
 def raster_of(survey: Survey, image: int) -> Raster:
-    return open_to_show(survey.images[image].path, None, "max")
+    return open_to_show(open_image(survey.images[image].path).projected(), None)
 
 
 def plot_picture(survey: Survey, design: Design, number: int, raster: Raster) -> np.ndarray:

@@ -10,7 +10,8 @@ import numpy as np
 from equisvm.counting import charts
 from equisvm.counting.audits import Audit, Counts
 from equisvm.errors import EquisvmError
-from equisvm.io.images.scale import Units
+from equisvm.files.fields import IS_CUT
+from equisvm.images.scale import Units
 
 _SHOWN, _MOST_ROWS, _MOST_CHARTS = 16, 2000, 16
 
@@ -95,7 +96,7 @@ def _sizes(audit: Audit, rows: np.ndarray) -> dict[str, np.ndarray]:
         for name in found.measures
         if any(f"{name}_{unit}" in found.measures for unit in ("m", "m2", "um", "um2"))
     }
-    if measures := {name: values for name, values in found.measures.items() if name not in twins}:
+    if measures := {name: values for name, values in found.measures.items() if name not in {*twins, IS_CUT}}:
         return measures
     if scales is None:
         return {"length of the box, pixels": found.lengths}

@@ -12,8 +12,8 @@ from safetensors import SafetensorError
 from equisvm.counting.design import Design
 from equisvm.counting.survey import Found, Image, Survey
 from equisvm.errors import EquisvmError
-from equisvm.io import archives
-from equisvm.io.folders import absolute, relative_name
+from equisvm.files import archives
+from equisvm.files.folders import absolute, relative_name
 from equisvm.io.naming import shareable_names
 
 NAME = "design.safetensors"

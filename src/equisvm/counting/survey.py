@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from equisvm import boxes
-from equisvm.io.images.scale import Units
+from equisvm.images.scale import Units
 
 
 @dataclass(frozen=True)

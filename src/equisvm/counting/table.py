@@ -6,7 +6,7 @@ import numpy as np
 
 from equisvm.counting.design import Design
 from equisvm.counting.survey import Survey
-from equisvm.io import fields
+from equisvm.files import fields
 from equisvm.io.documents import read_text
 from equisvm.io.faults import Cursor, faults_of
 from equisvm.io.formats.records import header_with, rows_below

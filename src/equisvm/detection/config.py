@@ -313,3 +313,31 @@ class Forgotten:
     PASSES, HEATMAP_PASSES = 3, 2  # With partial labels, each pass frees the next of more unlabelled objects.
     EXCUSED_PERCENTILE, EXCUSED_BELOW, ALWAYS_EXCUSED = 25, 0.3, -0.2  # Doubt is enough to be left out.
     MOST_EXCUSED_EACH = 20  # For each label, so that some hard background always stays.
+
+
+class Depths:
+    LEAST_OVERLAP = 0.25  # Of an object's boxes at neighbouring depths. A sphere narrows fast at its cap.
+    WIDEST_STEP = 2.0  # In lengths. Sections that lie farther apart show other objects.
+    MARGIN, SMOOTHING = 0.15, 0.03  # For sharpness, as shares of a box's side.
+    VALLEY = 0.3  # Of the lesser peak of sharpness. Deeper than this, two objects lie above each other.
+    LEAST_SHARE_OF_SCORE = 0.5  # A far weaker detection may have a poor box, however sharp its plane.
+
+
+class Zooms:
+    """Sureness is in log-odds. `benchmarks/zooms.py --validation` chose these."""
+
+    WIDEST, STEP = 3.0, 2 ** (2 / 3)  # The range either way, and the coarse step.
+    SAME = 0.08  # Zooms whose logs differ less are tried once.
+    NEAR, NEAR_FOR_CLICKS = 1.22, 1.38  # Within this factor of its size, a model finds objects about as well.
+    CLICKS_LEAN = 0.7  # The power of the zoom that weighs the sureness of a model that knows no sizes.
+    LEAST_SCORE, MOST_LOG_ODDS = 0.2, 12.0  # Of the candidates that are evidence.
+    SURE, TYPICAL = 4.0, 1.06  # Nothing is tried if the model is so sure of objects so near their usual size.
+    SIZES_TELL = 3.0  # From this sureness, the sizes say which way to try.
+    LOST = 1.0  # Below this sureness, every coarse zoom is tried.
+    LEAST_GAIN, SPREAD = 0.05, 2.0  # A share of the sureness, and the standard deviation of one object's.
+    FEWEST_OBJECTS, REFINEMENTS = 3, 2
+    TILE = 12.0  # In lengths.
+    FEWEST_TILES, MOST_TILES, ENOUGH_CANDIDATES = 3, 6, 100
+    MOST_BATCHES, MOST_OTHER_SCALES = 4, 2
+    ONE_IMAGES_NOISE = 1.0  # The sureness of one image differs so much by chance.
+    OUTLIER = 0.4  # An image that lacks this share of the usual sureness may be at another scale.

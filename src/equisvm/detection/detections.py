@@ -1,12 +1,14 @@
 """What was found in one image."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
 
+from equisvm.files.fields import CLASS_SCORE, IS_CUT
+from equisvm.images.image import Image
+from equisvm.images.series import Plane
 from equisvm.io.dataset import Annotation
-from equisvm.io.fields import CLASS_SCORE
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,8 @@ class Detections:
         With ``measure=True``, the columns of ``equisvm detect --measure``.
     class_scores : ndarray of shape (n,), or None
         With several classes, the chance that each label is right.
+    series, times, depths : ndarray of shape (n,), or None
+        In a stack, where each plane lies along these axes, counted from 1. A projection has no depths.
     """
 
     xyxy: np.ndarray
@@ -41,6 +45,9 @@ class Detections:
     planes: np.ndarray | None = None
     measures: dict[str, np.ndarray] = field(default_factory=dict)
     class_scores: np.ndarray | None = None
+    series: np.ndarray | None = None
+    times: np.ndarray | None = None
+    depths: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -48,35 +55,44 @@ class Detections:
     def __getitem__(self, kept: np.ndarray) -> "Detections":
         """The rows where a mask is true."""
         return Detections(
-            self.xyxy[kept],
-            self.scores[kept],
-            self.labels[kept],
-            None if self.oriented is None else self.oriented[kept],
-            None if self.outlines is None else list(compress(self.outlines, kept)),
-            None if self.planes is None else self.planes[kept],
-            {name: values[kept] for name, values in self.measures.items()},
-            None if self.class_scores is None else self.class_scores[kept],
+            **{name: None if column is None else column[kept] for name, column in _arrays(self).items()},  # type: ignore[arg-type]
+            outlines=None if self.outlines is None else list(compress(self.outlines, kept)),
+            measures={name: values[kept] for name, values in self.measures.items()},
         )
 
 
-def stacked(planes: list[Detections]) -> Detections:
-    def column(name: str) -> np.ndarray:
-        return np.concatenate([getattr(plane, name) for plane in planes])
+def _arrays(found: Detections) -> dict[str, np.ndarray | None]:
+    return {name: column for name, column in vars(found).items() if name not in ("outlines", "measures")}
 
-    return Detections(
-        column("xyxy"),
-        column("scores"),
-        column("labels"),
-        oriented=None if planes[0].oriented is None else column("oriented"),
-        outlines=None
-        if planes[0].outlines is None
-        else [each for plane in planes for each in plane.outlines or ()],
-        class_scores=None if planes[0].class_scores is None else column("class_scores"),
-        planes=np.repeat(np.arange(1, len(planes) + 1), list(map(len, planes))),
-        measures={
-            name: np.concatenate([plane.measures[name] for plane in planes]) for name in planes[0].measures
-        },
-    )
+
+def on_plane(found: Detections, image: Image, plane: Plane) -> Detections:
+    """With the plane of each, if the image has others."""
+    if not image.is_stack:
+        return found
+    numbers = {"planes": image.number_of(plane), "series": plane.series + 1, "times": plane.time + 1}
+    numbers |= {} if plane.depth is None else {"depths": plane.depth + 1}
+    return replace(found, **{name: np.full(len(found), at) for name, at in numbers.items()})  # type: ignore[arg-type]
+
+
+def planes_of(found: Detections) -> list[Plane | None]:
+    if found.series is None or found.times is None:
+        return [None] * len(found)
+    depths = [None] * len(found) if found.depths is None else (found.depths - 1).tolist()
+    return list(map(Plane, (found.series - 1).tolist(), (found.times - 1).tolist(), depths))
+
+
+def joined(parts: list[Detections]) -> Detections:
+    """A measure that some lack, as of a channel that only one series has, is NaN there."""
+    arrays = {
+        name: None if column is None else np.concatenate([getattr(part, name) for part in parts])
+        for name, column in _arrays(parts[0]).items()
+    }
+    measures = {
+        name: np.concatenate([part.measures.get(name, np.full(len(part), np.nan)) for part in parts])
+        for name in dict.fromkeys(name for part in parts for name in part.measures)
+    }
+    outlines = None if parts[0].outlines is None else [each for part in parts for each in part.outlines or ()]
+    return Detections(**arrays, outlines=outlines, measures=measures)  # type: ignore[arg-type]
 
 
 def as_annotations(found: Detections) -> tuple[Annotation, ...]:
@@ -84,7 +100,9 @@ def as_annotations(found: Detections) -> tuple[Annotation, ...]:
     columns = found.measures | ({} if found.class_scores is None else {CLASS_SCORE: found.class_scores})
     measures = [
         [None if value != value else float(f"{value:.9g}") for value in column.tolist()]
-        for column in columns.values()
+        if name != IS_CUT
+        else column.astype(int).tolist()
+        for name, column in columns.items()
     ]
     rows = zip(
         found.labels.tolist(),
@@ -93,7 +111,7 @@ def as_annotations(found: Detections) -> tuple[Annotation, ...]:
         nothing if found.outlines is None else found.outlines,
         [False] * len(found),
         found.scores.tolist(),
-        nothing if found.planes is None else found.planes.tolist(),
+        planes_of(found),
         [dict(zip(columns, row, strict=True)) for row in zip(*measures, strict=True)] or [{}] * len(found),
         strict=True,
     )

@@ -21,10 +21,11 @@ from equisvm.detection.search.results import Results
 from equisvm.detection.search.run import Run
 from equisvm.detection.search.workers import Threads
 from equisvm.errors import EquisvmError, EquisvmWarning, PassedOverWarning
+from equisvm.images.bands import Bands, parse_bands
+from equisvm.images.image import Image
+from equisvm.images.inventory import warnings_of
+from equisvm.images.scale import ObjectSize, parse_pixel_size
 from equisvm.io.dataset import Dataset
-from equisvm.io.images.bands import Bands, parse_bands
-from equisvm.io.images.scale import ObjectSize, parse_pixel_size
-from equisvm.io.inventory import warnings_of
 from equisvm.io.pictures import PICTURES, write_picture
 from equisvm.io.regions import Regions
 
@@ -184,6 +185,7 @@ class Detector:
         pixel_size: str | None = None,
         bands: Bands | None = None,
         project: str | None = None,
+        each_depth: bool = False,
     ) -> Detections:
         """Find the objects in one image, of any size.
 
@@ -195,7 +197,7 @@ class Detector:
             The least score, from 0 to 1. At 0 every candidate is given.
         object_size : float or str, optional
             How long a typical object is in this image, if not as in training: pixels, or metres as in
-            ``"4.5m"``. A georeferenced raster is rescaled without it.
+            ``"4.5m"``. Without it, an image is rescaled by its pixel size, or else by a search.
         region : path, optional
             A file of polygons. Only objects whose centres lie in them are found.
         measure : bool
@@ -205,9 +207,11 @@ class Detector:
         bands : sequence of int or str, optional
             Where the model's bands are in this image, if not as in training.
         project : {"max"}, optional
-            Search the projection of a stack, and not each of its planes.
+            Search the projection of a stack's depths, and not each of them.
+        each_depth : bool
+            Count an object at every depth that shows it, and not only where it is sharpest.
         """
-        request = _request(threshold, object_size, region, pixel_size, project, measure)
+        request = _request(threshold, object_size, region, pixel_size, project, each_depth, measure)
         job = Job(self._reading(bands), request, Threads(self._n_jobs))
         searched = job.run([annotated.as_source(image)])
         if job.faults:
@@ -217,7 +221,7 @@ class Detector:
 
     def detect_all(
         self,
-        images: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+        images: str | os.PathLike[str] | Iterable[str | os.PathLike[str] | Image],
         output: str | os.PathLike[str] | None = None,
         *,
         threshold: float = 0.5,
@@ -236,6 +240,7 @@ class Detector:
         pixel_size: str | None = None,
         bands: Bands | None = None,
         project: str | None = None,
+        each_depth: bool = False,
         progress: Callable[[str, float], None] | None = None,
     ) -> Results:
         """Search images and folders, as ``equisvm detect`` does. The keywords are its options.
@@ -259,8 +264,9 @@ class Detector:
             not searched. Where photographs overlap there is no total: ``results.overlapping`` lists them, and
             ``results.counts`` raises an `EquisvmError`.
         """
-        request = _request(threshold, object_size, region, pixel_size, project, measure)
-        paths = [Path(images)] if isinstance(images, str | os.PathLike) else list(map(Path, images))
+        request = _request(threshold, object_size, region, pixel_size, project, each_depth, measure)
+        given = [images] if isinstance(images, str | os.PathLike) else images
+        paths = [each if isinstance(each, Image) else Path(each) for each in given]
         files = {"output": output, "counts": counts, "candidates": candidates, "draw": draw, "region": region}
         run = Run(
             self._reading(bands),
@@ -314,8 +320,7 @@ class Detector:
                 f"--bands names {len(chosen)}, and the model learned from {model.values.channels}. Name "
                 "as many."
             )
-        were_pages = model.values.bands is not None and model.values.bands_are_pages
-        return replace(model, values=replace(model.values, bands=chosen, bands_are_pages=were_pages))
+        return replace(model, values=replace(model.values, bands=chosen, bands_are_pages=True))
 
     def _trained(self) -> Model:
         if self._model is None:
@@ -342,12 +347,20 @@ def _bands(bands: Bands | None) -> tuple[int | str, ...] | None:
 
 
 def _request(
-    threshold: float, size: Any, region: Any, pixel_size: str | None, project: str | None, measure: bool
+    threshold: float,
+    size: Any,
+    region: Any,
+    pixel_size: str | None,
+    project: str | None,
+    each_depth: bool,
+    measure: bool,
 ) -> Request:
     if project is not None and project.lower() != "max":
         raise EquisvmError(f"--project takes max, not '{project}'.")
-    scale, planes = parse_pixel_size(pixel_size), "max" if project else "each"
-    return Request(threshold, ObjectSize.parse(size), _regions(region), scale, planes, measure)
+    if project and each_depth:
+        raise EquisvmError("--project and --each-depth contradict each other. Choose one.")
+    scale, depths = parse_pixel_size(pixel_size), "max" if project else "each" if each_depth else "join"
+    return Request(threshold, ObjectSize.parse(size), _regions(region), scale, depths, measure)
 
 
 def _factors(factors: Iterable[float] | None) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 from equisvm.detection.config import Classes, Verdict
 from equisvm.detection.finder import Finder
 from equisvm.detection.options import Options
-from equisvm.io.images.values import ValueMapping
+from equisvm.images.values import ValueMapping
 
 FORMAT_VERSION = 3
 WITHOUT_NETWORK = (

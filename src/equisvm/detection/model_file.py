@@ -18,7 +18,7 @@ from equisvm.detection.options import Options
 from equisvm.detection.stored_state import Arrays
 from equisvm.errors import EquisvmError
 from equisvm.features.resnet import ResNet
-from equisvm.io.images.values import ValueMapping
+from equisvm.images.values import ValueMapping
 from equisvm.io.replacing import Writer
 
 MODEL = Writer("a model")

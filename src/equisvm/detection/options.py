@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from numbers import Integral
 
 from equisvm.errors import EquisvmError
-from equisvm.io.images.scale import ObjectSize, parse_pixel_size
+from equisvm.images.scale import ObjectSize, parse_pixel_size
 
 METHODS = ("auto", "template", "heatmap", "both")
 NO_OUTLINES = (

@@ -27,8 +27,8 @@ from equisvm.detection.stages.suppress import Scored, suppress
 from equisvm.detection.training.folds import Folds
 from equisvm.detection.training.scan import RightWindows, ScanTraining
 from equisvm.errors import EquisvmError
-from equisvm.io.images.raster import open_raster
-from equisvm.io.images.values import ValueMapping
+from equisvm.images.raster import open_raster
+from equisvm.images.values import ValueMapping
 from equisvm.transforms.base import TransformSet
 
 from . import _validation as validation

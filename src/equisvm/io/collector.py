@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from equisvm.errors import EquisvmError
-from equisvm.io import archives
-from equisvm.io.dataset import Dataset, LabelledImage, Skipped, some_of
+from equisvm.errors import EquisvmError, some_of
+from equisvm.files import archives
+from equisvm.files.fields import NO_CLASS, class_name, flag, optional_number
+from equisvm.files.folders import IMAGE_KINDS, absolute, relative_name, series_in_name
+from equisvm.images.image import Image, open_image
+from equisvm.images.series import Plane
+from equisvm.io import stored_pixels
+from equisvm.io.dataset import Annotation, Dataset, LabelledImage, Point, Skipped
 from equisvm.io.doubts import doubts
 from equisvm.io.faults import Cursor, shown_path
-from equisvm.io.fields import NO_CLASS, class_name, flag, optional_number
-from equisvm.io.folders import IMAGE_KINDS, relative_name
-from equisvm.io.images.raster import open_header
 from equisvm.io.pairing.claims import Claim, StatedSize, check_one_image, check_size, merged
 from equisvm.io.pairing.finder import ImageFinder, Match
 from equisvm.io.pairing.selection import Selection
@@ -32,14 +35,16 @@ class Collector:
         selection: Selection | None = None,
         layer: str | None = None,
         label_field: str | None = None,
+        in_stored_pixels: bool = False,
     ) -> None:
+        self._in_stored_pixels = in_stored_pixels
         self.folder, self.finder, self.files = folder, finder, files
         self.layer, self.label_field = layer, label_field
         self.cursor = Cursor(folder)
         self._selection = selection
         self._classes: dict[str, None] = {}
         self._claims: dict[Path, list[Claim]] = defaultdict(list)
-        self._sizes: dict[Path, tuple[int, int]] = {}
+        self._opened: dict[Path, Image] = {}
         self._absent: list[Skipped] = []
         self._skipped: list[Skipped] = []
         self._notes: dict[str, None] = {}
@@ -116,17 +121,33 @@ class Collector:
             return None
         if not self.wants(match.path):
             return None
-        if match.path not in self._sizes:
-            header = open_header(shown_path(match.path))
-            self._sizes[match.path] = header.width, header.height
-        skipped: list[Skipped] = []
+        image = self.opened(match.path)
+        named_series = series_in_name(self.cursor.source) if len(image.series) > 1 else None
+        series = named_series or 0
+        if not 0 <= series < len(image.series):
+            raise ValueError(
+                f"it is named after series {series + 1}, and {image.name} has {len(image.series)}."
+            )
+        own, skipped = image.series[series], list[Skipped]()
+        width, height = (
+            stored_pixels.size_in_tools(image, series) if self._in_stored_pixels else (own.width, own.height)
+        )
         sheet = Sheet(
-            *self._sizes[match.path], lambda why: skipped.append(Skipped(why, str(self.cursor))), match.path
+            width, height, lambda why: skipped.append(Skipped(why, str(self.cursor))), image, series
         )
-        self._claims[match.path].append(
-            Claim(match.rank, self.cursor.source, reference, size, sheet, skipped)
-        )
+        sheet.is_in_stored_pixels = self._in_stored_pixels
+        sheet.plane_in_name = image.named_plane
+        if named_series is not None:
+            sheet.plane_in_name = Plane(series, 0, None if own.depths > 1 else 0)
+        # The files of one image may each be named, and a list names the one that the user knows.
+        path = absolute(image.files[0]) if len(image.files) > 1 and self._selection is None else match.path
+        self._claims[path].append(Claim(match.rank, self.cursor.source, reference, size, sheet, skipped))
         return sheet
+
+    def opened(self, path: Path) -> Image:
+        if path not in self._opened:
+            self._opened[path] = open_image(shown_path(path))
+        return self._opened[path]
 
     def wants(self, image: Path) -> bool:
         return self._selection is None or self._selection.may_hold(image)
@@ -162,13 +183,34 @@ class Collector:
         claims = [claim for claim in claims if claim.rank == best]
         check_one_image(path, claims)
         for claim in claims:
-            check_size(path, self._sizes[path], claim)
+            check_size(path, claim)
             self._skipped += claim.skipped
-        if len({claim.source for claim in claims if claim.source.suffix.lower() != ".roi"}) > 1:
+        files = {
+            (claim.sheet.series, claim.source) for claim in claims if claim.source.suffix.lower() != ".roi"
+        }
+        if len(files) > len({series for series, _ in files}):
             self.note("some images are labelled in several files: all labels are used, and repeats only once")
-        annotations = merged([(claim.source, claim.sheet.annotations) for claim in claims])
-        points = merged([(claim.source, claim.sheet.points) for claim in claims])
-        return LabelledImage(name, path, *self._sizes[path], annotations, points, claims[0].sheet.done)
+        marks = merged([(claim.source, _marks(claim.sheet)) for claim in claims])
+        done_by_plane = {
+            plane: areas for claim in claims for plane, areas in claim.sheet.done_by_plane.items()
+        }
+        labelled = LabelledImage.of(claims[0].sheet.image or self.opened(path), name).with_marks(marks)
+        return replace(labelled, path=path, done=claims[0].sheet.done, done_by_plane=done_by_plane)
+
+
+def _marks(sheet: Sheet) -> list[Annotation | Point]:
+    image = sheet.image
+    assert image is not None
+    marks: list[Annotation | Point] = [*sheet.annotations, *sheet.points]
+    if sheet.plane_in_name:
+        # Our detections name their plane, unless they are of a projection.
+        marks = [
+            mark if mark.plane or mark.score is not None else replace(mark, plane=sheet.plane_in_name)
+            for mark in marks
+        ]
+    if sheet.is_in_stored_pixels and stored_pixels.is_turned(image):
+        return [stored_pixels.to_shown(mark, image) for mark in marks]
+    return marks
 
 
 def _absence(source: Path, reference: str) -> Skipped:

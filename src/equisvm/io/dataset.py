@@ -1,14 +1,18 @@
 """The data set that every reader gives and every writer takes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from equisvm import boxes
+from equisvm.errors import some_of
+from equisvm.images.image import PLACE_COLUMNS, Image
+from equisvm.images.series import Plane
 
+Areas = tuple[tuple[float, ...], ...] | None
 NO_MEASURES: Mapping[str, float | None] = {}
 """One for all, since a file may hold millions of objects."""
 CLASS_COLOURS = (
@@ -35,8 +39,8 @@ class Annotation:
     ignore: bool = False
     """The object is neither an example nor background."""
     score: float | None = None
-    plane: int | None = None
-    """Of a stack, counted from 1."""
+    plane: Plane | None = None
+    """In a stack, if the labels say."""
     measures: Mapping[str, float | None] = field(default_factory=lambda: NO_MEASURES, compare=False)
 
     @property
@@ -73,7 +77,7 @@ class Point:
     y: float
     ignore: bool = False
     score: float | None = None
-    plane: int | None = None
+    plane: Plane | None = None
     measures: Mapping[str, float | None] = field(default_factory=lambda: NO_MEASURES, compare=False)
     size: float | None = None
     """The length of such objects, if the file states one."""
@@ -94,13 +98,38 @@ class LabelledImage:
     height: int
     annotations: tuple[Annotation, ...] = ()
     points: tuple[Point, ...] = ()
-    done: tuple[tuple[float, ...], ...] | None = None
+    done: Areas = None
     """The upright boxes in which every object is labelled. None is the whole image."""
-    planes: int = 1
+    opened: Image | None = field(default=None, compare=False, repr=False)
+    """Its series and planes. `width` and `height` are those of the first."""
+    done_by_plane: Mapping[Plane, Areas] = field(default_factory=dict)
+    """Takes the place of `done` where the planes of a stack were labelled one by one."""
+
+    @classmethod
+    def of(cls, image: Image, name: str | None = None) -> "LabelledImage":
+        """With no labels yet."""
+        path, first = Path(image.name), image.series[0]
+        return cls(name or path.as_posix(), path, first.width, first.height, opened=image)
 
     @property
     def marks(self) -> tuple[Annotation | Point, ...]:
         return self.annotations + self.points
+
+    def with_marks(self, marks: Iterable[Annotation | Point]) -> "LabelledImage":
+        every = list(marks)
+        return replace(
+            self,
+            annotations=tuple(mark for mark in every if isinstance(mark, Annotation)),
+            points=tuple(mark for mark in every if isinstance(mark, Point)),
+        )
+
+    def place_of(self, mark: Annotation | Point) -> dict[str, int | str]:
+        """The columns that name its plane, well and field."""
+        return self.opened.columns_of(mark.plane) if self.opened else {}
+
+    def size_of(self, plane: Plane | None) -> tuple[int, int]:
+        series = self.opened.series[plane.series] if self.opened and plane else self
+        return series.width, series.height
 
 
 @dataclass(frozen=True)
@@ -125,7 +154,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     """Choices that the reader made, and that the user may want made otherwise."""
     columns: tuple[str, ...] = ()
-    """What detections have beside a box and a score: `oriented`, `plane`, their measures, and `outline`."""
+    """What detections have beside a box and a score: `oriented`, their measures, and `outline`."""
 
     def __len__(self) -> int:
         return len(self.images)
@@ -135,6 +164,17 @@ class Dataset:
         found = Counter(annotation.label for image in self.images for annotation in image.annotations)
         return {name: found[name] for name in self.classes}
 
+    def place_columns(self) -> list[str]:
+        """Those of its objects. An image that has none still adds its own, so that tables are alike."""
+        used: set[str] = set()
+        for image in self.images:
+            if opened := image.opened:
+                planes = {mark.plane for mark in image.marks} or (
+                    opened.planes if opened.is_stack else [None]
+                )
+                used.update(name for plane in planes for name in opened.columns_of(plane))
+        return [name for name in PLACE_COLUMNS if name in used]
+
     def warnings(self) -> list[str]:
         """One line for each reason that something was skipped, and the notes."""
         places = defaultdict(list)
@@ -142,9 +182,3 @@ class Dataset:
             places[skipped.reason].append(skipped.where)
         lines = [f"skipped {reason} ({len(where)}): {some_of(where)}" for reason, where in places.items()]
         return [*lines, *self.notes]
-
-
-def some_of(items: list[str], shown: int = 3) -> str:
-    """The first few of a list that may be too long for a message."""
-    rest = f"; and {len(items) - shown} more" if len(items) > shown else ""
-    return "; ".join(items[:shown]) + rest

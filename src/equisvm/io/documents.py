@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from equisvm.errors import EquisvmError
-from equisvm.io import archives, limits
+from equisvm.files import archives, limits
 from equisvm.io.faults import shown_path
 
 _START_BYTES = 1 << 16

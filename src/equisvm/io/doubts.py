@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from equisvm.io.dataset import LabelledImage, some_of
-from equisvm.io.fields import plain
+from equisvm.errors import some_of
+from equisvm.files.fields import plain
+from equisvm.io.dataset import LabelledImage
 
 _GARBLED = re.compile(r"[\x80-\xff\u0152-\u0192\u02c6\u02dc\u2013-\u2122]{4}|\ufffd")
 """No word of a language that Windows-1252 is for has so many of its further signs in a row."""
@@ -33,8 +34,9 @@ def doubts(images: list[LabelledImage], classes: list[str]) -> Iterator[str]:
 
 
 def _lies_outside(image: LabelledImage) -> Iterator[bool]:
-    for left, top, right, bottom in (mark.xyxy for mark in image.marks):
-        yield right < 0 or bottom < 0 or left > image.width or top > image.height
+    for mark in image.marks:
+        (left, top, right, bottom), (width, height) = mark.xyxy, image.size_of(mark.plane)
+        yield right < 0 or bottom < 0 or left > width or top > height
 
 
 def _is_below_a_pixel(image: LabelledImage) -> Iterator[bool]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from equisvm.errors import EquisvmError
-from equisvm.io.folders import relative_name
+from equisvm.files.folders import relative_name
 
 
 def shown_path(path: Path) -> str:

@@ -4,19 +4,19 @@ A place on several georeferenced rasters belongs to one that has data there, and
 which it lies deepest. Seams so run through the middle of an overlap, where no raster cuts an object off.
 """
 
-import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import product
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from equisvm import boxes
-from equisvm.io.images.georeference import LONGITUDE_LATITUDE, Georeference
-from equisvm.io.images.raster import Raster, Window, open_header
+from equisvm.images.georeference import LONGITUDE_LATITUDE, Georeference
+from equisvm.images.image import Image
+from equisvm.images.raster import Raster, Window, open_header
+from equisvm.images.series import Plane
 from equisvm.io.regions import Regions
 
 _BLOCK = 1024
@@ -38,7 +38,7 @@ class Patch(NamedTuple):
 
 
 class _Placed(NamedTuple):
-    path: Path
+    image: Image
     width: int
     height: int
     place: Georeference
@@ -60,16 +60,14 @@ class _Placed(NamedTuple):
 class Footprints:
     """The rasters of one survey. Only their headers are read until a `Footprint` is asked for more."""
 
-    def __init__(
-        self, paths: Sequence[str | os.PathLike[str]], regions: Regions | None = None, placed: bool = True
-    ) -> None:
+    def __init__(self, images: Sequence[Image], regions: Regions | None = None, placed: bool = True) -> None:
         """Unless they are `placed`, their georeferences are not read, and none overlaps."""
-        self.paths, self._regions = [Path(path) for path in paths], regions
+        self._images, self._regions = images, regions
         self._placed: dict[int, _Placed] = {}
-        for index, path in enumerate(self.paths if placed and len(self.paths) > 1 else ()):
-            header = open_header(path)
-            if place := header.georeference:
-                self._placed[index] = _Placed(path, header.width, header.height, place, _PRECEDENCE**index)
+        for index, image in enumerate(images if placed and len(images) > 1 else ()):
+            if place := image.georeference:
+                series = image.series[0]
+                self._placed[index] = _Placed(image, series.width, series.height, place, _PRECEDENCE**index)
         self.overlaps = _overlapping_pairs(self._placed)
         """The pairs of indices of georeferenced rasters that share ground."""
         self._neighbours: dict[int, list[_Placed]] = {index: [] for index in self._placed}
@@ -81,9 +79,9 @@ class Footprints:
         """Points of one georeferenced raster in the pixels of another."""
         return self._placed[index].onto(self._placed[other], points)
 
-    def of(self, index: int) -> "Footprint":
+    def of(self, index: int, plane: Plane | None = None) -> "Footprint":
         """It may come to hold decoded pixels, so do not keep one for every image."""
-        raster = open_header(self.paths[index])
+        raster = open_header(self._images[index], plane)
         return Footprint(raster, self._regions, self._placed.get(index), self._neighbours.get(index, ()))
 
 
@@ -100,7 +98,7 @@ class Footprint:
         self.raster = raster
         self.regions = None if regions is None else regions.on(raster)
         self._placed = placed
-        self._neighbours = [(other, open_header(other.path)) for other in neighbours]
+        self._neighbours = [(other, open_header(other.image)) for other in neighbours]
 
     def owns(self, points: ArrayLike) -> np.ndarray:
         """Whether objects centred at points (k, 2) count here, and not on a raster that overlaps this one."""

@@ -1,13 +1,14 @@
 """The names under which writers store images. They come from real paths, never from text in an annotation."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import NamedTuple
 
 from equisvm.errors import EquisvmError
-from equisvm.io import archives
-from equisvm.io.dataset import Dataset
-from equisvm.io.folders import absolute
+from equisvm.files import archives
+from equisvm.files.folders import absolute, series_ending
+from equisvm.io.dataset import Dataset, LabelledImage
 from equisvm.io.formats.lines import is_class_list
 from equisvm.io.pairing.spellings import folded
 
@@ -51,6 +52,27 @@ def label_files(dataset: Dataset, target: Path, suffix: str) -> list[Path]:
         file if uses[folded(str(file))] == 1 and not is_class_list(file) else Path(f"{path}{suffix}")
         for path, file in zip(paths, files, strict=True)
     ]
+
+
+class SeriesFile(NamedTuple):
+    image: LabelledImage
+    """With the marks of this series alone."""
+    series: int
+    path: Path
+
+
+def series_files(dataset: Dataset, target: Path, suffix: str) -> list[SeriesFile]:
+    """As `label_files`, for tools that open each series of a file as an image of its own."""
+    files = []
+    for image, path in zip(dataset.images, label_files(dataset, target, suffix), strict=True):
+        count = len(image.opened.series) if image.opened else 1
+        marks = defaultdict(list)
+        for mark in image.marks:
+            marks[mark.plane.series if mark.plane else 0].append(mark)
+        for series in range(count):
+            name = path.name.removesuffix(suffix) + series_ending(series) * (count > 1) + suffix
+            files.append(SeriesFile(image.with_marks(marks[series]), series, path.with_name(name)))
+    return files
 
 
 def _from_common_folder(images: list[Path]) -> list[Path]:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from equisvm.io.images.source import Window, check_decoded_size, decoding
+from equisvm.images.source import Window, check_decoded_size, decoding
 
 
 def traced(mask: np.ndarray) -> np.ndarray | None:

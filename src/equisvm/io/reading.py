@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from equisvm.errors import EquisvmError
-from equisvm.io import archives
+from equisvm.files import archives
+from equisvm.files.folders import absolute, is_clutter, is_image, walk
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Dataset
 from equisvm.io.faults import faults_of, shown_path
-from equisvm.io.folders import absolute, is_clutter, is_image, walk
 from equisvm.io.formats import FORMATS, READABLE, format_name
 from equisvm.io.formats.yolo_names import YAML_SUFFIXES
 from equisvm.io.pairing.finder import ImageFinder
@@ -94,7 +94,9 @@ def read_without(
     if among:
         finder.search_among(among)
     _check_options(choice.format, data, layer, label_field)
-    collector = Collector(folder, finder, files, selection, layer, label_field)
+    collector = Collector(
+        folder, finder, files, selection, layer, label_field, FORMATS[choice.format].has("stored")
+    )
     for note in choice.notes:
         collector.note(note)
     reader = FORMATS[choice.format].module

@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equisvm.errors import EquisvmError
-from equisvm.io import fields
+from equisvm.files import fields
+from equisvm.images.raster import Raster, Window
 from equisvm.io.documents import read_json
 from equisvm.io.faults import faults_of
 from equisvm.io.formats import imagej, labelme
 from equisvm.io.formats.features import Feature, Layer, property_text
 from equisvm.io.formats.layer_files import in_pixels, layer_names, read_layer
-from equisvm.io.images.raster import Raster, Window
 from equisvm.io.recognition import recognise
 from equisvm.io.sheet import Sheet, Tag
 

@@ -15,9 +15,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from equisvm.errors import EquisvmError
+from equisvm.errors import EquisvmError, some_of
 from equisvm.io.atomic import Moves, check_writable, whole_file, whole_folder
-from equisvm.io.dataset import some_of
 
 RECORD = ".equisvm-written"
 Entry = dict[str, Any]

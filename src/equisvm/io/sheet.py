@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from equisvm import boxes
-from equisvm.io import limits, outlines
-from equisvm.io.dataset import NO_MEASURES, Annotation, Point
-from equisvm.io.fields import MEASURE, numbers, optional_number
+from equisvm.files import limits
+from equisvm.files.fields import MEASURE, numbers
+from equisvm.images.image import Image
+from equisvm.images.series import Plane
+from equisvm.io import outlines, planes
+from equisvm.io.dataset import NO_MEASURES, Annotation, Areas, Point
 
 ZERO_AREA = "shapes of zero area"
 LINES = "lines, which enclose no object"
@@ -23,16 +25,13 @@ class Tag(NamedTuple):
     label: str
     ignore: bool = False
     score: float | None = None
-    plane: int | None = None
+    plane: Plane | None = None
     measures: Mapping[str, float | None] = NO_MEASURES
 
     def with_columns(self, row: Mapping[str, Any]) -> "Tag":
-        """With the plane and the measures that are among the cells of a row."""
-        plane = optional_number(row.get("plane"))
+        """With the measures that are among the cells of a row."""
         measures = {name: _measure(cell) for name, cell in row.items() if MEASURE.fullmatch(name)}
-        return self._replace(
-            plane=int(plane) if plane and plane >= 1 else None, measures=measures or NO_MEASURES
-        )
+        return self._replace(measures=measures or NO_MEASURES)
 
 
 def _measure(cell: Any) -> float | None:
@@ -46,13 +45,34 @@ class Sheet:
     """Shapes are given in pixels, as numbers or as the text of numbers."""
 
     def __init__(
-        self, width: int, height: int, skip: Callable[[str], None], image: Path | None = None
+        self,
+        width: int,
+        height: int,
+        skip: Callable[[str], None],
+        image: Image | None = None,
+        series: int = 0,
     ) -> None:
         self.width, self.height = width, height
-        self.skip, self.image = skip, image
-        self.done: tuple[tuple[float, ...], ...] | None = None
+        self.skip, self.image, self.series = skip, image, series
+        self.is_in_stored_pixels = False
+        self.plane_in_name: Plane | None = None
+        """For shapes that name none, where the name of their file, or of its image, does."""
+        self.done: Areas = None
+        self.done_by_plane: dict[Plane, Areas] = {}
         self.annotations: list[Annotation] = []
         self.points: list[Point] = []
+
+    def placed(self, tag: Tag, find: Callable[..., Plane | None], *stated: Any) -> Tag:
+        """On the plane that `find`, a function of `planes`, makes of what the file states.
+
+        Only a stack has any.
+        """
+        if self.image is None or not self.image.is_stack:
+            return tag
+        return tag._replace(plane=find(self.image, self.series, *stated) or tag.plane)
+
+    def placed_by(self, tag: Tag, columns: Mapping[str, Any]) -> Tag:
+        return self.placed(tag, planes.from_columns, columns)
 
     def box(self, tag: Tag, corners: Sequence[Any]) -> None:
         """Two opposite corners, in either order."""

@@ -2,15 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from equisvm.errors import EquisvmError
-from equisvm.io import archives
-from equisvm.io.dataset import some_of
+from equisvm.errors import EquisvmError, some_of
+from equisvm.files import archives
+from equisvm.files.folders import absolute, bare_stem, image_of_mask, is_image, walk
 from equisvm.io.documents import check_size
 from equisvm.io.faults import shown_path
-from equisvm.io.folders import absolute, is_image, walk
 from equisvm.io.formats import FORMATS, READABLE
 from equisvm.io.formats.lines import is_class_list
 from equisvm.io.formats.yolo_names import read_settings
@@ -24,6 +23,9 @@ _ADVICE = {
     (".gz", ".tgz", ".tar", ".7z", ".rar"): "If they are in {}, unpack it first.",
     (".xlsx", ".xls", ".ods"): "If they are in {}, save it as CSV.",
     (".qpdata", ".qpproj"): "If they are in {}, export them from QuPath as GeoJSON.",
+    (".npy",): "If they are in {}, save the masks from Cellpose as PNG or TIFF (File > Save masks, or "
+    "--save_png). Its _seg.npy is a pickle, which could run code, so it is never opened.",
+    (".h5", ".ilp"): "If they are in {}, export ilastik's Simple Segmentation as TIFF.",
 }
 
 
@@ -81,7 +83,9 @@ class _Survey:
         self.damaged: dict[Path, EquisvmError] = {}
         self.unknown: list[Path] = []
         for file in files:
-            if is_image(file) or is_class_list(file) or not archives.is_file(file):
+            # Cellpose repeats its masks as text, which would pass for YOLO's.
+            is_repeat = file.name.endswith("_cp_outlines.txt")
+            if is_image(file) or is_class_list(file) or is_repeat or not archives.is_file(file):
                 continue
             try:
                 if (guess := recognise(file)) is None:
@@ -121,7 +125,7 @@ def choose_in_folder(
         and not any(map(finder.twin, survey.with_suffix("yolo") if format is None else ()))
         and (held := _in_pictures(list(filter(is_image, files)), format, finder.given is not None))
     ):
-        return held
+        return replace(held, notes=_unread_masks(files, held.sources))
     if len(found) > 1 and layer is None:
         kinds = "; ".join(f"{name} ({shown_path(sources[0])})" for name, sources in found.items())
         raise EquisvmError(
@@ -149,6 +153,16 @@ def _in_pictures(images: list[Path], format: str | None, has_given_images: bool)
         ):
             return Choice(name, own)
     return None
+
+
+def _unread_masks(files: list[Path], masks: list[Path]) -> list[str]:
+    """A note on the images that Cellpose has labelled only in a file that is never opened."""
+    read = set(map(image_of_mask, masks))
+    pickles = [file for file in files if file.name.endswith("_seg.npy")]
+    unread = [
+        shown_path(file) for file in pickles if bare_stem(file.name.removesuffix("_seg.npy")) not in read
+    ]
+    return [f"some images have no mask. {_ADVICE['.npy',].format(some_of(unread))}"] if unread else []
 
 
 def with_archives(files: list[Path], format: str | None) -> list[Path]:

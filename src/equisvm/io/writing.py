@@ -7,12 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from equisvm.errors import EquisvmError, import_extra
+from equisvm.images.image import Image
+from equisvm.images.raster import open_header
+from equisvm.io import stored_pixels
 from equisvm.io.atomic import check_writable
-from equisvm.io.dataset import Dataset
+from equisvm.io.dataset import Dataset, LabelledImage
 from equisvm.io.faults import faults_of
 from equisvm.io.formats import FOLDER, FORMATS, WRITABLE, format_name, short_names
-from equisvm.io.images.raster import open_header
-from equisvm.io.naming import label_files
+from equisvm.io.naming import label_files, series_files
 from equisvm.io.replacing import Writer
 
 LABELS, DETECTIONS = Writer("labels"), Writer("detections")
@@ -24,7 +26,7 @@ def check_output(
     path: str | os.PathLike[str],
     format: str | None = None,
     *,
-    images: Iterable[Path] = (),
+    images: Iterable[Path | Image] = (),
     classes: Iterable[str] = (),
 ) -> str:
     """Refuse now what `write_dataset` would refuse after the work, and give the name of the format."""
@@ -37,7 +39,8 @@ def check_output(
     check_writable(path, folder=chosen.writes_folder)
     if name == "shapefile" and Path(path).suffix != ".shp":
         raise EquisvmError(f"{path}: the name of a Shapefile ends with .shp, in lower case.")
-    for text in filter(_NOT_IN_XML.search, [*map(str, images), *classes] if chosen.has("xml") else ()):
+    names = [image.name if isinstance(image, Image) else str(image) for image in images]
+    for text in filter(_NOT_IN_XML.search, [*names, *classes] if chosen.has("xml") else ()):
         raise EquisvmError(
             f"{path} cannot be written: XML cannot hold the name {text!a}, which has control characters or "
             "is not valid text. Rename it, or choose another format."
@@ -61,19 +64,27 @@ def write_dataset(
     used = (mark.label for image in dataset.images for mark in image.marks)
     dataset, target = replace(dataset, classes=tuple(dict.fromkeys([*dataset.classes, *used]))), Path(path)
     name = check_output(
-        path, format, images=[image.path for image in dataset.images], classes=dataset.classes
+        path, format, images=[image.opened or image.path for image in dataset.images], classes=dataset.classes
     )
     if any(image.points for image in dataset.images) and not any(
         image.annotations for image in dataset.images
     ):
         check_holds_points(name)
     chosen = FORMATS[name]
+    if chosen.has("stored"):
+        dataset = replace(dataset, images=tuple(map(_in_stored_pixels, dataset.images)))
     has_scores = name == "csv" and writer.kind == DETECTIONS.kind
     write = getattr(chosen.module, "write_detections" if has_scores else chosen.writer)
     whole = writer.folder if chosen.writes_folder else writer.file
     with whole(target) as draft, faults_of(f"{target} cannot be written"):
         write(dataset, draft, target)
     return _losses(dataset, name) + (short_names.notes(dataset) if name == "shapefile" else [])
+
+
+def _in_stored_pixels(image: LabelledImage) -> LabelledImage:
+    if (opened := image.opened) is None or not stored_pixels.is_turned(opened):
+        return image
+    return image.with_marks(stored_pixels.to_stored(mark, opened) for mark in image.marks)
 
 
 def check_holds_points(format: str) -> None:
@@ -89,6 +100,8 @@ def files_written(dataset: Dataset, target: Path, format: str) -> list[Path]:
         target = target.resolve() if target.is_symlink() else target
         return list(map(target.with_suffix, _SHAPEFILE_PARTS)) if format == "shapefile" else [target]
     own, ending = getattr(chosen.module, "files", None), str(chosen.writes).removeprefix(FOLDER)
+    if chosen.has("series") and not own:
+        return [target / file.path for file in series_files(dataset, target, ending)]
     return [target / file for file in (own(dataset, target) if own else label_files(dataset, target, ending))]
 
 
@@ -118,7 +131,10 @@ def _losses(dataset: Dataset, format: str) -> list[str]:
         warnings.append(
             f"{format} cannot name the plane of an object, so those of all planes are now together."
         )
-    if partly := sum(image.done is not None for image in dataset.images):
+    if partly := sum(
+        any(areas is not None for areas in (image.done, *image.done_by_plane.values()))
+        for image in dataset.images
+    ):
         warnings.append(
             f"{format} cannot say that only a part of an image is labelled ({partly}). Train on it with "
             "--partly-labelled."

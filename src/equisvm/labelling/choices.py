@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from equisvm.io.images.bands import Bands
+from equisvm.images.bands import Bands
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from equisvm.io import limits
+from equisvm.files import limits
+from equisvm.files.fields import class_name
 from equisvm.io.dataset import Annotation, Point
-from equisvm.io.fields import class_name
 from equisvm.io.formats import page_labels
 from equisvm.io.sheet import Sheet
 

@@ -9,11 +9,13 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from equisvm.errors import EquisvmError
-from equisvm.io import archives
+from equisvm.files import archives
+from equisvm.files.folders import absolute, relative_name
+from equisvm.images.image import open_image
+from equisvm.images.series import Plane
 from equisvm.io.atomic import whole_file
-from equisvm.io.dataset import Dataset
+from equisvm.io.dataset import Annotation, Dataset, Point
 from equisvm.io.faults import faults_of
-from equisvm.io.folders import absolute, relative_name
 from equisvm.io.formats import page_labels
 from equisvm.io.reading import read_without
 from equisvm.io.survey import NoLabels
@@ -117,17 +119,29 @@ class Labels:
 
 def _as_document(dataset: Dataset, folder: Path) -> Document:
     """An image that was labelled elsewhere is done, as training takes it, unless it has only detections."""
-    images = {
-        relative_name(absolute(image.path), folder): Entries(
-            marks=list(dict.fromkeys(Mark(**page_labels.as_entry(mark)) for mark in image.marks)),
-            done=[]
-            if image.marks and all(mark.score is not None for mark in image.marks)
-            else [(0, 0, image.width, image.height)],
-        )
-        for image in dataset.images
-    }
+    images = {}
+    for image in dataset.images:
+        name, opened = relative_name(absolute(image.path), folder), open_image(image.opened or image.path)
+        by_plane: dict[Plane, list[Annotation | Point]] = {_shown(plane): [] for plane in image.done_by_plane}
+        for mark in image.marks:
+            by_plane.setdefault(_shown(mark.plane), []).append(mark)
+        for plane, marks in (by_plane or {Plane(): []}).items():
+            # Objects that were labelled on a projection need not show on its first depth.
+            is_projected = opened.series[plane.series].depths > 1 and any(
+                mark.plane is None or mark.plane.depth is None for mark in marks
+            )
+            is_done = not (marks and (is_projected or all(mark.score is not None for mark in marks)))
+            images[page_labels.key_of(name, opened.number_of(plane))] = Entries(
+                marks=list(dict.fromkeys(Mark(**page_labels.as_entry(mark)) for mark in marks)),
+                done=[(0, 0, *image.size_of(plane))] if is_done else [],
+            )
     sizes = {point.label: point.size for image in dataset.images for point in image.points if point.size}
     return Document(classes=list(dataset.classes), sizes=sizes, images=images)
+
+
+def _shown(plane: Plane | None) -> Plane:
+    """The page shows no projection."""
+    return plane._replace(depth=plane.depth or 0) if plane else Plane()
 
 
 def _renamed(images: dict[str, Entries], old: str, new: str) -> dict[str, Entries]:

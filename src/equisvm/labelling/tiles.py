@@ -9,10 +9,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from equisvm.io.images import stretch
-from equisvm.io.images.bands import Bands
-from equisvm.io.images.raster import Raster, Window, open_raster
-from equisvm.labelling.folder import Image
+from equisvm.images import stretch
+from equisvm.images.bands import Bands
+from equisvm.images.raster import Raster, Window, open_raster
+from equisvm.labelling.folder import Picture
 
 SIDE = 512
 _KEPT_FROM = 4
@@ -29,7 +29,7 @@ class Look:
 
 
 class Tiles:
-    def __init__(self, images: list[Image], bands: Bands | None, scratch: Path) -> None:
+    def __init__(self, images: list[Picture], bands: Bands | None, scratch: Path) -> None:
         self._images, self._bands, self._scratch = images, bands, scratch
         self._opened = lru_cache(maxsize=3)(self._open)
         self._locks: dict[int, threading.Lock] = defaultdict(threading.Lock)
@@ -43,7 +43,7 @@ class Tiles:
         return cv2.imencode(".png", stretch.stretched(pixels[..., bands], black, white))[1].tobytes()
 
     def _open(self, index: int) -> tuple[Raster, np.ndarray, np.ndarray]:
-        raster = open_raster(self._images[index].path, self._bands)
+        raster = open_raster(self._images[index].source, self._bands)
         if raster.dtype == np.uint8 or (levels := stretch.measure(stretch.sample_patches(raster))) is None:
             return raster, np.zeros(raster.channels), np.full(raster.channels, 255.0)
         return raster, *stretch.profile_of(levels).black_and_white(levels)
@@ -56,7 +56,8 @@ class Tiles:
         left, top = column * span, row * span
         width, height = min(span, raster.width - left), min(span, raster.height - top)
         size = -(-width // reduction), -(-height // reduction)
-        if reduction <= _KEPT_FROM:
+        coarsest = raster.series.stored_size[0] / (raster.series.stored_size, *raster.series.overviews)[-1][0]
+        if reduction <= _KEPT_FROM * coarsest:
             pixels, valid = raster.read(Window(left, top, width, height), size)
             if valid is not None:
                 pixels = np.where(

@@ -12,16 +12,15 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from equisvm._threads import libraries_on_one_thread
-from equisvm.errors import EquisvmError
+from equisvm.errors import EquisvmError, some_of
+from equisvm.files.fields import rounded
+from equisvm.files.folders import absolute
 from equisvm.io.atomic import check_writable
-from equisvm.io.dataset import some_of
-from equisvm.io.fields import rounded
-from equisvm.io.folders import absolute
 from equisvm.io.formats import WRITABLE, page_labels
 from equisvm.labelling.auditing import Auditing
 from equisvm.labelling.choices import Choices
 from equisvm.labelling.entries import Entries
-from equisvm.labelling.folder import Image, images_of
+from equisvm.labelling.folder import Picture, images_of
 from equisvm.labelling.jobs import Cancelled, Job, Work
 from equisvm.labelling.labels import Labels
 from equisvm.labelling.live.loop import Loop, Proposed
@@ -34,7 +33,7 @@ _log = logging.getLogger("equisvm")
 
 
 class Workspace:
-    def __init__(self, folder: Path, images: list[Image], choices: Choices, scratch: Path) -> None:
+    def __init__(self, folder: Path, images: list[Picture], choices: Choices, scratch: Path) -> None:
         audit, bands = choices.audit, choices.bands
         self.folder, self.images = folder, images
         self.labels = Labels(folder, choices.format, [audit] if audit else [])
@@ -55,9 +54,8 @@ class Workspace:
 
     def facts(self) -> dict[str, Any]:
         """What does not change."""
-        images = [
-            {key: value for key, value in asdict(image).items() if key != "path"} for image in self.images
-        ]
+        shown = ("name", "title", "width", "height", "bands", "fault")
+        images = [{key: getattr(image, key) for key in shown} for image in self.images]
         return {
             "folder": self.folder.name,
             "images": images,
@@ -91,7 +89,7 @@ class Workspace:
         entries = document.images.get(self.images[index].name, Entries()).plain()
         return {"revision": revision, "classes": classes, "states": states, "entries": entries}
 
-    def _share_done(self, image: Image) -> float:
+    def _share_done(self, image: Picture) -> float:
         own = self.labels.of(image.name)
         if own.done and self._shares.get(image.name, [None])[0] is not own:
             self._shares[image.name] = own, image.share_in(own.done)
@@ -100,7 +98,7 @@ class Workspace:
     def proposals(self, index: int, view: list[float] | None) -> dict[str, Any]:
         """The live model's in a view, or else all of the last run's in the image."""
         image = self.images[index]
-        whole = Proposed([0, 0, image.width, image.height], self.results.found.get(image.path, []))
+        whole = Proposed([0, 0, image.width, image.height], self.results.found.get(image.name, []))
         proposed = whole if view is None else self.loop.propose(index, view)
         found = unanswered(proposed.found, self.labels.of(image.name))
         marks = as_labelled(found, shaped_classes(self.labels.document))

@@ -1,8 +1,8 @@
 """Labelled images in one form, whether they came from files or from arrays."""
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,11 @@ import numpy as np
 from equisvm import boxes
 from equisvm.detection.geometry.similarities import centres
 from equisvm.errors import EquisvmError
-from equisvm.io.dataset import Annotation, Dataset, Point
+from equisvm.images.image import Image
+from equisvm.images.series import Plane
+from equisvm.io.dataset import Annotation, Areas, Dataset, Point
 
-Source = Path | np.ndarray
+Source = Path | np.ndarray | Image
 DEFAULT_LABEL = "object"
 
 
@@ -23,8 +25,9 @@ class AnnotatedImage:
     source: Source
     annotations: tuple[Annotation, ...]
     points: tuple[Point, ...]
-    done: tuple[tuple[float, ...], ...] | None = None
+    done: Areas = None
     """The upright boxes in which every object is labelled. None is the whole image."""
+    done_by_plane: Mapping[Plane, Areas] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +58,21 @@ class AnnotatedSet:
 
 
 def as_source(image: Any) -> Source:
+    if isinstance(image, Image):
+        return image
     return Path(image) if isinstance(image, str | os.PathLike) else np.asarray(image)
 
 
 def from_dataset(dataset: Dataset) -> AnnotatedSet:
     images = [
-        AnnotatedImage(image.name, image.path, image.annotations, image.points, image.done)
+        AnnotatedImage(
+            image.name,
+            image.opened or image.path,
+            image.annotations,
+            image.points,
+            image.done,
+            image.done_by_plane,
+        )
         for image in dataset.images
     ]
     return AnnotatedSet(tuple(images), dataset.classes)

@@ -13,8 +13,8 @@ from equisvm.detection.data.examples import Examples, Label
 from equisvm.detection.geometry import coverage
 from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.geometry.tiles import Frame, Tile, cut_into_tiles, owners
-from equisvm.io.images.source import Pixels, Window
-from equisvm.io.images.values import ValueMapping, View
+from equisvm.images.source import Pixels, Window
+from equisvm.images.values import ValueMapping, View
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class CropPlan:
 
     @property
     def frame(self) -> Frame:
-        return Frame(self.tile.window, self.examples.image.zoom)
+        return self.tile.frame(self.examples.image.zoom)
 
     @property
     def pixels(self) -> int:
@@ -135,7 +135,7 @@ def _side_that_fits(images: list[Examples], margin: float, budget: float) -> flo
 def _cut(examples: Examples, side: float, margin: float) -> list[CropPlan]:
     image = examples.image
     layout = cut_into_tiles(
-        image.width, image.height, math.ceil(side / image.zoom), math.ceil(margin / image.zoom)
+        image.width, image.height, math.ceil(side / image.zoom), math.ceil(margin / image.zoom), image.aspect
     )
     plans = [CropPlan(examples, tile, []) for tile in layout]
     for example, owner in enumerate(owners(layout, centres(examples.xyxy))):

@@ -11,11 +11,12 @@ from equisvm.detection.data.annotated import DEFAULT_LABEL, AnnotatedImage, Anno
 from equisvm.detection.data.point_size import estimate_size
 from equisvm.detection.geometry import coverage
 from equisvm.detection.geometry.similarities import centres
+from equisvm.detection.geometry.tiles import stretch_of
 from equisvm.detection.options import NO_OUTLINES, Options
 from equisvm.errors import EquisvmError
+from equisvm.images.raster import open_raster
+from equisvm.images.scale import ObjectSize, parse_pixel_size, zoom_between
 from equisvm.io.dataset import Annotation, Point
-from equisvm.io.images.raster import open_raster
-from equisvm.io.images.scale import ObjectSize, metres_per_pixel, parse_pixel_size, zoom_between
 from equisvm.io.regions import Region, Regions
 
 _WIDEST_ZOOM = 8.0
@@ -44,6 +45,8 @@ class TrainingImage:
     point_side: float | None
     """The stated object size, in this image's pixels."""
     metres_per_pixel: float | None
+    aspect: float = 1.0
+    """The width of its pixels over their height."""
     zoom: float = 1.0
     """What brings the image to the model's resolution."""
 
@@ -105,13 +108,14 @@ def open_image(
     raster = open_raster(annotated.source, options.bands)
     size = ObjectSize.parse(options.object_size)
     try:
-        resolution = metres_per_pixel(raster, parse_pixel_size(options.pixel_size))
+        pixel = raster.pixel_size(parse_pixel_size(options.pixel_size))
     except EquisvmError as error:
-        resolution = None
+        pixel = None
         notes.append(f"the model will not know its ground resolution: {error}")
+    resolution, aspect = (pixel.side, pixel.aspect) if pixel else (None, 1.0)
     side = size.pixels_at(resolution, raster.name) if size and annotated.points else None
     labelled = regions.on(raster) if regions else None
-    return TrainingImage(annotated, raster.width, raster.height, labelled, side, resolution)
+    return TrainingImage(annotated, raster.width, raster.height, labelled, side, resolution, aspect)
 
 
 def stated_size(name: str, images: list[TrainingImage]) -> float | None:
@@ -164,7 +168,8 @@ def examples_in(
     ignored: list[np.ndarray] = []
     others: list[np.ndarray] = []
     for mark in image.annotated.annotations + image.annotated.points:
-        label = label_of(mark, image.point_side or sizes.get(mark.label, sizes[names[0]]) / image.zoom)
+        side = image.point_side or sizes.get(mark.label, sizes[names[0]]) / image.zoom
+        label = label_of(mark, side / stretch_of(image.aspect))
         if mark.label in names and not mark.ignore:
             examples.append(label)
         else:
@@ -176,7 +181,7 @@ def examples_in(
     return Examples(image, kept, xyxy[inside], unused, np.reshape(others, (-1, 4)))
 
 
-def label_of(mark: Annotation | Point, side: float) -> Label:
+def label_of(mark: Annotation | Point, side: float | np.ndarray) -> Label:
     if isinstance(mark, Point):
         centre = np.array([mark.x, mark.y])
         return Label(np.concatenate([centre - side / 2, centre + side / 2]), from_point=True, name=mark.label)

@@ -17,8 +17,7 @@ from equisvm.detection.geometry.shape import Shape
 from equisvm.detection.geometry.similarities import centres, sizes
 from equisvm.detection.geometry.symmetry import Symmetry
 from equisvm.detection.table import Table, chunks
-from equisvm.errors import EquisvmError
-from equisvm.io.dataset import some_of
+from equisvm.errors import EquisvmError, some_of
 
 _CUT = "boxes that the border cuts, used as parts of objects"
 _GROUP = "drawn around many other objects"

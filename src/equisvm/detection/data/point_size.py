@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from equisvm.detection.config import PointSize
-from equisvm.io.images.raster import Raster, Window
+from equisvm.images.raster import Raster, Window
 
 _RADII = 1.5 * 2 ** (np.arange(33) / 4)
 _READ = 96

@@ -11,9 +11,9 @@ from equisvm.detection.drawing import marks, sheets
 from equisvm.detection.drawing.overlay import open_to_show
 from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.geometry.tiles import Frame
-from equisvm.io.images.bands import Bands
-from equisvm.io.images.display import for_display
-from equisvm.io.images.raster import Raster, Window
+from equisvm.images.bands import Bands
+from equisvm.images.display import for_display
+from equisvm.images.raster import Raster, Window
 
 MOST_PLACES = 48
 

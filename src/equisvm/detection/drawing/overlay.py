@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
@@ -14,10 +14,13 @@ from equisvm.detection.data.annotated import Source
 from equisvm.detection.drawing import marks
 from equisvm.detection.geometry.tiles import Frame
 from equisvm.errors import EquisvmError
-from equisvm.io.dataset import Annotation, Dataset, LabelledImage
-from equisvm.io.images.bands import Bands
-from equisvm.io.images.display import for_display
-from equisvm.io.images.raster import Plane, Raster, Window, open_raster
+from equisvm.images.bands import Bands
+from equisvm.images.display import for_display
+from equisvm.images.image import Image, open_image
+from equisvm.images.raster import Raster, Window, open_header, open_raster
+from equisvm.images.series import Plane
+from equisvm.images.values import ValueMapping
+from equisvm.io.dataset import Annotation, Dataset, LabelledImage, Point
 from equisvm.io.pictures import picture_names, write_picture
 from equisvm.io.regions import Regions
 from equisvm.io.replacing import Writer
@@ -31,20 +34,23 @@ _MOST_THREADS = 4
 """Each holds a decoded image and its picture."""
 
 
-def open_to_show(source: Source, bands: Bands | None, plane: Plane = None) -> Raster:
+def open_to_show(source: Source, bands: Bands | None, plane: Plane | None = None) -> Raster:
     """With these bands if the image has them, else with its own, else with its first."""
+    image = open_image(source)
     for choice in (bands, None):
         with suppress(EquisvmError):
-            return open_raster(source, choice, plane)
-    return open_raster(source, (1,))
+            return open_raster(image, choice, plane)
+    return open_header(image, plane)
 
 
 @dataclass(frozen=True)
 class Overlay:
     dataset: Dataset
-    bands: Bands | None = None
+    values: ValueMapping | None = None
+    """Of the model, whose bands are then shown."""
     regions: Regions | None = None
-    projected: bool = False
+    pictured: str = "labelled"
+    """Of a stack: the "labelled" planes, all "planes", or the "projections" of each series and time."""
 
     def check(self, folder: Path, writer: Writer) -> None:
         names = list(chain.from_iterable(self._names().values()))
@@ -62,17 +68,9 @@ class Overlay:
         names = self._names()
 
         def save_one(image: LabelledImage) -> None:
-            if image.planes == 1:
-                write_picture(
-                    draft / names[image.path][0], self.draw(image, "max" if self.projected else None)
-                )
-                return
-            for plane, name in enumerate(names[image.path]):
-                shapes = tuple(each for each in image.annotations if each.plane == plane + 1)
-                points = tuple(each for each in image.points if each.plane == plane + 1)
-                write_picture(
-                    draft / name, self.draw(replace(image, annotations=shapes, points=points), plane)
-                )
+            by_plane = self._by_plane(image)
+            for (plane, own), name in zip(by_plane.items(), names[image.path], strict=True):
+                write_picture(draft / name, self.draw(image.with_marks(own), plane))
 
         threads = min(thread_count(n_jobs), _MOST_THREADS)
         with (
@@ -82,12 +80,38 @@ class Overlay:
             for done, _ in enumerate(saved, start=1):
                 progress("Drawing", done / len(names))
 
+    def _by_plane(self, image: LabelledImage) -> dict[Plane, list[Annotation | Point]]:
+        """The marks of each picture."""
+        opened = open_image(image.opened or image.path)
+        is_joined = self.pictured == "projections"
+        every = () if self.pictured == "labelled" else opened.projections if is_joined else opened.planes
+        by_plane: dict[Plane, list[Annotation | Point]] = {plane: [] for plane in every}
+        for mark in image.marks:
+            plane = mark.plane or (every or opened.projections)[0]
+            by_plane.setdefault(plane.all_depths if is_joined else plane, []).append(mark)
+        return by_plane or {opened.projections[0]: []}
+
     def _names(self) -> dict[Path, list[Path]]:
         images = self.dataset.images
-        return picture_names([image.path for image in images], [image.planes for image in images])
+        numbers = [
+            [
+                image.opened.columns_of(plane).get("plane") if image.opened else None
+                for plane in self._by_plane(image)
+            ]
+            for image in images
+        ]
+        return picture_names([image.path for image in images], numbers)
 
-    def draw(self, image: LabelledImage, plane: Plane = None) -> np.ndarray:
-        raster = open_to_show(image.path, self.bands, plane)
+    def _bands(self, image: Image, plane: Plane) -> Bands | None:
+        with suppress(EquisvmError):
+            return self.values.raster_of(image, plane).bands if self.values else None
+        return None
+
+    def draw(self, image: LabelledImage, plane: Plane | None = None) -> np.ndarray:
+        opened = open_image(image.opened or image.path)
+        opened.check_unchanged()
+        plane = plane or opened.projections[0]
+        raster = open_to_show(opened, self._bands(opened, plane), plane)
         zoom = min(1.0, LONGEST_SIDE / max(raster.width, raster.height))
         frame = Frame(Window(0, 0, raster.width, raster.height), zoom)
         picture = np.ascontiguousarray(for_display(raster, size=frame.size))

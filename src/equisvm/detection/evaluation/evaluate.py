@@ -8,6 +8,7 @@ import numpy as np
 
 from equisvm import boxes
 from equisvm.detection.data.annotated import AnnotatedImage, AnnotatedSet, Sighting
+from equisvm.detection.data.planes import by_plane
 from equisvm.detection.evaluation.confusion import Confusion
 from equisvm.detection.evaluation.metrics import Comparison, Metrics, Mistakes
 from equisvm.detection.geometry import coverage
@@ -15,6 +16,7 @@ from equisvm.detection.geometry.matching import boxes_for_points
 from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.search.job import Job, Searched
 from equisvm.errors import EquisvmError
+from equisvm.images.image import Image, open_image
 
 
 @dataclass(frozen=True)
@@ -73,11 +75,12 @@ def evaluate_on(data: AnnotatedSet, job: Job, threshold: float, ignore: tuple[st
             f"the model finds {', '.join(model.classes)}, and the data labels none of these. "
             f"Its classes are: {', '.join(data.classes) or 'none'}."
         )
-    searched = job.run([image.source for image in data.images])
+    planes = by_plane(data, model.values.axes_of, job.notes).images
+    searched = job.run([image.source for image in planes])
     if not searched:
         raise job.faults[0] if job.faults else EquisvmError("the data has no labelled image.")
-    labels_of = {id(image.source): image for image in data.images}
-    images = [labels_of[id(each.plan.source)] for each in searched]
+    labels_of = {_key(open_image(image.source)): image for image in planes}
+    images = [labels_of[_key(each.image)] for each in searched]
     classes, outlines, pairs = {}, {}, list(zip(images, searched, strict=True))
     ignore += model.options.ignore
     for name in names:
@@ -97,6 +100,10 @@ def evaluate_on(data: AnnotatedSet, job: Job, threshold: float, ignore: tuple[st
     return Evaluation(images, classes, outlines, confusion if len(names) > 1 else None)
 
 
+def _key(image: Image) -> object:
+    return image.identity, image.shown
+
+
 def _compare(
     names: list[str], ignore: tuple[str, ...], length: float, image: AnnotatedImage, searched: Searched
 ) -> tuple[Comparison, list[str]]:
@@ -106,9 +113,9 @@ def _compare(
     points = [mark for mark in image.points if mark.label in (*names, *ignore)]
     places = np.reshape([(point.x, point.y) for point in points], (-1, 2))
     xyxy = np.reshape([shape.xyxy for shape in shapes], (-1, 4))
-    xyxy = np.vstack([xyxy, boxes_for_points(places, found.xyxy, length / searched.plan.zoom)])
+    xyxy = np.vstack([xyxy, boxes_for_points(places, found.xyxy, length / searched.plans[0].zoom)])
     wanted = np.array([mark.label in names and not mark.ignore for mark in shapes + points], dtype=bool)
-    wanted &= coverage.covered(searched.plan.regions, centres(xyxy))
+    wanted &= coverage.covered(searched.plans[0].regions, centres(xyxy))
     true = [shape.outline() for shape in shapes] + list(boxes.upright_corners(xyxy[len(shapes) :]))
     outlines = None if found.outlines is None else (found.outlines, list(compress(true, wanted)))
     comparison = Comparison(

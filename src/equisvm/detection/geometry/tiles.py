@@ -6,7 +6,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from equisvm.io.images.raster import Window
+from equisvm.images.raster import Window
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,11 @@ class Tile:
     """The pixels that are read."""
     core: tuple[float, float, float, float]
     """The part that this tile answers for. Cores partition the plane: the outer ones have no end."""
+    aspect: float = 1.0
+    """The width of its pixels over their height, on the specimen or the ground."""
+
+    def frame(self, zoom: float) -> "Frame":
+        return Frame(self.window, zoom, self.aspect)
 
     @property
     def bounds(self) -> np.ndarray:
@@ -30,12 +35,13 @@ class Tile:
 class Frame:
     """The coordinates of a window that is read at a zoom, and the ways into them and out to the image's."""
 
-    def __init__(self, window: Window, zoom: float) -> None:
-        self.size = max(1, round(window.width * zoom)), max(1, round(window.height * zoom))
+    def __init__(self, window: Window, zoom: float, aspect: float = 1.0) -> None:
+        """Pixels that are `aspect` times as wide as high become square."""
+        across, down = zoom * stretch_of(aspect)
+        self.size = max(1, round(window.width * across)), max(1, round(window.height * down))
         self._origin = np.array([window.left, window.top])
         self._scale = np.divide(self.size, (window.width, window.height))
-        self._oriented_origin = np.array([*self._origin, 0, 0, 0])
-        self._oriented_scale = np.array([*self._scale, zoom, zoom, 1])
+        self._zoom, self._aspect = zoom, aspect
 
     def points_in(self, points: np.ndarray) -> np.ndarray:
         return (points - self._origin) * self._scale
@@ -50,23 +56,43 @@ class Frame:
         return upright / np.tile(self._scale, 2) + np.tile(self._origin, 2)
 
     def oriented_in(self, oriented: np.ndarray) -> np.ndarray:
-        return (oriented - self._oriented_origin) * self._oriented_scale
+        form = _stretched(oriented[..., 2:], self._aspect) * [self._zoom, self._zoom, 1]
+        return np.concatenate([self.points_in(oriented[..., :2]), form], axis=-1)
 
     def oriented_out(self, oriented: np.ndarray) -> np.ndarray:
-        return oriented / self._oriented_scale + self._oriented_origin
+        form = _stretched(oriented[..., 2:], 1 / self._aspect) / [self._zoom, self._zoom, 1]
+        return np.concatenate([self.points_out(oriented[..., :2]), form], axis=-1)
 
 
-def cut_into_tiles(width: int, height: int, side: int, margin: int) -> list[Tile]:
+def stretch_of(aspect: float) -> np.ndarray:
+    """The factors along x and y that make such pixels square, and keep their area."""
+    return np.sqrt([aspect, 1 / aspect])
+
+
+def _stretched(form: np.ndarray, aspect: float) -> np.ndarray:
+    """Length, width and degrees. A stretched rectangle is none, so the axes of its ellipse stand for it."""
+    if aspect == 1:
+        return form
+    cos, sin = np.cos(np.radians(form[..., 2])), np.sin(np.radians(form[..., 2]))
+    turn = np.stack([np.stack([cos, -sin], axis=-1), np.stack([sin, cos], axis=-1)], axis=-2)
+    directions, sides, _ = np.linalg.svd(stretch_of(aspect)[:, None] * turn * form[..., None, :2])
+    degrees = np.degrees(np.arctan2(directions[..., 1, 0], directions[..., 0, 0])) % 180
+    return np.concatenate([sides, degrees[..., None]], axis=-1)
+
+
+def cut_into_tiles(width: int, height: int, side: int, margin: int, aspect: float = 1.0) -> list[Tile]:
     """Tiles of about equal size, row by row, each at most `side` pixels long before its margins.
 
     The layout is symmetric about the image's centre, so a quarter turn or a mirror of the image
     takes each tile to a tile.
     """
+    columns, rows = (
+        _spans(length, math.ceil(side / stretch), math.ceil(margin / stretch))
+        for length, stretch in zip((width, height), stretch_of(aspect), strict=True)
+    )
     return [
-        Tile(Window(left, top, right - left, bottom - top), (x_from, y_from, x_to, y_to))
-        for (top, bottom, y_from, y_to), (left, right, x_from, x_to) in product(
-            _spans(height, side, margin), _spans(width, side, margin)
-        )
+        Tile(Window(left, top, right - left, bottom - top), (x_from, y_from, x_to, y_to), aspect)
+        for (top, bottom, y_from, y_to), (left, right, x_from, x_to) in product(rows, columns)
     ]
 
 

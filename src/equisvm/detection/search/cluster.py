@@ -16,8 +16,9 @@ from equisvm.detection.model import Model
 from equisvm.detection.search.plan import Unit
 from equisvm.detection.search.workers import Outcome, SharedImage, Work
 from equisvm.errors import EquisvmError, import_extra
-from equisvm.io import archives
-from equisvm.io.images.raster import Plane
+from equisvm.files import archives
+from equisvm.images.image import Image
+from equisvm.images.series import Plane
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
@@ -65,10 +66,9 @@ class Cluster:
         ahead = max(_LEAST_AHEAD, _TILES_AHEAD * sum(self._client.nthreads().values()))
         running: deque[tuple[Path, Any]] = deque()
         for plan, units in work:
-            assert isinstance(plan.source, Path)
-            path = plan.source.absolute()
+            path = plan.image.files[0]
             for unit in units:
-                task = partial(_search_on_worker, path, plan.identity, unit, plan.zoom, threshold)
+                task = partial(_search_on_worker, plan.image, unit, plan.zoom, threshold)
                 running.append((path, self._client.submit(task, content, pure=False)))
                 while len(running) > ahead:
                     yield self._outcome(*running.popleft())
@@ -86,13 +86,11 @@ class Cluster:
             raise EquisvmError(f"lost the Dask scheduler at {self._address}.") from error
 
 
-def _search_on_worker(
-    path: Path, identity: str, unit: Unit, zoom: float, threshold: float, content: bytes
-) -> Outcome:
-    if not archives.is_file(path):
+def _search_on_worker(image: Image, unit: Unit, zoom: float, threshold: float, content: bytes) -> Outcome:
+    if not archives.is_file(path := image.files[0]):
         return EquisvmError(f"{path} is not there on a Dask worker. Each must see the images at that path.")
     with _one_thread_a_task:
-        return _image(path, unit[0], identity, content).search(_model(content), unit[1], zoom, threshold)
+        return _image(image, unit[0], content).search(_model(content), unit[1], zoom, threshold)
 
 
 @lru_cache(maxsize=1)
@@ -101,8 +99,8 @@ def _model(content: bytes) -> Model:
 
 
 @lru_cache(maxsize=2)
-def _image(path: Path, plane: Plane, identity: str, *what_makes_it_stale: object) -> SharedImage:
-    return SharedImage(path, identity, plane)
+def _image(image: Image, plane: Plane, *what_makes_it_stale: object) -> SharedImage:
+    return SharedImage(image, plane)
 
 
 class _OneThreadATask:

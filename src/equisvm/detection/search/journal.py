@@ -112,4 +112,5 @@ class Journal:
 
 def _key(plan: Plan, unit: Unit) -> str:
     """In ASCII, since a file's name need not be valid text."""
-    return json.dumps([plan.identity, unit[0], unit[1].window])
+    image = str(plan.image.location), plan.image.identity, plan.image.named_band, plan.series.is_inverted
+    return json.dumps([image, unit[0], unit[1].window, plan.zoom])

@@ -2,34 +2,62 @@
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from equisvm import boxes
 from equisvm.detection.detections import Detections
-from equisvm.detection.geometry.similarities import centres
+from equisvm.detection.search.patches import patches_of, windows_around
+from equisvm.detection.search.plan import Plan
+from equisvm.files import limits
+from equisvm.files.fields import IS_CUT
+from equisvm.images.raster import Raster
+from equisvm.images.scale import Units
+from equisvm.images.series import Plane
+from equisvm.images.values import ValueMapping
 from equisvm.io import outlines
-from equisvm.io.images.raster import Raster, Window
-from equisvm.io.images.scale import Units
 
-_BLOCK = 1024
 _CIRCLE = np.exp(2j * np.pi * np.arange(64) / 64)
-_LENGTHS = ("perimeter", "major_axis", "minor_axis")
+_SIZES = ("area", "perimeter", "major_axis", "minor_axis")
+_TOUCH = 1.5
+"""In the model's pixels. An outline may stop so far short of the edge that cuts its object."""
 
 
-def measure(found: Detections, raster: Raster, metres_per_pixel: float | None) -> dict[str, np.ndarray]:
+def measure(found: Detections, plan: Plan, plane: Plane, values: ValueMapping) -> dict[str, np.ndarray]:
     """Without an outline, an object is taken for the ellipse in its box."""
     shapes = list(found.outlines) if found.outlines is not None else _ellipses(found)
-    area, perimeter, major, minor = np.reshape([_geometry(shape) for shape in shapes], (-1, 4)).T
-    measures = {"area": area, "perimeter": perimeter, "major_axis": major, "minor_axis": minor}
-    measures["roundness"] = np.minimum(4 * area / (np.pi * major**2), 1)
-    if metres_per_pixel is not None:
-        units = Units.of(metres_per_pixel)
-        side = metres_per_pixel / units.metres
-        measures[f"area_{units.length}2"] = area * side**2
-        measures |= {f"{name}_{units.length}": measures[name] * side for name in _LENGTHS}
-    means, totals = _values(shapes, centres(found.xyxy), raster)
+    measures = _sizes(shapes, (1, 1))
+    true = measures
+    if plan.pixel_size is not None:
+        units = Units.of(plan.pixel_size.side)
+        true = _sizes(shapes, np.divide(plan.pixel_size, units.metres))
+    measures["roundness"] = np.minimum(4 * true["area"] / (np.pi * true["major_axis"] ** 2), 1)
+    if plan.pixel_size is not None:
+        measures |= {f"{name}_{units.length}{'2' * (name == 'area')}": true[name] for name in _SIZES}
+    raster = _every_band(plan, plane, values)
+    means, totals, measures[IS_CUT] = _values(shapes, raster, _TOUCH / min(plan.zoom, 1))
     for band, name in enumerate(raster.band_names):
         measures |= {f"mean_{name}": means[:, band], f"total_{name}": totals[:, band]}
+    series = plan.series
+    if series.depths > 1 and series.depth_step and plane.depth is not None:
+        measures["depth_um"] = np.full(len(found), plane.depth * series.depth_step * 1e6)
+    if series.times > 1 and series.time_step:
+        measures["time_s"] = np.full(len(found), plane.time * series.time_step)
     return measures
+
+
+def _every_band(plan: Plan, plane: Plane, values: ValueMapping) -> Raster:
+    """Whichever were searched, unless there are too many."""
+    if plan.series.channels > limits.CHANNELS:
+        return Raster(plan.image, plane, values.raster_of(plan.image, plane).bands, as_stored=True)
+    transparency = Raster(plan.image, plane, None).transparency
+    bands = [band + 1 for band in range(plan.series.channels) if band != transparency]
+    return Raster(plan.image, plane, bands, as_stored=True)
+
+
+def _sizes(shapes: list[np.ndarray], pixel: ArrayLike) -> dict[str, np.ndarray]:
+    """For pixels of this width and height."""
+    columns = np.reshape([_geometry(shape * pixel) for shape in shapes], (-1, 4)).T
+    return dict(zip(_SIZES, columns, strict=True))
 
 
 def _ellipses(found: Detections) -> list[np.ndarray]:
@@ -57,19 +85,24 @@ def _geometry(outline: np.ndarray) -> tuple[float, float, float, float]:
     return area, cv2.arcLength(centred, closed=True), major, minor
 
 
-def _values(shapes: list[np.ndarray], middles: np.ndarray, raster: Raster) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and the total of each band over the pixels whose centres lie inside. Nodata is left out."""
+def _values(shapes: list[np.ndarray], raster: Raster, touch: float) -> tuple[np.ndarray, ...]:
+    """The mean and the total of each band over the pixels whose centres lie inside, and whether it is cut.
+
+    An object is cut if it comes within `touch` pixels of the frame, or of a place with no data.
+    """
     means, totals = np.full((2, len(shapes), raster.channels), np.nan)
-    blocks = (middles // _BLOCK).astype(np.int64) @ [1, 1 << 32]
-    for block in np.unique(blocks):
-        rows = np.flatnonzero(blocks == block)
-        masks = [outlines.filled(shapes[row], raster.width, raster.height) for row in rows]
-        corners = np.array([(w.left, w.top, w.left + w.width, w.top + w.height) for w, _ in masks])
-        low, high = corners[:, :2].min(axis=0), corners[:, 2:].max(axis=0)
-        pixels, valid = raster.read(Window(*low, *(high - low)))
-        for row, (window, inside) in zip(rows, masks, strict=True):
-            place = window._replace(left=window.left - low[0], top=window.top - low[1]).slices
-            if len(own := pixels[place][inside if valid is None else inside & valid[place]]):
-                totals[row] = own.sum(axis=0, dtype=float)
-                means[row] = totals[row] / len(own)
-    return means, totals
+    xyxy = np.reshape([boxes.enclosing(shape) for shape in shapes], (-1, 4))
+    is_cut = np.hstack([xyxy[:, :2], (raster.width, raster.height) - xyxy[:, 2:]]).min(axis=1) < touch
+    windows, reach = windows_around(xyxy, raster, touch), np.ones((2 * round(touch) + 1,) * 2, np.uint8)
+    for row, pixels, valid in patches_of(raster, windows):
+        window = windows[row]
+        part, filled = outlines.filled(shapes[row] - window[:2], window.width, window.height)
+        inside = np.zeros(pixels.shape[:2], bool)
+        inside[part.slices] = filled
+        if valid is not None:
+            is_cut[row] |= cv2.dilate(inside.astype(np.uint8), reach)[~valid].any()
+            inside &= valid
+        if inside.any():
+            totals[row] = pixels[inside].sum(axis=0, dtype=float)
+            means[row] = totals[row] / inside.sum()
+    return means, totals, is_cut

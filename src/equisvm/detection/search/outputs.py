@@ -1,25 +1,27 @@
 """The results of a search as a data set, and as a table of counts."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from equisvm.detection.detections import as_annotations
+from equisvm.detection.detections import as_annotations, planes_of
 from equisvm.detection.geometry import coverage
 from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.model import Model
 from equisvm.detection.search.job import Searched
 from equisvm.errors import EquisvmError
+from equisvm.files.fields import CLASS_SCORE
+from equisvm.files.folders import absolute
+from equisvm.images.image import PLACE_COLUMNS
+from equisvm.images.scale import PixelSize, Units
+from equisvm.images.series import Plane
 from equisvm.io.dataset import Dataset, LabelledImage
-from equisvm.io.fields import CLASS_SCORE
-from equisvm.io.folders import absolute
-from equisvm.io.footprints import Footprints
-from equisvm.io.images.raster import open_header
-from equisvm.io.images.scale import Units
+from equisvm.io.footprints import Footprint, Footprints
 from equisvm.io.reading import read_without
 from equisvm.io.replacing import Writer
 from equisvm.io.spreadsheet import write_rows
@@ -29,16 +31,12 @@ COUNTS = Writer("counts")
 
 def as_dataset(model: Model, searched: Sequence[Searched], as_points: bool) -> Dataset:
     images = []
-    for image in searched:
-        path, shapes = path_of(image), as_annotations(image.found)
+    for each in searched:
+        shapes = as_annotations(each.found)
         shapes, points = ((), tuple(shape.as_point() for shape in shapes)) if as_points else (shapes, ())
-        size = image.plan.width, image.plan.height
-        images.append(
-            LabelledImage(path.as_posix(), path, *size, shapes, points, None, len(image.plan.planes))
-        )
-    measures = dict.fromkeys(name for image in searched for name in image.found.measures)
+        images.append(replace(LabelledImage.of(each.image), annotations=shapes, points=points))
+    measures = dict.fromkeys(name for each in searched for name in each.found.measures)
     columns = ["oriented"] * (model.options.oriented and not as_points)
-    columns += ["plane"] * any(image.found.planes is not None for image in searched)
     columns += [*measures, *["outline"] * (model.options.outlines and not as_points)]
     columns += [CLASS_SCORE] * (len(model.classes) > 1)
     return Dataset(tuple(images), tuple(model.classes), columns=tuple(columns))
@@ -78,56 +76,73 @@ def numbered_as_truth(dataset: Dataset, model: Model, folders: list[Path], outpu
     return replace(dataset, images=tuple(images), classes=tuple(dict.fromkeys([*classes, *dataset.classes])))
 
 
-def write_counts(draft: Path, model: Model, searched: Sequence[Searched], footprints: Footprints) -> None:
-    """A row for each image and class, and for each polygon and plane if there are such."""
-    rows = [row for index, image in enumerate(searched) for row in _rows(model, image, footprints, index)]
-    header = list(dict.fromkeys(name for row in rows for name in row))
-    header.sort(key=lambda name: name == "plane")
+def write_counts(
+    draft: Path, model: Model, searched: Sequence[Searched], footprints: Footprints, each_depth: bool
+) -> None:
+    """A row for each image and class, and for each polygon, series and time if there are such."""
+    rows = [
+        row
+        for index, each in enumerate(searched)
+        for row in _rows(model, each, partial(footprints.of, index), each_depth)
+    ]
+    header = list(dict.fromkeys(name for row in rows for name in row if name not in PLACE_COLUMNS))
+    header += [name for name in PLACE_COLUMNS if any(name in row for row in rows)]
     write_rows(draft, header, [[row.get(name) for name in header] for row in rows])
 
 
-def _rows(model: Model, image: Searched, footprints: Footprints, index: int) -> Iterator[dict[str, object]]:
-    found, scale, footprint = image.found, image.plan.metres_per_pixel, footprints.of(index)
-    gps = open_header(path_of(image)).gps
+def _rows(
+    model: Model, searched: Searched, footprint_of: Callable[[Plane], Footprint], each_depth: bool
+) -> Iterator[dict[str, object]]:
+    image, found, gps = searched.image, searched.found, searched.image.gps
     position = {"latitude": gps and round(gps.latitude, 7), "longitude": gps and round(gps.longitude, 7)}
-    for polygon, region in enumerate(image.plan.regions or [None]):  # type: ignore[list-item]
-        inside = (
-            np.ones(len(found), bool) if region is None else coverage.inside_of(region, centres(found.xyxy))
-        )
-        pixels = footprint.pixels(None if region is None else polygon)
-        areas: dict[str, tuple[str, float, float]] = {"px": ("megapixel", pixels, pixels / 1e6)}
-        if scale is not None:
-            units = Units.of(scale)
-            ground = pixels * scale**2 / units.square_metres
-            areas[units.area] = (units.area, ground, ground)
-        planes = np.zeros(len(found), int) if found.planes is None else found.planes
-        counts = Counter(zip(planes[inside].tolist(), found.labels[inside].tolist(), strict=True))
-        for plane in [0] if found.planes is None else range(1, len(image.plan.planes) + 1):
-            for name in model.classes:
-                row: dict[str, object] = {"image": path_of(image).as_posix()}
-                row |= {"region": region.name} if region else {}
-                row |= {"label": name, "count": counts[plane, name], **position}
-                for unit, (per, area, divisor) in areas.items():
-                    density = float(f"{counts[plane, name] / divisor:.6g}") if area else None
-                    row |= {
-                        f"area_{unit}": area if unit == "px" else float(f"{area:.6g}"),
-                        f"density_per_{per}": density,
+
+    def counted_on(plane: Plane) -> Plane:
+        return plane if each_depth else plane.all_depths
+
+    rows_on = defaultdict(list)
+    for row, plane in enumerate(planes_of(found)):
+        rows_on[counted_on(plane or image.planes[0])].append(row)
+    for plan in searched.plans:
+        footprint = footprint_of(plan.planes[0])
+        for polygon, region in enumerate(plan.regions or [None]):  # type: ignore[list-item]
+            pixels = footprint.pixels(None if region is None else polygon)
+            for plane in dict.fromkeys(map(counted_on, plan.planes)):
+                labels, middles = found.labels[rows_on[plane]], centres(found.xyxy[rows_on[plane]])
+                inside = coverage.covered([region] if region else None, middles)
+                counts: Counter[str] = Counter(labels[inside].tolist())
+                for name in model.classes:
+                    yield {
+                        "image": path_of(searched).as_posix(),
+                        **({"region": region.name} if region else {}),
+                        **{"label": name, "count": counts[name], **position},
+                        **_densities(counts[name], pixels, plan.pixel_size),
+                        **image.columns_of(plane),
                     }
-                yield row | ({"plane": plane} if plane else {})
+
+
+def _densities(count: int, pixels: int, pixel_size: PixelSize | None) -> dict[str, float | None]:
+    def density(area: float) -> float | None:
+        return float(f"{count / area:.6g}") if area else None
+
+    columns = {"area_px": pixels, "density_per_megapixel": density(pixels / 1e6)}
+    if pixel_size is None:
+        return columns
+    units = Units.of(pixel_size.side)
+    area = pixels * pixel_size.side**2 / units.square_metres
+    return columns | {f"area_{units.area}": float(f"{area:.6g}"), f"density_per_{units.area}": density(area)}
 
 
 def regions_off_the_images(searched: Sequence[Searched]) -> list[str]:
     """The names of the polygons that lie on no image. Their counts of zero mean nothing."""
     names, seen = {}, set()
-    for image in searched:
-        whole = np.array([0, 0, image.plan.width, image.plan.height])
-        for index, region in enumerate(image.plan.regions or ()):
+    for plan in (plan for each in searched for plan in each.plans):
+        whole = np.array([0, 0, plan.series.width, plan.series.height])
+        for index, region in enumerate(plan.regions or ()):
             names[index] = region.name
             if coverage.meets(np.array(region.bounds), whole):
                 seen.add(index)
     return [name for index, name in names.items() if index not in seen]
 
 
-def path_of(image: Searched) -> Path:
-    assert isinstance(image.plan.source, Path)
-    return image.plan.source
+def path_of(searched: Searched) -> Path:
+    return Path(searched.image.name)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from equisvm.detection.detections import Detections
 from equisvm.errors import EquisvmError
-from equisvm.io.photographs import describe_overlap
+from equisvm.images.photographs import describe_overlap
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,8 @@ class Results:
     passed_over: dict[Path, str]
     overlapping: list[Path]
     """The photographs that show the same ground as another."""
+    files: int
+    """How many the images were read from. It is more than the images where channels have their own."""
 
     @property
     def counts(self) -> dict[str, int]:

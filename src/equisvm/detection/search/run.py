@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,15 +21,16 @@ from equisvm.detection.search import outputs
 from equisvm.detection.search.job import Job, Searched
 from equisvm.detection.search.journal import Journal
 from equisvm.detection.search.overlap import counted_once
-from equisvm.detection.search.plan import LEAST_CANDIDATE, Plan, Request
+from equisvm.detection.search.plan import LEAST_CANDIDATE, Request
 from equisvm.detection.search.results import Results
 from equisvm.detection.search.workers import Threads, Workers
-from equisvm.errors import EquisvmError
+from equisvm.errors import EquisvmError, some_of
+from equisvm.images.image import Image
+from equisvm.images.inventory import Inventory, take_inventory
+from equisvm.images.photographs import describe_overlap, overlapping_photographs
 from equisvm.io.atomic import check_apart
-from equisvm.io.dataset import Dataset, LabelledImage, some_of
+from equisvm.io.dataset import Dataset, LabelledImage
 from equisvm.io.footprints import Footprints
-from equisvm.io.inventory import take_inventory
-from equisvm.io.photographs import describe_overlap, overlapping_photographs
 from equisvm.io.pictures import PICTURES
 from equisvm.io.replacing import Writer
 from equisvm.io.writing import DETECTIONS, check_holds_points, check_output, files_written, write_dataset
@@ -43,7 +44,7 @@ Written = TypeVar("Written")
 class Run:
     model: Model
     request: Request
-    images: list[Path]
+    images: Sequence[Path | Image]
     output: Path | None
     to: str | None
     counts: Path | None
@@ -61,15 +62,20 @@ class Run:
     def run(self, notes: list[str]) -> Results:
         if not self.images:
             raise EquisvmError("there are no images to search.")
-        inventory = take_inventory(self.images)
-        format = self._check_options(inventory.images)
-        job = Job(self.model, self._searched_for, progress=self.progress, notes=notes)
+        inventory = take_inventory(self.images, partial(self.progress, "Opening the images"))
+        format = self._check_options(inventory)
+        if grouping := inventory.grouping():
+            _log.info(grouping)
+        job = Job(
+            self.model, self._searched_for, progress=self.progress, faults=inventory.faults, notes=notes
+        )
         plans = job.plan(inventory.images)
-        self._check_replaceable(plans, format, _missing(inventory.images, plans))
+        planned = [own[0].image for own in plans]
+        self._check_replaceable(planned, format, _missing(inventory.paths, planned))
         with self._journal() as job.journal, self._workers() as job.workers:
             searched = job.search(plans)
             if written := _while_unchanged(
-                job, searched, lambda own: self._write(own, inventory.images, format)
+                job, searched, lambda own: self._write(own, inventory.paths, format)
             ):
                 searched, overlapping, further = written
                 notes += further
@@ -87,8 +93,9 @@ class Run:
                 "far too many. For an audit's weak candidates give --candidates, and leave out --threshold."
             )
         found = {outputs.path_of(image): image.found for image in searched}
+        files = sum(len(each.image.files) for each in searched)
         return Results(
-            tuple(self.model.classes), found, tuple(job.faults), inventory.passed_over, overlapping
+            tuple(self.model.classes), found, tuple(job.faults), inventory.passed_over, overlapping, files
         )
 
     @property
@@ -100,12 +107,13 @@ class Run:
         provenance = self.model.provenance() if kind is DETECTIONS else {}
         return replace(kind, overwrite=self.overwrite, provenance=provenance)
 
-    def _check_options(self, images: list[Path]) -> str:
+    def _check_options(self, inventory: Inventory) -> str:
         """Gives the format of the output."""
+        files = [*inventory.paths, *(file for image in inventory.images for file in image.files[1:])]
         # Pictures may share a folder with the files of a format that has one for each image.
         pictures = self.draw if self.draw and self.draw.suffix else None
         tables = {"--counts": self.counts, "--candidates": self.candidates}
-        check_apart({"-o": self.output, **tables, "--draw": pictures}, {"--region": self.region}, images)
+        check_apart({"-o": self.output, **tables, "--draw": pictures}, {"--region": self.region}, files)
         if not self.output and (self.resume or self.to):
             raise EquisvmError(f"{'resume' if self.resume else 'to'} needs an output.")
         for option, path in tables.items():
@@ -113,15 +121,15 @@ class Run:
                 raise EquisvmError(f"{path}: {option[2:]} are written as CSV. End the name with .csv.")
         if not self.output:
             return "csv"
-        format = check_output(self.output, self.to, images=images, classes=self.model.classes)
+        format = check_output(self.output, self.to, images=inventory.images, classes=self.model.classes)
         if self.points:
             check_holds_points(format)
         return format
 
-    def _check_replaceable(self, plans: list[Plan], format: str, failed: set[Path]) -> None:
-        if not plans:
+    def _check_replaceable(self, images: list[Image], format: str, failed: set[Path]) -> None:
+        if not images:
             return
-        unsearched = Dataset(tuple(map(_unsearched, plans)), ())
+        unsearched = Dataset(tuple(map(LabelledImage.of, images)), ())
         for path, kind in ((self.counts, outputs.COUNTS), (self.candidates, DETECTIONS)):
             if path:
                 self._writer(kind).check_file(self._place_for(path, failed))
@@ -129,7 +137,7 @@ class Run:
             files = files_written(unsearched, self._place_for(self.output, failed), format)
             self._writer(DETECTIONS).check(files)
         if self.draw:
-            Overlay(unsearched).check(self.draw, self._writer(PICTURES))
+            self._overlay(unsearched).check(self.draw, self._writer(PICTURES))
 
     @contextmanager
     def _journal(self) -> Iterator[Journal | None]:
@@ -142,7 +150,7 @@ class Run:
             "--threshold": str(float(self._searched_for.threshold)),
             "--object-size": str(self.request.object_size),
             "--pixel-size": str(self.request.metres_per_pixel),
-            "--project": str(self.request.planes),
+            "--project": str(self.request.depths == "max"),
             "--region": hashlib.sha256(self.region.read_bytes()).hexdigest() if self.region else "",
         }
         journal = Journal(self.output, terms, self.resume)
@@ -170,7 +178,7 @@ class Run:
         self, candidates: list[Searched], images: list[Path], format: str
     ) -> tuple[list[Searched], list[Path], list[str]]:
         """Gives the detections that count, the photographs that overlap, and notes."""
-        failed, notes = _missing(images, [each.plan for each in candidates]), []
+        failed, notes = _missing(images, [each.image for each in candidates]), []
 
         def place(output: Path) -> Path:
             if (chosen := self._place_for(output, failed)) != output:
@@ -181,10 +189,10 @@ class Run:
                 )
             return chosen
 
-        paths = list(map(outputs.path_of, candidates))
-        overlapping = [] if self.distinct_photos else overlapping_photographs(paths)
+        opened = [each.image for each in candidates]
+        overlapping = [] if self.distinct_photos else overlapping_photographs(opened)
         # Without the geo extra, nobody can tell where rasters lie.
-        footprints = Footprints(paths, self.request.regions, placed=find_spec("rasterio") is not None)
+        footprints = Footprints(opened, self.request.regions, placed=find_spec("rasterio") is not None)
         if footprints.overlaps:
             notes.append("some rasters overlap on the ground. An object that several show is counted on one.")
         sure = [
@@ -202,21 +210,25 @@ class Run:
             write_dataset(weak, place(self.candidates), "csv", self._writer(DETECTIONS))
         if self.counts:
             with self._writer(outputs.COUNTS).file(place(self.counts)) as draft:
-                outputs.write_counts(draft, self.model, searched, footprints)
+                outputs.write_counts(draft, self.model, searched, footprints, self.request.depths == "each")
         if missed := outputs.regions_off_the_images(searched):
             notes.append(f"polygons of {self.region} that lie on no image ({len(missed)}): {some_of(missed)}")
         return searched, overlapping, notes
 
     def _draw(self, folder: Path, searched: list[Searched]) -> None:
         found = outputs.as_dataset(self.model, searched, self.points)
-        overlay = Overlay(found, self.model.values.bands, self.request.regions, self.request.planes == "max")
-        overlay.save(folder, self._writer(PICTURES), self.n_jobs, self.progress)
+        self._overlay(found).save(folder, self._writer(PICTURES), self.n_jobs, self.progress)
+
+    def _overlay(self, found: Dataset) -> Overlay:
+        pictured = "planes" if self.request.depths == "each" else "projections"
+        return Overlay(found, self.model.values, self.request.regions, pictured)
 
     def _named_for(self, format: str, found: Dataset) -> Dataset:
+        given = [each for each in self.images if isinstance(each, Path)]
         if format == "cvat":
-            return outputs.named_from(found, self.images)
+            return outputs.named_from(found, given)
         if format == "coco-results" and self.output:
-            return outputs.numbered_as_truth(found, self.model, self.images, self.output)
+            return outputs.numbered_as_truth(found, self.model, given, self.output)
         return found
 
     def _place_for(self, output: Path, failed: set[Path]) -> Path:
@@ -240,13 +252,8 @@ def _while_unchanged(
     return None
 
 
-def _missing(images: list[Path], plans: list[Plan]) -> set[Path]:
-    return set(images) - {plan.source for plan in plans if isinstance(plan.source, Path)}
-
-
-def _unsearched(plan: Plan) -> LabelledImage:
-    assert isinstance(plan.source, Path)
-    return LabelledImage(plan.name, plan.source, plan.width, plan.height, planes=len(plan.planes))
+def _missing(paths: list[Path], images: list[Image]) -> set[Path]:
+    return set(paths) - {image.path for image in images}
 
 
 def _mentions_any(files: list[Path], images: set[Path]) -> bool:

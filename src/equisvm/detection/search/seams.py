@@ -12,14 +12,14 @@ from equisvm.detection.geometry.matching import meeting
 from equisvm.detection.geometry.overlaps import rotated_overlaps
 from equisvm.detection.geometry.pyramid import Pyramid
 from equisvm.detection.geometry.similarities import centres
-from equisvm.detection.geometry.tiles import Frame, Tile
+from equisvm.detection.geometry.tiles import Tile
 from equisvm.detection.geometry.touching import parted
 from equisvm.detection.model import Model
 from equisvm.detection.search.plan import seam_slack
 from equisvm.detection.stages.outline import ellipses
 from equisvm.detection.table import best_first
-from equisvm.io.images.source import Pixels
-from equisvm.io.images.values import View
+from equisvm.images.source import Pixels
+from equisvm.images.values import View
 
 _NOVEL = (
     "it looks unlike anything that the model was trained on, in whole or in part. Check what was found, or "
@@ -61,7 +61,7 @@ def search_pixels(
 def search_tile(
     model: Model, view: View, tile: Tile, zoom: float, threshold: float, search: Search = search_pixels
 ) -> TileResult:
-    frame = Frame(tile.window, zoom)
+    frame = tile.frame(zoom)
     pixels, valid = view.read(tile.window, frame.size)
     if valid is not None and not valid.any():
         return TileResult(np.empty(0, candidate_type(model)), view.note)
@@ -71,7 +71,7 @@ def search_tile(
 def search_pyramid(
     model: Model, pyramid: Pyramid, tile: Tile, zoom: float, threshold: float, note: str | None = None
 ) -> TileResult:
-    frame, by_finder, is_novel = Frame(tile.window, zoom), [], False
+    frame, by_finder, is_novel = tile.frame(zoom), [], False
     for index, finder in enumerate(model.finders):
         found = finder.detect(pyramid, threshold)
         is_novel |= found.is_novel
@@ -95,11 +95,13 @@ def search_pyramid(
     return TileResult(np.concatenate(by_finder), "; ".join(filter(None, [note, _NOVEL * is_novel])) or None)
 
 
-def merge(model: Model, results: list[TileResult], width: int, height: int) -> Detections:
-    """Those of all the tiles of an image."""
+def merge(
+    model: Model, results: list[TileResult], width: int, height: int, threshold: float = 0
+) -> Detections:
+    """Those of all the tiles of a plane that reach the threshold."""
     found = np.concatenate([np.empty(0, candidate_type(model)), *(result.candidates for result in results)])
     tiles = np.repeat(np.arange(len(results)), [len(result.candidates) for result in results])
-    order = best_first(found["score"])
+    order = best_first(found["score"])[: np.sum(found["score"] >= threshold)]
     found = _without_twins(found[order], tiles[order])
     if len(model.finders) > 1:
         first, second = _overlapping(found, Suppression.BETWEEN_FINDERS)

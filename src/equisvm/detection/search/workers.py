@@ -9,15 +9,15 @@ from itertools import groupby
 from typing import Protocol
 
 from equisvm._threads import libraries_on_one_thread, map_in_threads, thread_count
-from equisvm.detection.data.annotated import Source
 from equisvm.detection.geometry.tiles import Tile
 from equisvm.detection.model import Model
 from equisvm.detection.search.plan import Plan, Unit, unchanged
 from equisvm.detection.search.processes import Processes
 from equisvm.detection.search.seams import Search, TileResult, search_pixels, search_tile
 from equisvm.errors import EquisvmError
-from equisvm.io.images.raster import Plane
-from equisvm.io.images.values import View
+from equisvm.images.image import Image
+from equisvm.images.series import Plane
+from equisvm.images.values import View
 
 Work = Sequence[tuple[Plan, list[Unit]]]
 Outcome = TileResult | EquisvmError
@@ -34,8 +34,8 @@ class Workers(Protocol):
 class SharedImage:
     """An image for several threads. The first that needs it opens it, so a JPEG is decoded once."""
 
-    def __init__(self, source: Source, identity: str, plane: Plane) -> None:
-        self._source, self._identity, self._plane = source, identity, plane
+    def __init__(self, image: Image, plane: Plane) -> None:
+        self._image, self._plane = image, plane
         self._lock = threading.Lock()
         self._view: View | None = None
 
@@ -43,9 +43,9 @@ class SharedImage:
         self, model: Model, tile: Tile, zoom: float, threshold: float, search: Search = search_pixels
     ) -> Outcome:
         try:
-            with unchanged(self._source, self._identity):
+            with unchanged(self._image):
                 with self._lock:
-                    self._view = self._view or model.values.open(self._source, self._plane)
+                    self._view = self._view or model.values.open(self._image, self._plane)
                 return search_tile(model, self._view, tile, zoom, threshold, search)
         except EquisvmError as error:
             # A traceback would keep the image's pixels alive for as long as the error is kept.
@@ -62,7 +62,7 @@ class Threads:
         def tasks() -> Iterator[tuple[SharedImage, Tile, float]]:
             for plan, units in work:
                 for plane, own in groupby(units, key=lambda unit: unit[0]):
-                    image = SharedImage(plan.source, plan.identity, plane)
+                    image = SharedImage(plan.image, plane)
                     yield from ((image, tile, plan.zoom) for _, tile in own)
 
         def run(task: tuple[SharedImage, Tile, float]) -> Outcome:

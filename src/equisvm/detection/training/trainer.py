@@ -15,21 +15,21 @@ import numpy as np
 from equisvm._threads import thread_count
 from equisvm.detection.config import QuickLearning
 from equisvm.detection.data import examples
-from equisvm.detection.data.annotated import AnnotatedSet, Sighting
+from equisvm.detection.data.annotated import AnnotatedImage, AnnotatedSet, Sighting
 from equisvm.detection.data.crops import CropPlan, CropReader
 from equisvm.detection.data.examples import Examples, TrainingImage
+from equisvm.detection.data.planes import by_plane
 from equisvm.detection.finder import Finder
 from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.model import Model, Summary
 from equisvm.detection.options import Options
 from equisvm.detection.progress import Progress, between, silent
 from equisvm.detection.training.finder import FinderTrainer, TrainedFinder
-from equisvm.errors import EquisvmError
+from equisvm.errors import EquisvmError, some_of
 from equisvm.features.backbone import NAME, load_backbone
 from equisvm.features.resnet import ResNet
-from equisvm.io.dataset import some_of
-from equisvm.io.images.raster import Raster, open_raster
-from equisvm.io.images.values import ValueMapping
+from equisvm.images.raster import Raster, open_raster
+from equisvm.images.values import ValueMapping
 from equisvm.io.regions import Regions
 
 
@@ -68,6 +68,7 @@ class Trainer:
         """`network` gives the pretrained weights. By default they are loaded when they are first needed."""
         self._n_jobs, self._regions, self._network = n_jobs, regions, network or cache(self._load_network)
         self._options, self._data = Options(), AnnotatedSet((), ())
+        self._planes: tuple[AnnotatedImage, ...] = ()
         self._notes: list[str] = []
         self._groups: list[_Group] = []
         self._values: ValueMapping | None = None
@@ -85,7 +86,10 @@ class Trainer:
             progress("Loading the backbone", 0.0)
             load_backbone(options.backbone)  # It is cached, and a missing one is refused at once.
         progress("Reading the images", 0.0)
-        images = [examples.open_image(image, options, self._regions, self._notes) for image in data.images]
+        self._planes = by_plane(
+            data, lambda image: image.with_pages_as_bands(options.bands), self._notes
+        ).images
+        images = [examples.open_image(image, options, self._regions, self._notes) for image in self._planes]
         if self._values is None:
             self._resolution = examples.common_resolution(images)
         images = [examples.at_resolution(image, self._resolution) for image in images]
@@ -191,7 +195,7 @@ class Trainer:
 
     def _rasters(self) -> Iterator[Raster]:
         """What is wrong with one shows once it has been read."""
-        for image in self._data.images:
+        for image in self._planes:
             yield (raster := open_raster(image.source, self._options.bands))
             self._notes += [f"{raster.name}: {remark}." for remark in sorted(raster.remarks)]
 

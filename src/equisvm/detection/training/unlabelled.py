@@ -13,7 +13,7 @@ from equisvm.detection.geometry.matching import meeting
 from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.geometry.tiles import cut_into_tiles
 from equisvm.detection.stages.calibrate import HeldOut
-from equisvm.io.dataset import some_of
+from equisvm.errors import some_of
 
 
 class LabelLayout:

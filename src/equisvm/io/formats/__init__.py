@@ -26,7 +26,8 @@ class Format(NamedTuple):
     traits: str = ""
     """Any of these words. `twin`: a file that is named after an image holds its labels, however empty or
     damaged it is. `fields`: it has named columns. `map`: it is in map coordinates. `points`, `scores`: it is
-    written with those. `xml`: it cannot hold every name. `pictures`: its labels are in image files."""
+    written with those. `xml`: it cannot hold every name. `pictures`: its labels are in image files.
+    `series`: each series of an image gets a file. `stored`: its tools ignore a TIFF's orientation."""
     aliases: str = ""
     writer: str = "write"
 
@@ -52,7 +53,11 @@ FORMATS = {
         "labelme", _JSON, "/.json", "twin points scores", "labelmejson xanylabeling anylabeling"
     ),
     "qupath": Format(
-        "qupath", (".geojson", ".json"), "/.geojson", "twin fields points scores", "qupathgeojson"
+        "qupath",
+        (".geojson", ".json"),
+        "/.geojson",
+        "twin fields points scores series stored",
+        "qupathgeojson",
     ),
     "geojson": Format("gis", (".geojson", ".json"), ".geojson", _LAYER, writer="write_geojson"),
     "gpkg": Format("gis", (".gpkg",), ".gpkg", _LAYER, "geopackage"),
@@ -67,15 +72,15 @@ FORMATS = {
     "voc": Format("voc", _XML, "/.xml", "twin points scores xml", "pascalvoc pascal vocxml rolabelimg"),
     "cvat": Format("cvat", _XML, ".xml", "points scores xml", "cvatxml"),
     "imglab": Format("imglab", _XML, aliases="dlib dlibimglab"),
-    "cell-counter": Format("cell_counter", _XML),
+    "cell-counter": Format("cell_counter", _XML, traits="stored"),
     "dota": Format("dota", _TEXT, "/.txt", "twin"),
     "yolo": Format("yolo", _TEXT, "/.txt", "twin", "yoloobb yoloseg darknet"),
-    "napari": Format("napari", _TABLE, "/.csv", "twin fields points"),
+    "napari": Format("napari", _TABLE, "/.csv", "twin fields points series stored"),
     "csv": Format("table", (*_TABLE, ".txt", ".xls"), ".csv", "fields points scores", "tsv"),
     "imagej": Format(
-        "imagej", (".zip", ".roi"), "/_RoiSet.zip", "twin points pictures", "fiji roi imagejroi"
+        "imagej", (".zip", ".roi"), "/_RoiSet.zip", "twin points pictures series stored", "fiji roi imagejroi"
     ),
-    "masks": Format("masks", (), "/_masks.png", "pictures", "mask cellpose stardist"),
+    "masks": Format("masks", (), "/_masks.png", "pictures series stored", "mask cellpose stardist ilastik"),
 }
 READABLE = tuple(name for name, each in FORMATS.items() if each.reads or each.has("pictures"))
 WRITABLE = tuple(name for name, each in FORMATS.items() if each.writes)

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from equisvm.files.fields import number, optional_number
+from equisvm.io import planes
 from equisvm.io.collector import Collector
-from equisvm.io.fields import number
 from equisvm.io.formats.xml_files import read_xml
 from equisvm.io.recognition import Glance, Guess
 
@@ -21,6 +22,9 @@ def read(sources: list[Path], collector: Collector) -> None:
             # The plugin saves all its types, used or not.
             if markers := kind.findall("marker"):
                 tag = collector.tag(kind.findtext("name") or f"Type {kind.findtext('type')}")
-                clicks = [[number(each.findtext(f"marker{axis}")) + 0.5 for axis in "xy"] for each in markers]
-                if sheet is not None:
-                    sheet.mark(tag, clicks)
+                if sheet is None:
+                    continue
+                for marker in markers:
+                    page = int(optional_number(marker.findtext("markerz")) or 1)
+                    click = [number(marker.findtext(f"marker{axis}")) + 0.5 for axis in "xy"]
+                    sheet.mark(sheet.placed(tag, planes.from_page, page), click)

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from equisvm.files.fields import class_name, flag, number, numbers, rounded
+from equisvm.files.folders import absolute
 from equisvm.io import outlines
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset, Point
 from equisvm.io.documents import read_json, write_json
-from equisvm.io.fields import class_name, flag, number, numbers, rounded
-from equisvm.io.folders import absolute
 from equisvm.io.naming import portable_names
 from equisvm.io.recognition import Glance, Guess
 from equisvm.io.sheet import Sheet, Tag
@@ -45,7 +45,7 @@ def read(sources: list[Path], collector: Collector) -> None:
             if image not in sheets:
                 collector.skip("annotations of an image id that the file does not list")
             elif (sheet := sheets[image]) is not None:
-                _add(sheet, tag, entry)
+                _add(sheet, sheet.placed_by(tag, entry), entry)
 
 
 def _id(value: Any) -> str:
@@ -174,7 +174,7 @@ def write_results(dataset: Dataset, draft: Path, target: Path) -> None:
 def _entries(dataset: Dataset) -> list[dict[str, Any]]:
     categories = {name: count for count, name in enumerate(dataset.classes, 1)}
     return [
-        {"image_id": count, "category_id": categories[mark.label]} | _entry(mark)
+        {"image_id": count, "category_id": categories[mark.label]} | _entry(mark) | image.place_of(mark)
         for count, image in enumerate(dataset.images, 1)
         for mark in image.marks
     ]
@@ -189,5 +189,5 @@ def _entry(mark: Annotation | Point) -> dict[str, Any]:
         entry["area"] = round(outlines.enclosed_area(mark.outline()), 3)
         entry["segmentation"] = [] if mark.is_plain_box else [rounded(mark.outline().ravel())]
     attributes = {"attributes": dict(mark.measures)} if mark.measures else {}
-    stated = {"iscrowd": int(mark.ignore), "score": mark.score, "plane": mark.plane}
+    stated = {"iscrowd": int(mark.ignore), "score": mark.score}
     return entry | {key: value for key, value in stated.items() if value is not None} | attributes

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from equisvm.files.fields import numbers
 from equisvm.io.collector import Collector
 from equisvm.io.documents import read_json
-from equisvm.io.fields import numbers
 from equisvm.io.recognition import Glance, Guess
 
 

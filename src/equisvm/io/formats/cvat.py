@@ -5,10 +5,10 @@ from pathlib import Path
 
 from lxml.etree import Element, SubElement
 
+from equisvm.files.fields import IGNORE_FIELDS, flag, number, numbers, rounded
 from equisvm.io import outlines
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset, Point
-from equisvm.io.fields import IGNORE_FIELDS, flag, number, numbers, rounded
 from equisvm.io.formats.xml_files import Node, add_elements, read_xml, write_xml
 from equisvm.io.naming import portable_names
 from equisvm.io.recognition import Glance, Guess
@@ -58,6 +58,7 @@ def _add(collector: Collector, sheet: Sheet | None, shape: Node, label: str | No
     tag = collector.tag(label, ignore, attributes.get("score"))
     if sheet is None:
         return
+    tag = sheet.placed_by(tag, attributes)
     values, rotation = shape.attrib, number(shape.get("rotation") or 0)
     match shape.tag:
         case "box":
@@ -96,11 +97,11 @@ def write(dataset: Dataset, draft: Path, target: Path) -> None:
         element = SubElement(
             root, "image", id=str(index), name=name, width=str(image.width), height=str(image.height)
         )
-        element.extend(map(_shape, image.marks))
+        element.extend(_shape(mark, image.place_of(mark)) for mark in image.marks)
     write_xml(draft, root)
 
 
-def _shape(annotation: Annotation | Point) -> Node:
+def _shape(annotation: Annotation | Point, place: dict[str, int | str]) -> Node:
     shape = Element("box", label=annotation.label, source="file", occluded="0", z_order="0")
     corners = annotation.xyxy
     if isinstance(annotation, Point):
@@ -120,6 +121,6 @@ def _shape(annotation: Annotation | Point) -> Node:
         SubElement(shape, "attribute", name="ignore").text = "true"
     if annotation.score is not None:
         SubElement(shape, "attribute", name="score").text = str(float(annotation.score))
-    if annotation.plane is not None:
-        SubElement(shape, "attribute", name="plane").text = str(annotation.plane)
+    for name, value in place.items():
+        SubElement(shape, "attribute", name=name).text = str(value)
     return shape

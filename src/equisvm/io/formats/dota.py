@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from equisvm import boxes
+from equisvm.files.fields import numbers, optional_number, rounded
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset
 from equisvm.io.documents import read_text
-from equisvm.io.fields import numbers, optional_number, rounded
 from equisvm.io.formats import lines
 from equisvm.io.naming import label_files
 from equisvm.io.recognition import Glance, Guess

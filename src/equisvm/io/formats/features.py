@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from equisvm import boxes
-from equisvm.io import fields
+from equisvm.files import fields
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, LabelledImage, Point
 from equisvm.io.sheet import LINES, Sheet, Tag, vertices
@@ -21,6 +21,8 @@ class Feature:
     """The rings (k, 2) of each part: its outline, and then its holes."""
     points: np.ndarray
     lines: int = 0
+    plane: dict[str, int] | None = None
+    """QuPath's z and t, from 0."""
 
     def vertices(self) -> np.ndarray:
         return np.concatenate([self.points, *(ring for rings in self.polygons for ring in rings)])
@@ -60,7 +62,9 @@ def feature_of(geometry: dict[str, Any] | None, properties: dict[str, Any] | Non
             points.append(vertices([coordinates]))
         else:
             lines += 1
-    return Feature(dict(properties or {}), polygons, np.concatenate(points), lines)
+    return Feature(
+        dict(properties or {}), polygons, np.concatenate(points), lines, (geometry or {}).get("plane")
+    )
 
 
 def _single_parts(geometry: dict[str, Any] | None) -> Iterator[tuple[str, Any]]:
@@ -135,7 +139,7 @@ def tags_of(layer: Layer, collector: Collector, usual_fields: tuple[str, ...]) -
 
 def add_feature(sheet: Sheet, tag: Tag, feature: Feature, usual_shape: str = "polygon") -> None:
     """A feature in pixels. An upright rectangle is a plain box, if its `shape` or the usual one says so."""
-    outlines = [rings[0] for rings in feature.polygons]
+    outlines, tag = [rings[0] for rings in feature.polygons], sheet.placed_by(tag, feature.properties)
     if (
         len(outlines) == 1
         and (feature.properties.get("shape") or usual_shape) == "box"
@@ -163,8 +167,8 @@ def written_feature(image: LabelledImage, mark: Annotation | Point) -> Feature:
         shape = "box" if mark.is_plain_box else "rotated box" if mark.polygon is None else "polygon"
         polygons, points = [[np.vstack([mark.outline(), mark.outline()[:1]])]], np.empty((0, 2))
     properties = {"image": image.name, "label": mark.label, "ignore": int(mark.ignore), "shape": shape}
-    properties |= {key: value for key in ("score", "plane") if (value := getattr(mark, key)) is not None}
-    return Feature(properties | dict(mark.measures), polygons, points)
+    properties |= {} if mark.score is None else {"score": mark.score}
+    return Feature(properties | image.place_of(mark) | dict(mark.measures), polygons, points)
 
 
 def anticlockwise(ring: np.ndarray) -> np.ndarray:

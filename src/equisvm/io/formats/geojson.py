@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from equisvm.io import fields
+from equisvm.files import fields
 from equisvm.io.documents import read_json
 from equisvm.io.formats.features import Feature, Layer, feature_of, geometry_of
 

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from equisvm.errors import EquisvmError
-from equisvm.io import fields
+from equisvm.errors import EquisvmError, some_of
+from equisvm.files import fields
+from equisvm.images.georeference import LONGITUDE_LATITUDE, Georeference
+from equisvm.images.raster import Raster, open_header
 from equisvm.io.collector import Collector
-from equisvm.io.dataset import Dataset, some_of
+from equisvm.io.dataset import Dataset
 from equisvm.io.documents import write_json
 from equisvm.io.faults import shown_path
 from equisvm.io.formats import kml
@@ -24,8 +26,6 @@ from equisvm.io.formats.features import (
 )
 from equisvm.io.formats.geojson import as_geojson
 from equisvm.io.formats.layer_files import in_pixels, layer_names, near, read_layer, write_layer
-from equisvm.io.images.georeference import LONGITUDE_LATITUDE, Georeference
-from equisvm.io.images.raster import Raster, open_header
 from equisvm.io.pairing.finder import Match
 from equisvm.io.pairing.index import EXACT
 from equisvm.io.pairing.spellings import folded
@@ -78,7 +78,9 @@ def _placed(layer: Layer, source: Path, collector: Collector) -> Placed:
     placed: Placed = defaultdict(dict)
     for path, indices in named.items():
         if collector.wants(path):
-            pixels = in_pixels(layer, [layer.features[index] for index in indices], open_header(path))
+            pixels = in_pixels(
+                layer, [layer.features[index] for index in indices], open_header(collector.opened(path))
+            )
             placed[path].update(zip(indices, pixels, strict=True))
     if unnamed or not layer.features:
         for path, features in _by_position(
@@ -111,7 +113,7 @@ def _rasters(source: Path, collector: Collector) -> list[Path]:
     finder = collector.finder
     if finder.twin(source) and (twin := finder.beside(source)) is not None:
         return [twin.path]
-    if georeferenced := [path for path in finder.images if open_header(path).is_georeferenced]:
+    if georeferenced := [path for path in finder.images if collector.opened(path).is_georeferenced]:
         return georeferenced
     if (companion := finder.companion(source)) is not None:
         return [companion.path]
@@ -122,7 +124,7 @@ def _by_position(layer: Layer, indices: list[int], rasters: list[Path], collecto
     placed: Placed = {}
     to_place = np.array(indices, int)
     for path in rasters:
-        raster = open_header(path)
+        raster = open_header(collector.opened(path))
         nearby = to_place[near(layer, raster)[to_place]].tolist()
         features = zip(nearby, in_pixels(layer, [layer.features[at] for at in nearby], raster), strict=True)
         on_it = {index: feature for index, feature in features if _touches(feature, raster)}
@@ -189,7 +191,7 @@ def _on_the_map(dataset: Dataset, format: str, crs: str | None) -> tuple[list[Fe
     """Every annotation in one coordinate system: `crs`, or else that of the first raster."""
     features = []
     for image in dataset.images:
-        place = georeference_for(open_header(image.path), format)
+        place = georeference_for(open_header(image.opened or image.path), format)
         crs = crs or place.crs
         in_image = [written_feature(image, annotation) for annotation in image.marks]
         features += moved(in_image, partial(place.to_map, crs=crs))

@@ -14,13 +14,15 @@ import tifffile
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from equisvm.errors import EquisvmError
-from equisvm.io import archives
+from equisvm.files import archives
+from equisvm.files.folders import is_clutter, is_image
+from equisvm.images.series import Plane, Series
+from equisvm.io import planes
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset, Point
 from equisvm.io.documents import check_size, read_bytes
 from equisvm.io.faults import shown_path
-from equisvm.io.folders import is_clutter, is_image
-from equisvm.io.naming import label_files
+from equisvm.io.naming import series_files
 from equisvm.io.pairing.finder import Match
 from equisvm.io.pairing.index import EXACT
 from equisvm.io.recognition import Glance, Guess
@@ -72,14 +74,13 @@ def read(sources: list[Path], collector: Collector) -> None:
                     stated.get("label", counts.get(label, label)), stated.get("ignore"), stated.get("score")
                 )
                 if sheet is not None:
-                    add_roi(sheet, tag, roi)
-        if (
-            len({(roi.position, roi.z_position, roi.t_position) for roi in by_source[source]} - {(0, 0, 0)})
-            > 1
-        ):
-            collector.note(
-                f"the ROIs of {source.name} were drawn on several slices, and all of them are used"
-            )
+                    add_roi(sheet, _placed(sheet, tag, roi), roi)
+
+
+def _placed(sheet: Sheet, tag: Tag, roi: ImagejRoi) -> Tag:
+    if roi.z_position or roi.t_position:
+        return sheet.placed(tag, planes.from_slice_and_frame, roi.z_position, roi.t_position)
+    return sheet.placed(tag, planes.from_page, roi.position) if roi.position > 0 else tag
 
 
 def _shapes(rois: list[ImagejRoi]) -> list[ImagejRoi]:
@@ -104,12 +105,20 @@ def _running_counts(files: Iterable[list[ImagejRoi]]) -> dict[str | None, str | 
 
 def _add_counted(collector: Collector, sheet: Sheet | None, roi: ImagejRoi) -> None:
     """The multi-point tool keeps all its clicks in one ROI, and the counter of each is its class."""
-    points = vertices(roi.coordinates()) + 0.5
-    counters = np.zeros(len(points), int) if roi.counters is None else roi.counters
+    counters = np.zeros(roi.n_coordinates, int) if roi.counters is None else roi.counters
     for counter in np.unique(counters).tolist():
         tag = collector.tag(counter)
         if sheet is not None:
-            sheet.mark(tag, points[counters == counter])
+            _add_clicks(sheet, _placed(sheet, tag, roi), roi, counters == counter)
+
+
+def _add_clicks(sheet: Sheet, tag: Tag, roi: ImagejRoi, chosen: np.ndarray | bool = True) -> None:
+    """In a stack, each click has a slice of its own."""
+    points = vertices(roi.coordinates()) + 0.5
+    pages = np.zeros(len(points), int) if roi.counter_positions is None else roi.counter_positions
+    for page in dict.fromkeys(pages.tolist()):
+        own = points[(pages == page) & chosen]
+        sheet.mark(sheet.placed(tag, planes.from_page, page) if page else tag, own)
 
 
 def read_rois(path: Path) -> list[ImagejRoi]:
@@ -179,7 +188,7 @@ def add_roi(sheet: Sheet, tag: Tag, roi: ImagejRoi) -> None:
         exact = (roi.xd, roi.yd, roi.xd + roi.widthd, roi.yd + roi.heightd)
         sheet.box(tag, exact if roi.widthd and roi.heightd else bounds)
     elif roi.roitype == ROI_TYPE.POINT:
-        sheet.mark(tag, vertices(roi.coordinates()) + 0.5)
+        _add_clicks(sheet, tag, roi)
     elif roi.options & ROI_OPTIONS.SPLINE_FIT and roi.n_coordinates > 2:
         sheet.polygon(tag, _spline(vertices(roi.coordinates())).clip(bounds[:2], bounds[2:]), bounds)
     else:
@@ -218,14 +227,24 @@ def _pieces(path: np.ndarray) -> list[list[float]]:
 
 
 def write(dataset: Dataset, draft: Path, target: Path) -> None:
-    for image, file in zip(dataset.images, label_files(dataset, target, "_RoiSet.zip"), strict=True):
+    for image, series, file in series_files(dataset, target, "_RoiSet.zip"):
         (draft / file).parent.mkdir(parents=True, exist_ok=True)
         with zipfile.ZipFile(draft / file, "w", zipfile.ZIP_DEFLATED) as archive:
             for count, mark in enumerate(image.marks, 1):
                 roi = _roi(mark)
+                if image.opened and mark.plane:
+                    _set_position(roi, mark.plane, image.opened.series[series])
                 # The ROI Manager takes the name from the entry, which must be a safe one.
                 roi.name = re.sub(r"[^\w .]", "_", mark.label).lstrip(".")[:100] + f"-{count}"
                 archive.writestr(zipfile.ZipInfo(f"{roi.name}.roi"), roi.tobytes())
+
+
+def _set_position(roi: ImagejRoi, plane: Plane, series: Series) -> None:
+    """A hyperstack's ROI has a slice and a frame, and shows in every channel. A depth of 0 is all of them."""
+    if len(planes.viewer_axes(series, with_channels=True).sizes) > 1 and not series.has_unnamed_pages:
+        roi.z_position, roi.t_position = 0 if plane.depth is None else plane.depth + 1, plane.time + 1
+    elif series.times > 1 or (series.depths > 1 and plane.depth is not None):
+        roi.position = plane.time + (plane.depth or 0) + 1
 
 
 def _roi(mark: Annotation | Point) -> ImagejRoi:
@@ -240,7 +259,6 @@ def _roi(mark: Annotation | Point) -> ImagejRoi:
             whole = dict(zip(("left", "top", "right", "bottom"), map(round, mark.xyxy), strict=True))
             exact = {"xd": left, "yd": top, "widthd": right - left, "heightd": bottom - top}
             roi = ImagejRoi(roitype=ROI_TYPE.RECT, options=ROI_OPTIONS.SUB_PIXEL_RESOLUTION, **whole, **exact)  # type: ignore[arg-type]
-    roi.position = mark.plane or 0
     stated = {"label": " ".join(mark.label.split()), "ignore": int(mark.ignore), "score": mark.score}
     roi.props = "".join(f"{key}: {value}\n" for key, value in stated.items() if value is not None)
     return roi

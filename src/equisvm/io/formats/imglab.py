@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from equisvm.files.fields import degrees_of, numbers
 from equisvm.io.collector import Collector
-from equisvm.io.fields import degrees_of, numbers
 from equisvm.io.formats.xml_files import read_xml
 from equisvm.io.recognition import Glance, Guess
 

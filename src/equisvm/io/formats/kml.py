@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 from lxml.etree import Element, SubElement
 
-from equisvm.io.fields import numbers
+from equisvm.files.fields import numbers
+from equisvm.images.georeference import LONGITUDE_LATITUDE
 from equisvm.io.formats.features import Feature, Layer, anticlockwise
 from equisvm.io.formats.xml_files import Node, add_elements, read_xml, write_xml
-from equisvm.io.images.georeference import LONGITUDE_LATITUDE
 
 
 def read_kml(path: Path) -> Layer:

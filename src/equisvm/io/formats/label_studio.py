@@ -11,13 +11,13 @@ from typing import Any
 import cv2
 import numpy as np
 
+from equisvm.files.fields import number, optional_number
+from equisvm.files.folders import is_image
+from equisvm.images.source import check_decoded_size
 from equisvm.io import outlines
 from equisvm.io.collector import Collector
 from equisvm.io.documents import read_json
-from equisvm.io.fields import number, optional_number
-from equisvm.io.folders import is_image
 from equisvm.io.formats.records import has_columns, records
-from equisvm.io.images.source import check_decoded_size
 from equisvm.io.pairing.claims import StatedSize
 from equisvm.io.pairing.spellings import without_address
 from equisvm.io.recognition import Glance, Guess

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from equisvm import boxes
+from equisvm.files.fields import field_key, rounded
+from equisvm.files.folders import relative_name
 from equisvm.io import outlines
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset, Point
 from equisvm.io.documents import read_json, write_json
-from equisvm.io.fields import field_key, rounded
-from equisvm.io.folders import relative_name
 from equisvm.io.naming import label_files
 from equisvm.io.pairing.finder import Match
 from equisvm.io.pairing.index import EXACT
@@ -45,6 +45,7 @@ def read(sources: list[Path], collector: Collector) -> None:
             flags = shape.get("flags") or {}
             ignore = shape.get("difficult") or flags.get("ignore") or flags.get("difficult")
             tag = collector.tag(shape.get("label"), ignore, shape.get("score"))
+            tag = sheet.placed_by(tag, shape) if sheet else tag
             if shape.get("group_id") is not None and shape.get("shape_type") not in (
                 "point",
                 "points",
@@ -98,7 +99,7 @@ def write(dataset: Dataset, draft: Path, target: Path) -> None:
         document: dict[str, Any] = {
             "version": "5.4.1",
             "flags": {},
-            "shapes": [_shape(annotation) for annotation in image.marks],
+            "shapes": [_shape(mark) | image.place_of(mark) for mark in image.marks],
             "imagePath": relative_name(image.path, (target / file).parent),
             "imageData": None,
             "imageHeight": image.height,
@@ -123,4 +124,4 @@ def _shape(mark: Annotation | Point) -> dict[str, Any]:
         "shape_type": kind,
         "flags": {"ignore": True} if mark.ignore else {},
     }
-    return shape | {key: value for key in ("score", "plane") if (value := getattr(mark, key)) is not None}
+    return shape if mark.score is None else shape | {"score": mark.score}

@@ -11,14 +11,15 @@ import numpy as np
 
 from equisvm import boxes
 from equisvm.errors import EquisvmError, import_extra
-from equisvm.io import archives
+from equisvm.files import archives
+from equisvm.images.georeference import LONGITUDE_LATITUDE
+from equisvm.images.image import PLACE_COLUMNS
+from equisvm.images.raster import Raster
 from equisvm.io.documents import check_size
 from equisvm.io.formats import short_names
 from equisvm.io.formats.features import Feature, Layer, feature_of, geometry_of, moved
 from equisvm.io.formats.geojson import read_geojson
 from equisvm.io.formats.kml import read_kml
-from equisvm.io.images.georeference import LONGITUDE_LATITUDE
-from equisvm.io.images.raster import Raster
 
 # GDAL goes by a file's content, and some of its other formats can point to further files or to servers.
 _STARTS = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
@@ -151,9 +152,12 @@ def write_layer(path: Path, driver: str, features: list[Feature], crs: str | Non
     pyogrio = import_extra("pyogrio", "geo", "Writing a map layer")
     types: dict[str, Any] = {"image": object, "label": object, "ignore": np.int32, "shape": object}
     others = dict.fromkeys(name for feature in features for name in feature.properties if name not in types)
-    types |= {name: np.int32 if name == "plane" else float for name in others}
+    of_places = {name: np.int32 if kind is int else object for name, kind in PLACE_COLUMNS.items()}
+    types |= {name: of_places.get(name, float) for name in others}
     columns = [
-        np.array([feature.properties.get(name, 0 if name == "plane" else None) for feature in features], kind)
+        np.array(
+            [feature.properties.get(name, 0 if kind is np.int32 else None) for feature in features], kind
+        )
         for name, kind in types.items()
     ]
     shapes = [shapely.geometry.shape(geometry_of(feature, 12)) for feature in features]

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from equisvm.errors import EquisvmError
+from equisvm.files.fields import optional_number
 from equisvm.io.documents import read_text, write_text
-from equisvm.io.fields import optional_number
 
 CLASS_LIST = "classes.txt"
 DOTA_HEADER = re.compile(r"\s*(imagesource|gsd|acquisition dates?)\s*:", re.IGNORECASE)

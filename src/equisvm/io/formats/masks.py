@@ -1,22 +1,33 @@
 """Label images, in which each object has a value of its own, and binary masks."""
 
 import io
-from collections.abc import Iterable
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import tifffile
 from PIL import Image
 
-from equisvm.io import archives, outlines
+from equisvm.errors import EquisvmError
+from equisvm.files import archives
+from equisvm.files.folders import image_of_mask, is_named_as_mask, masks_among
+from equisvm.images.axes import PAGE, TIME, Axes
+from equisvm.images.image import open_image
+from equisvm.images.series import Plane
+from equisvm.images.source import check_decoded_size, decoding
+from equisvm.io import outlines, planes
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset
-from equisvm.io.folders import image_of_mask, is_named_as_mask, masks_among
-from equisvm.io.images.raster import open_header
-from equisvm.io.images.source import check_decoded_size, decoding
-from equisvm.io.naming import label_files
+from equisvm.io.naming import SeriesFile, series_files
+from equisvm.io.sheet import Sheet
+from equisvm.io.stored_pixels import size_in_tools
 
 _EIGHT_NEIGHBOURS = np.ones((3, 3))
+_BACKGROUND_ON_THE_FRAME = 0.4
+"""Cells that fill the whole image leave no background, and no value has so much of the frame."""
 
 
 def among(images: list[Path], has_given_images: bool) -> list[Path]:
@@ -25,40 +36,100 @@ def among(images: list[Path], has_given_images: bool) -> list[Path]:
 
 
 def read(sources: list[Path], collector: Collector) -> None:
-    from scipy import ndimage
-
     pairs = masks_among([*collector.files, *sources])
     for source in collector.each(sources):
-        header = open_header(source)
+        size = open_image(source).series[0].stored_size
         name = str(pairs[source]) if source in pairs and not collector.finder.given else image_of_mask(source)
-        if (sheet := collector.named(name, (header.width, header.height))) is None:
+        # A mask whose image is elsewhere may be named after one of its series.
+        sheet = collector.named(name, size, elsewhere=re.sub(r"_series\d+$", "", name))
+        if sheet is None:
             continue
-        for label, numbered in _classes(_values(source), collector):
-            tag = collector.tag(label)
-            for number, place in enumerate(ndimage.find_objects(numbered), 1):
-                if place is not None:
-                    sheet.mask(tag, numbered[place] == number, (place[1].start, place[0].start))
+        with decoding(str(source)), _pictures(source, _planes_in(sheet)) as (count, pictures):
+            for index, values in enumerate(pictures):
+                _add(collector, sheet, _numbers(values), index, count)
 
 
-def _values(path: Path) -> np.ndarray:
-    """As they are stored, since a palette only colours the numbers. Colours become numbers."""
-    with decoding(str(path)):
-        if path.suffix.lower().startswith(".tif"):
-            with tifffile.TiffFile(archives.on_disk(path)) as file:
-                check_decoded_size(str(path), file.series[0].size, 1, 4)
-                values, is_stack = file.asarray(), len(file.series[0].axes.strip("S")) > 2
+def _add(collector: Collector, sheet: Sheet, values: np.ndarray, index: int, count: int) -> None:
+    from scipy import ndimage
+
+    plane = _plane_of(sheet, index, count) if count > 1 else None
+    if plane:
+        sheet.done_by_plane[plane] = None
+    for label, numbered in _classes(_without_background(values, collector), collector):
+        tag = collector.tag(label)._replace(plane=plane)
+        for number, place in enumerate(ndimage.find_objects(numbered), 1):
+            if place is not None:
+                sheet.mask(tag, numbered[place] == number, (place[1].start, place[0].start))
+
+
+def _planes_in(sheet: Sheet) -> int:
+    assert sheet.image is not None
+    series = sheet.image.series[sheet.series]
+    return series.times * series.depths
+
+
+def _plane_of(sheet: Sheet, index: int, count: int) -> Plane:
+    """A mask has a picture for each plane of its series, or for each time."""
+    assert sheet.image is not None
+    series = sheet.image.series[sheet.series]
+    axes = planes.viewer_axes(series, with_channels=False)
+    if count == _planes_in(sheet):
+        return Plane(sheet.series, *axes.time_and_depth(np.unravel_index(index, axes.sizes)))  # type: ignore[arg-type]
+    if count == series.times:
+        return Plane(sheet.series, index, None)
+    raise EquisvmError(
+        f"a mask of {sheet.image.name} has {count} planes, and the image has {_planes_in(sheet)}."
+    )
+
+
+@contextmanager
+def _pictures(path: Path, planes_of_image: int) -> Iterator[tuple[int, Iterable[np.ndarray]]]:
+    """How many it has, and the stored values of each, since a palette only colours the numbers."""
+    if not path.suffix.lower().startswith(".tif"):
+        with archives.opened(path) as content, Image.open(io.BytesIO(content.read())) as picture:
+            yield 1, [np.asarray(picture)]
+        return
+    with tifffile.TiffFile(archives.on_disk(path)) as file:
+        series, first = file.series[0], file.series[0].keyframe
+        check_decoded_size(str(path), first.imagewidth, first.imagelength, 4 * first.samplesperpixel)
+        count = series.size // first.size
+        if count > 1 and len(series) == count:
+            yield count, (page.asarray() for page in series if page is not None)
+        elif first.axes == "SYX" and first.shape[0] == planes_of_image:
+            # tifffile saves an array of three or four planes as the colours of one page.
+            yield first.shape[0], series.asarray().reshape(first.shape)
         else:
-            with archives.opened(path) as content, Image.open(io.BytesIO(content.read())) as picture:
-                values, is_stack = np.asarray(picture), False
-    if is_stack and len(values) > 1:
-        raise ValueError("it is a stack. Save each plane and its mask as images of their own.")
-    values = values[0] if is_stack else values
+            check_decoded_size(str(path), series.size, 1, 4)
+            pictures = series.asarray().reshape(count, *first.shape)
+            yield count, np.moveaxis(pictures, 1, -1) if first.axes == "SYX" else pictures
+
+
+def _numbers(values: np.ndarray) -> np.ndarray:
+    """Colours become numbers."""
     if values.ndim == 3 and values.shape[2] in (2, 4):
         values = values[..., -1:] if not values[..., :-1].any() else values[..., :-1] * (values[..., -1:] > 0)
     if values.ndim == 3:
         is_grey = (values == values[..., :1]).all()
         values = values[..., 0] if is_grey else values.astype(np.int64) @ 65536 ** np.arange(values.shape[2])
     return values
+
+
+def _without_background(values: np.ndarray, collector: Collector) -> np.ndarray:
+    """ilastik gives every pixel a class, from 1. The background is then the one that runs along the frame."""
+    if values.min() <= 0:
+        return values
+    levels, counts = np.unique(_along_the_frame(values), return_counts=True)
+    if counts.max() < _BACKGROUND_ON_THE_FRAME * counts.sum():
+        return values
+    background = levels[counts.argmax()]
+    collector.note(
+        f"some masks have no 0, so their value {background}, which runs along the frame, is background"
+    )
+    return np.where(values == background, 0, values)
+
+
+def _along_the_frame(values: np.ndarray) -> np.ndarray:
+    return np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
 
 
 def _classes(values: np.ndarray, collector: Collector) -> Iterable[tuple[str | None, np.ndarray]]:
@@ -75,7 +146,7 @@ def _classes(values: np.ndarray, collector: Collector) -> Iterable[tuple[str | N
         values, levels = values > 127, levels[:1]
     if len(levels) <= 1:
         mask = values > 0
-        if np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean() > 0.9 and not mask.all():
+        if _along_the_frame(mask).mean() > 0.9 and not mask.all():
             collector.note("some masks are white all round, so their black regions are taken for the objects")
             mask = ~mask
         return [(None, regions(mask))]
@@ -89,36 +160,56 @@ def _classes(values: np.ndarray, collector: Collector) -> Iterable[tuple[str | N
 
 
 def files(dataset: Dataset, target: Path) -> list[Path]:
-    """PNG holds neither a stack nor more than 65,535 objects."""
-    names = label_files(dataset, target, "_masks.png")
-    return [
-        name.with_suffix(".tif") if image.planes > 1 or len(image.annotations) > 65535 else name
-        for name, image in zip(names, dataset.images, strict=True)
-    ]
+    return [_path_of(file) for file in series_files(dataset, target, "_masks.png")]
 
 
 def write(dataset: Dataset, draft: Path, target: Path) -> None:
-    for image, file in zip(dataset.images, files(dataset, target), strict=True):
-        (draft / file).parent.mkdir(parents=True, exist_ok=True)
-        check_decoded_size(image.name, image.width, image.height, 4)
-        shape, kind = (image.height, image.width), np.uint32 if len(image.annotations) > 65535 else np.uint16
-        by_plane: list[list[Annotation]] = [[] for _ in range(image.planes)]
-        for each in image.annotations:
-            by_plane[min(each.plane or 1, image.planes) - 1].append(each)
-        planes = (_painted(own, np.zeros(shape, kind)) for own in by_plane)
-        if file.suffix == ".tif":
-            stacked = (image.planes, *shape) if image.planes > 1 else shape
-            tifffile.imwrite(
-                draft / file, planes, shape=stacked, dtype=kind, compression="zlib", photometric="minisblack"
-            )
+    for file in series_files(dataset, target, "_masks.png"):
+        image, axes, path = file.image, _axes_of(file), draft / _path_of(file)
+        width, height = (
+            size_in_tools(image.opened, file.series) if image.opened else (image.width, image.height)
+        )
+        check_decoded_size(image.name, width, height, 4)
+        kind = np.dtype(np.uint32 if len(image.annotations) > 65535 else np.uint16)
+        pictures = _painted(image.annotations, axes, (height, width), kind)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.suffix == ".tif":
+            layout = {"shape": (*axes.sizes, height, width), "dtype": kind, "photometric": "minisblack"}
+            named = {"axes": axes.roles.replace(PAGE, "Q") + "YX"}
+            tifffile.imwrite(path, pictures, compression="zlib", metadata=named, **layout)  # type: ignore[arg-type]
         else:
-            Image.fromarray(next(planes)).save(content := io.BytesIO(), "PNG")
-            (draft / file).write_bytes(content.getvalue())
+            Image.fromarray(next(pictures)).save(content := io.BytesIO(), "PNG")
+            path.write_bytes(content.getvalue())
 
 
-def _painted(objects: list[Annotation], picture: np.ndarray) -> np.ndarray:
-    """Where objects overlap, the first keeps its pixels."""
-    for number, each in enumerate(objects, 1):
-        window, inside = outlines.filled(each.outline(), picture.shape[1], picture.shape[0])
-        picture[window.slices][inside & (picture[window.slices] == 0)] = number
-    return picture
+def _path_of(file: SeriesFile) -> Path:
+    """PNG holds neither a stack nor more than 65,535 objects."""
+    is_tiff = _axes_of(file).sizes or len(file.image.annotations) > 65535
+    return file.path.with_suffix(".tif") if is_tiff else file.path
+
+
+def _axes_of(file: SeriesFile) -> Axes:
+    """Those of the image, but for its channels and any that the objects do not tell apart."""
+    opened, marks = file.image.opened, file.image.marks
+    if opened is None or (marks and not any(mark.plane for mark in marks)):
+        return Axes()
+    axes = planes.viewer_axes(opened.series[file.series], with_channels=False)
+    is_projected = opened.is_projected or any(mark.plane and mark.plane.depth is None for mark in marks)
+    return axes.only(TIME + PAGE) if is_projected else axes
+
+
+def _painted(
+    objects: Sequence[Annotation], axes: Axes, shape: tuple[int, int], kind: np.dtype
+) -> Iterator[np.ndarray]:
+    """Numbers run on through the depths of one time. Where objects overlap, the first keeps its pixels."""
+    by_index, numbers = defaultdict(list), Counter[int]()
+    for each in objects:
+        _, time, depth = each.plane or Plane()
+        numbers[time] += 1
+        by_index[axes.index(0, time, depth or 0, 0)].append((numbers[time], each))
+    for index in np.ndindex(axes.sizes):
+        picture = np.zeros(shape, kind)
+        for number, each in by_index[index]:
+            window, inside = outlines.filled(each.outline(), shape[1], shape[0])
+            picture[window.slices][inside & (picture[window.slices] == 0)] = number
+        yield picture

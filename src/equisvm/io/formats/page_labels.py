@@ -1,20 +1,23 @@
 """The file that `equisvm label` keeps. docs/formats.md defines it."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from equisvm.files.fields import class_name, optional_number, rounded
+from equisvm.images.series import Plane
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Point
 from equisvm.io.documents import read_json
-from equisvm.io.fields import class_name, optional_number, rounded
 from equisvm.io.recognition import Glance, Guess
 from equisvm.io.sheet import Sheet, Tag, ordered
 
 FILE_NAME = "equisvm-labels.json"
 VERSION_KEY, VERSION = "equisvm_labels", 1
+_KEY = re.compile(r"(.*?)(?:#(\d+))?", re.DOTALL)
 Entry = dict[str, Any]
 
 
@@ -33,17 +36,30 @@ def read(sources: list[Path], collector: Collector) -> None:
     for source in collector.each(sources):
         document = read_document(source)
         collector.declare(document["classes"])
-        for name, image in collector.numbered(document["images"].items(), "image"):
+        for key, image in collector.numbered(document["images"].items(), "image"):
+            name, number = _KEY.fullmatch(key).groups("1")  # type: ignore[union-attr]
             if (image["marks"] or image["done"] or image["rejected"]) and (sheet := collector.named(name)):
                 collector.declare(mark["label"] for mark in image["marks"])
-                fill(sheet, image, document["sizes"])
+                _fill(sheet, image, document["sizes"], int(number))
 
 
-def fill(sheet: Sheet, image: Entry, sizes: dict[str, float]) -> None:
+def key_of(name: str, number: int) -> str:
+    """For the plane of that number, from 1, of the image of that name."""
+    return name if number == 1 else f"{name}#{number}"
+
+
+def _fill(sheet: Sheet, image: Entry, sizes: dict[str, float], number: int) -> None:
+    plane = sheet.placed_by(Tag(""), {"plane": number}).plane
+    if plane is None and number > 1:
+        raise ValueError(f"it is on plane {number}, and its image has only one.")
     for mark in image["marks"]:
-        add_mark(sheet, mark, optional_number(sizes.get(mark["label"])))
+        add_mark(sheet, mark, optional_number(sizes.get(mark["label"])), plane)
     rejected = [mark["box"] for mark in image["rejected"]]
-    sheet.done = known_ground(image["done"], rejected, sheet.width, sheet.height)
+    if plane is None or sheet.image is None:
+        sheet.done = known_ground(image["done"], rejected, sheet.width, sheet.height)
+    else:
+        series = sheet.image.series[plane.series]
+        sheet.done_by_plane[plane] = known_ground(image["done"], rejected, series.width, series.height)
 
 
 def known_ground(
@@ -62,8 +78,8 @@ def middle_halves(xyxy: np.ndarray) -> np.ndarray:
     return 0.75 * xyxy + 0.25 * xyxy[:, [2, 3, 0, 1]]
 
 
-def add_mark(sheet: Sheet, mark: Entry, size: float | None = None) -> None:
-    tag = Tag(class_name(mark["label"]), bool(mark.get("ignore")))
+def add_mark(sheet: Sheet, mark: Entry, size: float | None = None, plane: Plane | None = None) -> None:
+    tag = Tag(class_name(mark["label"]), bool(mark.get("ignore")), plane=plane)
     if "point" in mark:
         sheet.mark(tag, mark["point"], size)
     elif "outline" in mark:

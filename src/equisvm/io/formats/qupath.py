@@ -1,15 +1,17 @@
 """QuPath's GeoJSON, whose coordinates are pixels: one file an image."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
+from equisvm.files.fields import LABEL_FIELDS
+from equisvm.io import planes
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import CLASS_COLOURS, Dataset
 from equisvm.io.documents import write_json
-from equisvm.io.fields import LABEL_FIELDS
 from equisvm.io.formats.features import add_feature, tags_of, written_feature
 from equisvm.io.formats.geojson import as_geojson, read_geojson
-from equisvm.io.naming import label_files
+from equisvm.io.naming import series_files
 from equisvm.io.recognition import Glance, Guess
 
 # An object's name is a remark on that one object, and not its class.
@@ -31,11 +33,16 @@ def read(sources: list[Path], collector: Collector) -> None:
         tags, sheet = tags_of(layer, collector, _CLASS_FIELDS), collector.companion()
         if sheet is not None:
             for tag, feature in collector.numbered(zip(tags, layer.features, strict=True), "feature"):
+                # QuPath states no plane for the first. Our own properties can also name a projection.
+                if "shape" not in feature.properties:
+                    depth, time = (int((feature.plane or {}).get(axis, 0)) + 1 for axis in "zt")
+                    tag = sheet.placed(tag, planes.from_slice_and_frame, depth, time)
+                    feature = replace(feature, properties={})
                 add_feature(sheet, tag, feature)
 
 
 def write(dataset: Dataset, draft: Path, target: Path) -> None:
-    for image, file in zip(dataset.images, label_files(dataset, target, ".geojson"), strict=True):
+    for image, _, file in series_files(dataset, target, ".geojson"):
         features = [written_feature(image, annotation) for annotation in image.marks]
         document = as_geojson(features, places=3)
         for mark, entry in zip(image.marks, document["features"], strict=True):
@@ -49,6 +56,8 @@ def write(dataset: Dataset, draft: Path, target: Path) -> None:
                 "objectType": "annotation",
                 "classification": {"name": mark.label, "color": colour},
             }
+            if mark.plane and (mark.plane.time or mark.plane.depth is not None):
+                entry["geometry"]["plane"] = {"c": -1, "z": mark.plane.depth or 0, "t": mark.plane.time}
             measured = {name: value for name, value in mark.measures.items() if value is not None}
             entry["properties"] = properties | ({"measurements": measured} if measured else {})
         write_json(draft / file, document)

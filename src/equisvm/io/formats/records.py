@@ -9,10 +9,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from equisvm.io import limits
+from equisvm.files import limits
+from equisvm.files.fields import field_key
 from equisvm.io.documents import read_text
 from equisvm.io.faults import Cursor
-from equisvm.io.fields import field_key
 from equisvm.io.spreadsheet import unguarded
 
 _SEPARATORS = (",", ";", "\t", "|", " ")

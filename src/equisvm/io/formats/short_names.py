@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable
 
+from equisvm.files.fields import CLASS_SCORE
 from equisvm.io.dataset import Dataset
-from equisvm.io.fields import CLASS_SCORE
 
 _LONGEST = 10
 _LENGTHS = {"perimeter": "perim", "major_axis": "major", "minor_axis": "minor"}
 SHORT = {f"{name}_{unit}": f"{short}_{unit}" for name, short in _LENGTHS.items() for unit in ("m", "um")}
-SHORT[CLASS_SCORE] = "cls_score"
+SHORT |= {CLASS_SCORE: "cls_score", "series_name": "ser_name"}
 LONG = {short: name for name, short in SHORT.items()}
 _OF_A_BAND = re.compile(r"(mean|total)_(.+)", re.DOTALL)
 

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from equisvm.io import fields, outlines
+from equisvm.files import fields
+from equisvm.files.folders import is_image
+from equisvm.io import outlines, planes
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset, Point
 from equisvm.io.documents import read_text
-from equisvm.io.folders import is_image
 from equisvm.io.formats import table_units
 from equisvm.io.formats.features import add_feature, feature_of, moved
 from equisvm.io.formats.lines import is_class_list
 from equisvm.io.formats.records import Row, rows_below
 from equisvm.io.formats.table_layout import WKT, Layout, find_layout
 from equisvm.io.formats.table_numbers import Spelling
-from equisvm.io.images.raster import open_header
 from equisvm.io.pairing.claims import StatedSize
 from equisvm.io.recognition import Glance, Guess
 from equisvm.io.sheet import Sheet, Tag, ordered
@@ -77,13 +77,16 @@ class _Table:
         self._label = self._label_column()
         self._ignore, self._score = layout.column(fields.IGNORE_FIELDS), layout.column(fields.SCORE_FIELDS)
         named = enumerate(layout.header if self._score is not None else ())
-        self._further = {name: at for at, name in named if name == "plane" or fields.MEASURE.fullmatch(name)}
+        self._further = {name: at for at, name in named if fields.MEASURE.fullmatch(name)}
+        axes = ("slice", "frame") if self._is_fiji else ("plane", "series", "time", "depth")
+        self._axes = {name: at for name in axes if (at := layout.column([name])) is not None}
         self._rotated = layout.rotated()
         numeric = layout.coordinates + (self._rotated or [])
         self._spelling = Spelling((row[at] for row in rows.values() for at in numeric), layout.head.separator)
         self._in_fractions = self._holds_fractions()
         self._sheets: dict[str, Sheet | None] = {}
         self._scales: dict[str, np.ndarray] = {}
+        self._origins: dict[str, np.ndarray] = {}
         self._by_image: dict[str, list[Row]] = {}
         for row in rows.values() if self._is_fiji else ():
             self._by_image.setdefault(self._name(row), []).append(row)
@@ -124,7 +127,18 @@ class _Table:
             if self._further:
                 tag = tag.with_columns({name: row[at] for name, at in self._further.items()})
             if sheet is not None:
-                self._add_shape(sheet, tag, row)
+                self._add_shape(sheet, self._placed(sheet, tag, row), row)
+
+    def _placed(self, sheet: Sheet, tag: Tag, row: Row) -> Tag:
+        """Fiji has a column for each axis of a hyperstack, and otherwise counts the pages as slices."""
+        stated = {name: int(fields.optional_number(row[at]) or 0) for name, at in self._axes.items()}
+        if not (self._is_fiji and any(stated.values())):
+            return sheet.placed_by(tag, stated)
+        if "frame" in stated or self._layout.column(["ch"]) is not None:
+            return sheet.placed(
+                tag, planes.from_slice_and_frame, stated.get("slice", 0), stated.get("frame", 0)
+            )
+        return sheet.placed(tag, planes.from_page, stated["slice"])
 
     def _name(self, row: Row) -> str:
         name = "" if self._image is None else _image_name(row[self._image])
@@ -136,13 +150,13 @@ class _Table:
         if sheet.image is None or not (self._is_fiji or self._unit):
             return np.array([sheet.width, sheet.height]) if self._in_fractions else np.ones(2)
         if name not in self._scales and self._unit:
-            self._scales[name] = table_units.pixels_a_unit(open_header(sheet.image), self._unit)
+            self._scales[name] = table_units.pixels_a_unit(sheet.image, sheet.series, self._unit)
         elif name not in self._scales:
             columns = self._layout.coordinates[: 4 if shape == "corner" else 2]
             filled = [each for each in self._by_image[name] if all(each[at] not in _BLANK for at in columns)]
             values = np.array([self._numbers(sheet, each, columns) for each in filled])
-            self._scales[name], doubtful = table_units.fiji_pixels_a_unit(
-                open_header(sheet.image), values, shape == "corner"
+            self._scales[name], self._origins[name], doubtful = table_units.fiji_pixels_a_unit(
+                sheet.image, sheet.series, values, shape == "corner"
             )
             if doubtful:
                 self._collector.note(
@@ -167,12 +181,15 @@ class _Table:
         is_far = (
             not shape.is_empty and shape.distance(shapely.box(0, 0, sheet.width, sheet.height)) > sheet.width
         )
-        if is_far and sheet.image and (place := open_header(sheet.image).georeference):
+        if is_far and sheet.image and (place := sheet.image.georeference):
             (feature,) = moved([feature], place.to_pixels)
         add_feature(sheet, tag, feature)
 
     def _open(self, name: str, row: Row) -> Sheet | None:
-        return self._collector.named(name, self._stated_size(row)) if name else self._collector.companion()
+        sheet = self._collector.named(name, self._stated_size(row)) if name else self._collector.companion()
+        if sheet is not None:
+            sheet.is_in_stored_pixels = self._is_fiji
+        return sheet
 
     def _add_shape(self, sheet: Sheet, tag: Tag, row: Row) -> None:
         has_wkt = self._wkt is not None and re.match(r"(SRID=\d+;)?[A-Za-z ]+\(", row[self._wkt])
@@ -189,6 +206,8 @@ class _Table:
         values = [
             value if at == 4 == len(values) - 1 else value * scale[at % 2] for at, value in enumerate(values)
         ]
+        if (origin := self._origins.get(self._name(row))) is not None:
+            values[:2] = (values[:2] + origin).tolist()
         match self._layout.shape:
             case "corners" if values[:2] == values[2:]:
                 sheet.mark(tag, values[:2])
@@ -226,6 +245,8 @@ class _Table:
         """The column of file names. A heading such as `image_id` or `frame` counts only if there is none."""
         first = self._first_object()
         named = self._layout.column(fields.IMAGE_FIELDS)
+        # Fiji's frame is a time.
+        named = None if self._is_fiji and named == self._layout.column(["frame"]) else named
         holding = [at for at, cell in enumerate(first) if is_image(Path(_image_name(cell)))]
         label = self._layout.column(["label"]) if self._is_fiji else None
         if label is not None and first and not holding:
@@ -288,33 +309,41 @@ class _Table:
 
 
 def write(dataset: Dataset, draft: Path, target: Path) -> None:
+    places = dataset.place_columns()
     rows = (
-        [image.name, mark.label, int(mark.ignore), *fields.rounded(mark.xyxy), *_oriented_cells(mark)]
+        [
+            image.name,
+            mark.label,
+            int(mark.ignore),
+            *fields.rounded(mark.xyxy),
+            *_oriented_cells(mark),
+            *map(image.place_of(mark).get, places),
+        ]
         for image in dataset.images
         for mark in image.marks
     )
-    write_rows(draft, ["image", "label", "ignore", *_UPRIGHT, *_ORIENTED], rows)
+    write_rows(draft, ["image", "label", "ignore", *_UPRIGHT, *_ORIENTED, *places], rows)
 
 
 def write_detections(dataset: Dataset, draft: Path, target: Path) -> None:
-    def cells(mark: Annotation | Point, column: str) -> list[object]:
+    def cells(mark: Annotation | Point, place: dict[str, int | str], column: str) -> list[object]:
         if column == "oriented":
             return [*_oriented_cells(mark)]
         if column == "outline":
             return [
                 None if isinstance(mark, Point) or mark.polygon is None else outlines.as_wkt(mark.polygon)
             ]
-        return [mark.plane if column == "plane" else mark.measures.get(column)]
+        return [place.get(column, mark.measures.get(column))]
 
-    further = [
-        name for column in dataset.columns for name in (_ORIENTED if column == "oriented" else [column])
-    ]
+    # The rotated box belongs with the upright one.
+    columns = sorted([*dataset.place_columns(), *dataset.columns], key=lambda column: column != "oriented")
+    further = [name for column in columns for name in (_ORIENTED if column == "oriented" else [column])]
     rows = (
         # Rounding more would tie the scores near 0 and 1, and so change the ranking.
         [image.name, mark.label, mark.score and float(f"{mark.score:.9g}"), *fields.rounded(mark.xyxy)]
-        + [cell for column in dataset.columns for cell in cells(mark, column)]
+        + [cell for column in columns for cell in cells(mark, place, column)]
         for image in dataset.images
-        for mark in image.marks
+        for mark, place in zip(image.marks, map(image.place_of, image.marks), strict=True)
     )
     write_rows(draft, ["image", "label", "score", *_UPRIGHT, *further], rows)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from equisvm.io import fields
-from equisvm.io.folders import is_image
+from equisvm.files import fields
+from equisvm.files.folders import is_image
 from equisvm.io.formats.records import Header, possible_headers
 
 _LEFT = ("xmin", "x1", "left", "minx", "xtl", "x0", "bboxx", "bboxleft", "bboxxmin", "bx")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from equisvm.io import fields
+from equisvm.files import fields
 
 
 class Spelling:

@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from equisvm.io import fields
+from equisvm.files import fields
+from equisvm.images.image import Image
+from equisvm.images.scale import METRES, Calibration
 from equisvm.io.formats.records import Row
 from equisvm.io.formats.table_layout import Layout
-from equisvm.io.images.raster import Raster
-from equisvm.io.images.scale import METRES
 
 _UNIT = re.compile(r"[(\[]\s*(%|[nuμmck]?m|microns?|met(?:er|re)s?|ft)\s*[)\]]|\s([uμ]m)$", re.IGNORECASE)
 _FIJI_ONLY = {"Mean", "StdDev", "IntDen", "Perim.", "Feret", "Circ.", "Counter", "Slice", "Major", "XM", "BX"}
@@ -42,39 +42,45 @@ def stated_unit(layout: Layout) -> str | None:
     return next(((unit[1] or unit[2]).lower() for unit in stated if unit), None)
 
 
-def pixels_a_unit(raster: Raster, unit: str) -> np.ndarray:
+def pixels_a_unit(image: Image, series: int, unit: str) -> np.ndarray:
     """Along x and y, for a table that names its unit."""
-    calibration = raster.calibration
+    calibration = image.series[series].calibration
     if unit not in METRES or calibration is None or calibration.metres is None:
         raise ValueError(
-            f"its coordinates are in {unit}, not in pixels, and {raster.name} does not say how large its "
+            f"its coordinates are in {unit}, not in pixels, and {image.name} does not say how large its "
             "pixels are. Export the coordinates in pixels."
         )
     return METRES[unit] / calibration.metres / np.array(calibration.pixel)
 
 
-def fiji_pixels_a_unit(raster: Raster, values: np.ndarray, are_whole: bool) -> tuple[np.ndarray, bool]:
-    """For Fiji's rows (n, 2 or 4) of x, y, x, y; and whether another scale would fit too.
+def fiji_pixels_a_unit(
+    image: Image, series: int, values: np.ndarray, are_whole: bool
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Pixels a unit, the pixel of the origin, and whether plain pixels would fit too.
 
+    `values` are Fiji's rows (n, 2 or 4) of x, y, width and height.
     `are_whole` says that they are whole numbers of pixels, as the sides of boxes are.
     """
-    pixel = np.array(raster.calibration.pixel if raster.calibration else (1.0, 1.0))
+    calibration = image.series[series].calibration or Calibration((1.0, 1.0), None)
+    pixel, origin = np.array(calibration.pixel), np.array(calibration.origin)
 
-    def fits(size: np.ndarray) -> bool:
+    def fits(size: np.ndarray, start: np.ndarray) -> bool:
         scaled = values.reshape(len(values), -1, 2) / size
+        scaled[:, 0] += start
         is_whole = (np.abs(scaled - scaled.round()) <= _ROUNDING / size + 1e-3).all(axis=(1, 2))
-        is_inside = (scaled.sum(axis=1) <= np.array([raster.width, raster.height]) * 1.02 + 1).all()
+        is_inside = (scaled.sum(axis=1) <= np.array(image.series[series].stored_size) * 1.02 + 1).all()
         return bool(is_inside and (not are_whole or is_whole.mean() >= 0.5))
 
-    in_units, in_pixels = fits(pixel), fits(np.ones(2))
+    in_units, in_pixels = fits(pixel, origin), fits(np.ones(2), np.zeros(2))
     if are_whole and not (in_units or in_pixels) and (values != values.round()).any(axis=1).mean() > 0.5:
         if (values % 0.25 == 0).all():  # A script may place a box between pixels.
-            return 1 / pixel, True
+            return 1 / pixel, origin, True
         raise ValueError(
-            f"its boxes are neither in pixels nor in the scale that {raster.name} holds. In Fiji, save the "
+            f"its boxes are neither in pixels nor in the scale that {image.name} holds. In Fiji, save the "
             "image with its scale as TIFF, or remove the scale (Analyze > Set Scale) and measure again."
         )
     # Whole numbers throughout are pixels, unless the scale makes them so too.
-    if in_pixels and (not in_units or (not are_whole and (values == values.round()).all())):
-        return np.ones(2), False
-    return 1 / pixel, in_pixels and bool((pixel != 1).any())
+    are_round = not (are_whole or origin.any()) and (values == values.round()).all()
+    if in_pixels and (not in_units or are_round):
+        return np.ones(2), np.zeros(2), False
+    return 1 / pixel, origin, in_pixels and bool((pixel != 1).any())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from equisvm.io import fields
+from equisvm.files import fields
 from equisvm.io.collector import Collector
 from equisvm.io.documents import read_json
 from equisvm.io.formats.records import has_columns, records

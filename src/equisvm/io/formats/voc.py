@@ -7,10 +7,10 @@ from pathlib import Path
 
 from lxml.etree import Element, SubElement
 
+from equisvm.files.fields import degrees_of, flag, number, optional_number, rounded
+from equisvm.files.folders import absolute
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage, Point
-from equisvm.io.fields import degrees_of, flag, number, optional_number, rounded
-from equisvm.io.folders import absolute
 from equisvm.io.formats.xml_files import Node, add_elements, read_xml, write_xml
 from equisvm.io.naming import label_files
 from equisvm.io.recognition import Glance, Guess
@@ -40,7 +40,7 @@ def read(sources: list[Path], collector: Collector) -> None:
             label = next((texts[name] for name in _LABELS if name in texts), None)
             tag = collector.tag(label, texts.get("difficult"), texts.get("score") or texts.get("confidence"))
             if sheet is not None:
-                _add(sheet, tag, element)
+                _add(sheet, sheet.placed_by(tag, texts), element)
 
 
 def _add(sheet: Sheet, tag: Tag, element: Node) -> None:
@@ -107,11 +107,11 @@ def _document(image: LabelledImage) -> Node:
     root = add_elements(Element("annotation"), folder=path.parent.name, filename=path.name, path=path)
     add_elements(SubElement(root, "size"), width=image.width, height=image.height, depth=3)
     add_elements(root, segmented=0)
-    root.extend(map(_object, image.marks))
+    root.extend(_object(mark, image.place_of(mark)) for mark in image.marks)
     return root
 
 
-def _object(annotation: Annotation | Point) -> Node:
+def _object(annotation: Annotation | Point, place: dict[str, int | str]) -> Node:
     """A rotated box has an upright one too, for the programs that know no other."""
     element = add_elements(
         Element("object"),
@@ -127,8 +127,7 @@ def _object(annotation: Annotation | Point) -> Node:
     )
     if annotation.score is not None:
         add_elements(element, score=float(annotation.score))
-    if annotation.plane is not None:
-        add_elements(element, plane=annotation.plane)
+    add_elements(element, **place)
     if isinstance(annotation, Point):
         add_elements(SubElement(element, "point"), **dict(zip("xy", rounded(annotation.xyxy), strict=False)))
         return element

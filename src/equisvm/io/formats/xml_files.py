@@ -9,7 +9,7 @@ from lxml import etree
 from lxml.etree import _Element as Node
 
 from equisvm.errors import EquisvmError
-from equisvm.io import limits
+from equisvm.files import limits
 from equisvm.io.documents import read_bytes, too_deep, write_text
 from equisvm.io.faults import shown_path
 

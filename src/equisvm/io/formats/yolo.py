@@ -7,12 +7,12 @@ from pathlib import Path
 
 import yaml
 
-from equisvm.io import archives
+from equisvm.files import archives
+from equisvm.files.fields import numbers, optional_number
+from equisvm.files.folders import absolute
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage
 from equisvm.io.documents import read_text, write_text
-from equisvm.io.fields import numbers, optional_number
-from equisvm.io.folders import absolute
 from equisvm.io.formats.lines import (
     CLASS_LIST,
     first_line,

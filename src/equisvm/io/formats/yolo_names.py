@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from equisvm.errors import EquisvmError
-from equisvm.io import archives
+from equisvm.files import archives
+from equisvm.files.fields import class_name
+from equisvm.files.folders import is_clutter
 from equisvm.io.documents import read_bytes, read_json, read_yaml
 from equisvm.io.faults import faults_of, shown_path
-from equisvm.io.fields import class_name
-from equisvm.io.folders import is_clutter
 from equisvm.io.formats.lines import is_class_list, read_class_list
 from equisvm.io.pairing.finder import is_label_folder
 

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from equisvm.errors import EquisvmError
+from equisvm.files.fields import optional_number
 from equisvm.io.dataset import Skipped
 from equisvm.io.faults import shown_path
-from equisvm.io.fields import optional_number
-from equisvm.io.images.raster import open_header
 from equisvm.io.pairing.index import EXACT, LOOSE
 from equisvm.io.pairing.spellings import folded, path_parts
 from equisvm.io.sheet import Sheet
@@ -56,11 +55,12 @@ def check_one_image(path: Path, claims: list[Claim]) -> None:
             )
 
 
-def check_size(path: Path, size: tuple[int, int], claim: Claim) -> None:
+def check_size(path: Path, claim: Claim) -> None:
+    size, image = (claim.sheet.width, claim.sheet.height), claim.sheet.image
     width, height = map(optional_number, claim.stated_size or (None, None))
     if width is None or height is None or width <= 0 or height <= 0 or (round(width), round(height)) == size:
         return
-    if (height, width) == size and open_header(path).is_sideways:
+    if (height, width) == size and image and image.series[0].is_sideways:
         cause = (
             "That is its size before its EXIF orientation is applied. If the labelling tool showed it "
             "upright, swap the two numbers, and otherwise remove that tag from the image."

@@ -8,9 +8,9 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from equisvm.io import archives
-from equisvm.io.dataset import some_of
-from equisvm.io.folders import absolute, images_among, walk
+from equisvm.errors import some_of
+from equisvm.files import archives
+from equisvm.files.folders import absolute, images_among, walk
 from equisvm.io.pairing.index import BY_NAME, BY_STEM, EXACT, GUESSED, ImageIndex
 from equisvm.io.pairing.spellings import folded, image_stem, path_parts, runs_of_words
 

@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from equisvm.errors import EquisvmError
-from equisvm.io.dataset import some_of
+from equisvm.errors import EquisvmError, some_of
+from equisvm.files.folders import absolute, is_image
 from equisvm.io.documents import read_text
-from equisvm.io.folders import absolute, is_image
 from equisvm.io.pairing.spellings import folded, path_parts
 
 Only = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]

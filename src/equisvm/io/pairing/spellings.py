@@ -5,7 +5,7 @@ import unicodedata
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from equisvm.io.folders import is_image
+from equisvm.files.folders import is_image
 
 _UPLOAD_PREFIX = re.compile(r"[0-9a-f]{8}(-|__)")
 

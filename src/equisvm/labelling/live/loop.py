@@ -16,7 +16,7 @@ from equisvm.detection.progress import Progress, silent
 from equisvm.detection.table import chunks
 from equisvm.errors import EquisvmError
 from equisvm.io.dataset import Annotation
-from equisvm.labelling.folder import Image
+from equisvm.labelling.folder import Picture
 from equisvm.labelling.labels import Labels
 from equisvm.labelling.live.config import PAUSE, Places
 from equisvm.labelling.live.record import Place, Record
@@ -38,7 +38,7 @@ class Proposed:
 
 
 class Loop:
-    def __init__(self, images: list[Image], labels: Labels, training: LiveTraining) -> None:
+    def __init__(self, images: list[Picture], labels: Labels, training: LiveTraining) -> None:
         self._images, self._labels, self._training = images, labels, training
         self._search: Search | None = None
         self._record = Record()

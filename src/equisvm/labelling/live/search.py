@@ -11,14 +11,14 @@ from equisvm.detection.detections import as_annotations
 from equisvm.detection.geometry import coverage
 from equisvm.detection.geometry.pyramid import Pyramid
 from equisvm.detection.geometry.similarities import centres
-from equisvm.detection.geometry.tiles import Frame, Tile
+from equisvm.detection.geometry.tiles import Tile
 from equisvm.detection.model import Model
-from equisvm.detection.search.plan import Request, plan_search
+from equisvm.detection.search.plan import Plan, Request, plan_search
 from equisvm.detection.search.seams import merge, search_pyramid
+from equisvm.images.raster import Window
 from equisvm.io.dataset import Annotation
-from equisvm.io.images.raster import Window
 from equisvm.labelling.entries import shapes_of
-from equisvm.labelling.folder import Image
+from equisvm.labelling.folder import Picture
 from equisvm.labelling.labels import Labels
 from equisvm.labelling.live.config import LEAST_SCORE, Places
 from equisvm.labelling.live.record import Place, Record
@@ -39,11 +39,11 @@ class _Read:
 class Search:
     """The places stay as they are for as long as it `suits` the model."""
 
-    def __init__(self, model: Model, images: list[Image], labels: Labels, record: Record) -> None:
+    def __init__(self, model: Model, images: list[Picture], labels: Labels, record: Record) -> None:
         self.model, self._images, self._labels, self._record = model, images, labels, record
         self._values, self._sizes = model.values, _sizes(model)
         self._read: LRUCache[Place, _Read] = LRUCache(Places.KEPT)
-        self._zooms: dict[int, float] = {}
+        self._plans: dict[int, Plan] = {}
         self._looks: dict[Place, np.ndarray] = {}
         """The mean of each one's features."""
 
@@ -123,16 +123,19 @@ class Search:
             image, zoom = self._images[place[0]], self._zoom(place[0])
             around = np.add(place[1], Places.MARGIN * self._sizes[1] / zoom * np.array([-1, -1, 1, 1]))
             left, top, right, bottom = around.clip(0, [image.width, image.height] * 2).astype(int).tolist()
-            window = Window(left, top, right - left, bottom - top)
-            pixels, valid = self._values.open(image.path).read(window, Frame(window, zoom).size)
+            tile = Tile(Window(left, top, right - left, bottom - top), place[1], self._plan(place[0]).aspect)
+            pixels, valid = self._values.open(image.source).read(tile.window, tile.frame(zoom).size)
             pyramid = Pyramid(pixels, valid, keeps=True) if valid is None or valid.any() else None
-            self._read[place] = _Read(Tile(window, place[1]), pyramid)
+            self._read[place] = _Read(tile, pyramid)
         return self._read[place]
 
     def _zoom(self, image: int) -> float:
-        if image not in self._zooms:
-            self._zooms[image] = plan_search(self.model, self._images[image].path, Request(planes=None)).zoom
-        return self._zooms[image]
+        return self._plan(image).zoom
+
+    def _plan(self, image: int) -> Plan:
+        if image not in self._plans:
+            self._plans[image] = plan_search(self.model, self._images[image].source, Request(), [])[0]
+        return self._plans[image]
 
 
 def _sizes(model: Model) -> np.ndarray:

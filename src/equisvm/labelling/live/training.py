@@ -14,11 +14,12 @@ from equisvm.detection.training.trainer import Trained, Trainer
 from equisvm.errors import EquisvmError
 from equisvm.features.backbone import NAME, load_backbone
 from equisvm.features.resnet import ResNet
+from equisvm.images.bands import Bands
+from equisvm.images.series import Plane
 from equisvm.io.dataset import Annotation, Point
 from equisvm.io.formats.page_labels import known_ground
-from equisvm.io.images.bands import Bands
 from equisvm.labelling.entries import Document, shapes_of
-from equisvm.labelling.folder import Image
+from equisvm.labelling.folder import Picture, by_file
 from equisvm.labelling.labels import Labels
 
 _NO_NETWORK = (
@@ -32,7 +33,7 @@ class _Overtaken(Exception):
 
 
 class LiveTraining:
-    def __init__(self, images: list[Image], labels: Labels, bands: Bands | None) -> None:
+    def __init__(self, images: list[Picture], labels: Labels, bands: Bands | None) -> None:
         self._images, self._labels, self._bands = images, labels, bands
         self._network: ResNet | None = None
         self._trainer = Trainer(network=lambda: None)
@@ -144,23 +145,29 @@ class LiveTraining:
         return self._labels.revision, self._network
 
 
-def labelled_set(images: list[Image], document: Document) -> AnnotatedSet:
+def labelled_set(images: list[Picture], document: Document) -> AnnotatedSet:
     """What `equisvm train` reads from the labels' file."""
     labelled = []
-    for image in images:
-        entries = document.images.get(image.name)
-        if image.fault or entries is None or not (entries.marks or entries.done or entries.rejected):
-            continue
-        shapes = [shapes_of(mark)[0] for mark in entries.marks]
+    for pictures in by_file([image for image in images if not image.fault]):
+        shapes, done = list[Annotation | Point](), {}
+        for picture in pictures:
+            entries = document.images.get(picture.name)
+            if entries and (entries.marks or entries.done or entries.rejected):
+                shapes += [replace(shapes_of(mark)[0], plane=picture.plane) for mark in entries.marks]
+                rejected = [each.box for each in entries.rejected]
+                done[picture.plane or Plane()] = known_ground(
+                    entries.done, rejected, picture.width, picture.height
+                )
         boxed = tuple(shape for shape in shapes if isinstance(shape, Annotation))
         points = tuple(
             replace(shape, size=document.sizes.get(shape.label))
             for shape in shapes
             if isinstance(shape, Point)
         )
-        rejected = [each.box for each in entries.rejected]
-        done = known_ground(entries.done, rejected, image.width, image.height)
-        labelled.append(AnnotatedImage(image.name, image.path, boxed, points, done))
+        if done:
+            labelled.append(
+                AnnotatedImage(pictures[0].file_name, pictures[0].file, boxed, points, done_by_plane=done)
+            )
     return AnnotatedSet(tuple(labelled), tuple(document.classes))
 
 

@@ -27,16 +27,16 @@ function hint() {
 
 function showImages() {
   fill("images", [state.image, state.states], () =>
-    state.images.map(({ name, fault }, index) => {
+    state.images.map(({ title, fault }, index) => {
       const [marks, share] = state.states[index] ?? [0, 0];
       const done = share > 0.999 ? "done" : share ? `${Math.ceil(99 * share)}%` : "";
       const summary = fault ? "unreadable" : [marks ? whole(marks) : "", done].filter(Boolean).join(" · ");
       const button = {
-        title: fault ?? name,
+        title: fault ?? title,
         ariaPressed: `${index === state.image}`,
         onclick: () => open(index),
       };
-      return make("li", {}, make("button", button, make("span", {}, name), make("small", {}, summary)));
+      return make("li", {}, make("button", button, make("span", {}, title), make("small", {}, summary)));
     }),
   );
 }

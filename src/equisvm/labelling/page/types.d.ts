@@ -28,6 +28,7 @@ interface Proposal {
 }
 interface Picture {
   name: string;
+  title: string;
   width: number;
   height: number;
   bands: string[];

@@ -1,1 +1,0 @@
-"""Images of any size and kind, read by windows."""
