@@ -4,10 +4,12 @@ from . import diagnostics as diagnostics
 from . import groups as groups
 from . import transforms as transforms
 from .convolution import convolve as convolve
-from .counting.audits import Counts as Counts
 from .counting.audits import audit as audit
 from .counting.audits import count as count
-from .counting.estimator import Total as Total
+from .counting.results import Counts as Counts
+from .counting.results import Difference as Difference
+from .counting.results import Estimate as Estimate
+from .counting.results import Total as Total
 from .detection.detections import Detections as Detections
 from .detection.detector import Detector as Detector
 from .errors import EquisvmError as EquisvmError

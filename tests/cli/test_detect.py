@@ -53,7 +53,7 @@ def test_the_csv_holds_what_the_library_finds(demo, flight, tmp_path):
 def test_counts_have_zeros_and_positions(demo, flight, tmp_path):
     run("detect", demo.model_path, flight, "-o", "found.csv", "--counts", "counts.csv")
     empty, *others = rows_of(tmp_path / "counts.csv")
-    assert list(empty.values()) == ["flight/empty.jpg", "car", "0", "-33.5", "18.25", "30000", "0.0"]
+    assert list(empty.values()) == ["flight/empty.jpg", "car", "0", "-33.5", "18.25", "30000", "0.0", ""]
     images = [row["image"] for row in rows_of(tmp_path / "found.csv")]
     assert [int(row["count"]) for row in others] == [images.count(f"flight/{f}/1.png") for f in "ab"]
 
@@ -61,7 +61,7 @@ def test_counts_have_zeros_and_positions(demo, flight, tmp_path):
 def test_pictures_keep_their_folders_and_are_never_searched(demo, flight, tmp_path):
     command = "detect", demo.model_path, flight, "-o", "found.csv", "--draw", "flight/pictures"
     assert run(*command).stdout == run(*command).stdout
-    drawn = np.asarray(Image.open("flight/pictures/a/1.png")).astype(int)
+    drawn = np.asarray(Image.open("flight/pictures/a/1.png")).astype(int)[:480]
     changed = (drawn != np.asarray(Image.open("flight/a/1.png"))).any(axis=2)
     assert 0 < changed.mean() < 0.1
     best = rows_of(tmp_path / "found.csv")[0]
@@ -123,4 +123,4 @@ def test_a_mosaic_gives_a_layer_counts_by_polygon_and_an_overview(demo, tmp_path
     layer = pyogrio.read_info("cars.gpkg")
     assert (layer["crs"], layer["features"]) == ("EPSG:32632", sum(x < 300) + sum(x > 400))
     np.testing.assert_allclose(layer["total_bounds"], (WEST + 32, NORTH - 24) * 2, rtol=0, atol=34)
-    assert Image.open("pictures/site.tif.jpg").size == (320, 240)
+    assert Image.open("pictures/site.tif.jpg").width == 320

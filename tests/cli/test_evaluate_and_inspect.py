@@ -73,7 +73,8 @@ def test_any_name_can_be_drawn():
     page = sheet("caf\udce9", [np.zeros((9, 9, 3), np.uint8)], [["\0" + 40 * "汽车"]])
     assert (page[:30] < 255).any()
     box = np.array([[0.0, 0, 9, 9]])
-    curve = precision_recall({"汽车 $\\frac$": Metrics([Comparison(box, np.ones(1), box, box[:0])], 0.5)})
+    name, metrics = "汽车 $\\frac$", Metrics([Comparison(box, np.ones(1), box, box[:0])], 0.5)
+    curve = precision_recall({name: metrics}, {name: (0, 0, 0)})
     assert curve.shape == (540, 720, 3)
 
 
@@ -86,7 +87,7 @@ def test_inspect_data(demo, tmp_path):
     assert {name: own["objects"] for name, own in facts["classes"].items()} == {"van": 2, "car": 8}
     assert facts["classes"]["car"]["length"]["median"] == pytest.approx(46, abs=5)
     assert len(facts["skipped"]) == 1
-    assert Image.open(tmp_path / "drawn" / "scene-100.png").size == (640, 480)
+    assert Image.open(tmp_path / "drawn" / "scene-100.png").width == 640
     assert facts["skipped"][0]["reason"] in run("inspect", data).stdout
 
 

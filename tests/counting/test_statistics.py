@@ -7,7 +7,7 @@ import pytest
 
 from equisvm.counting import sampling
 from equisvm.counting.design import Design
-from equisvm.counting.estimator import estimate
+from equisvm.counting.estimator import correct
 from equisvm.counting.frame import Frame
 from equisvm.counting.survey import Found, Image, Survey
 
@@ -50,7 +50,7 @@ def design_and_truth(kept_of):
 def test_the_estimate_is_unbiased_and_its_interval_holds(kept_of):
     design, true = design_and_truth(kept_of)
     draws = (design.with_more(30, seed) for seed in range(200))
-    totals = [estimate(each, 0, true[each.drawn]) for each in draws]
+    totals = [correct(each, 0, true[each.drawn]).interval() for each in draws]
     assert np.mean([each.low <= 2000 <= each.high for each in totals]) >= 0.92
     assert np.mean([each.estimate for each in totals]) == pytest.approx(2000, rel=0.015)
 
@@ -58,5 +58,4 @@ def test_the_estimate_is_unbiased_and_its_interval_holds(kept_of):
 def test_with_every_plot_checked_the_count_is_exact():
     design, true = design_and_truth(lambda image, rng: image > 1)
     design = design.with_more(10_000, 0)
-    total = estimate(design, 0, true[design.drawn])
-    assert (total.low, total.estimate, total.high, total.more_plots) == (2000, 2000, 2000, 0)
+    assert correct(design, 0, true[design.drawn]).interval() == (2000, 2000, 2000)

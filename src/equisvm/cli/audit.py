@@ -14,7 +14,12 @@ from equisvm.cli.messages import plural, relaying_messages
 @click.argument("found", type=options.PATH)
 @click.argument("images", metavar="IMAGE_OR_FOLDER...", nargs=-1, required=True, type=options.PATH)
 @click.option("-o", "--output", type=options.PATH, required=True, metavar="DIR", help="The folder to fill.")
-@click.option("--plots", default=30, show_default=True, metavar="N", help="How many to draw, or to add.")
+@click.option(
+    "--plots",
+    type=int,
+    metavar="N",
+    help="How many to draw, or to add.  [default: 30, and 10 for each further group]",
+)
 @click.option(
     "--plot-size", metavar="SIZE", help="The side of a plot: 200 (pixels), 10m or 50um.  [default: a glance]"
 )
@@ -25,6 +30,7 @@ from equisvm.cli.messages import plural, relaying_messages
     "--class", "classes", multiple=True, metavar="NAME", help="A class to count. Repeatable.  [default: all]"
 )
 @click.option("--region", type=options.PATH, metavar="FILE", help="Polygons to count in, and to count by.")
+@options.groups
 @options.pixel_size
 @click.option("--seed", default=0, show_default=True, metavar="N", help="The same seed draws the same plots.")
 @options.distinct_photos

@@ -1,6 +1,7 @@
 """equisvm count"""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from equisvm.cli import options
 from equisvm.cli.messages import plural, relaying_messages, say_table
 
 if TYPE_CHECKING:
-    from equisvm import Counts, Total
+    from equisvm import Counts, Estimate, Total
 
 
 @click.command()
@@ -22,69 +23,87 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="Write one HTML file with the figures and methods.",
 )
+@click.option(
+    "--table",
+    type=options.OUTPUT_FILE,
+    metavar="FILE",
+    help="Write a CSV with a row for each image and class.",
+)
 @options.overwrite
-def count(folder: Path, as_json: bool, report: Path | None, overwrite: bool) -> None:
-    """Give the total and its 95% interval, from an audit that is filled in."""
+def count(folder: Path, as_json: bool, report: Path | None, table: Path | None, overwrite: bool) -> None:
+    """Give totals, shares and differences with their 95% intervals, from an audit that is filled in."""
     import equisvm
 
     with relaying_messages():
-        counts = equisvm.count(folder, report=report, overwrite=overwrite)
+        counts = equisvm.count(folder, report=report, table=table, overwrite=overwrite)
     if as_json:
         click.echo(json.dumps(_as_json(counts), indent=2))
         return
+    _say_totals(counts)
+    _say_tables(counts)
+
+
+def _say_totals(counts: "Counts") -> None:
+    from equisvm.counting import wording
+
     for name, total in counts.classes.items():
-        click.echo(f"{name}: {total.estimate:,.0f}, with a 95% interval of {_interval(total)}.")
-        for unit, (middle, low, high) in _densities(counts, total).items():
-            click.echo(
-                f"  That is {middle:,.4g} per {unit} ({low:,.4g} to {high:,.4g}), on "
-                f"{counts.areas[unit]:,.4g} {unit}."
-            )
+        click.echo(
+            f"{name}: {total.estimate:,.0f}, with a 95% interval of {total.low:,.0f} to {total.high:,.0f}."
+        )
+        share = f"{wording.percent(total.share)} of all objects, and " * (len(counts.classes) > 1)
+        click.echo(f"  That is {share}{wording.with_interval(total.density)} per {counts.unit}.")
         more = f" About {total.more_plots:,} more would halve the interval." * bool(total.more_plots)
         click.echo(
-            f"  The detector counted {total.detected:,}, and {plural(total.plots, 'plot')} were "
-            f"checked.{more}"
+            f"  The detector's uncorrected count was {total.detected:,}, and {plural(total.plots, 'plot')} "
+            f"were checked.{more}"
         )
-    rows = [
-        [
-            title,
-            name,
-            own.detected,
-            None if own.estimate is None else round(own.estimate),
-            _interval(own),
-            own.plots,
-        ]
-        for title, classes in counts.regions.items()
-        for name, own in classes.items()
-    ]
-    if rows:
-        say_table(["polygon", "class", "detected", "total", "95% interval", "plots"], rows)
 
 
-def _interval(total: "Total") -> str:
-    return "too few plots" if total.estimate is None else f"{total.low:,.0f} to {total.high:,.0f}"
+def _say_tables(counts: "Counts") -> None:
+    from equisvm.counting import wording
+    from equisvm.counting.measurements import without_twins
 
-
-def _densities(counts: "Counts", total: "Total") -> dict[str, list[float]]:
-    ends = [each or 0 for each in (total.estimate, total.low, total.high)]
-    return {unit: [each / area for each in ends] for unit, area in counts.areas.items() if unit != "px"}
+    measurements = without_twins(
+        list(dict.fromkeys(name for total in counts.classes.values() for name in total.means))
+    )
+    tables = {
+        "By polygon:": wording.totals_table("polygon", counts.regions, counts.unit),
+        "By group:": wording.totals_table("group", counts.groups, counts.unit),
+        wording.UNCORRECTED_MEANS: wording.means_table(counts, measurements),
+        "Differences, whose 95% intervals cover the audit's error and the variation between replicates:": (
+            wording.differences_table(counts, measurements)
+        ),
+    }
+    for title, (header, *rows) in tables.items():
+        if rows:
+            click.echo(f"\n{title}")
+            say_table(header, rows)
 
 
 def _as_json(counts: "Counts") -> dict[str, Any]:
-    def figures(classes: dict[str, "Total"]) -> dict[str, Any]:
-        keys = ("detected", "estimate", "low", "high", "plots")
-        return {name: {key: getattr(total, key) for key in keys} for name, total in classes.items()}
+    def by_class(classes: dict[str, "Total"]) -> dict[str, Any]:
+        return {name: _total_as_json(total) for name, total in classes.items()}
 
-    densities = {
-        name: {
-            f"per_{unit}": dict(zip(("estimate", "low", "high"), own, strict=True))
-            for unit, own in _densities(counts, total).items()
-        }
-        for name, total in counts.classes.items()
-    }
     return {
-        "classes": figures(counts.classes),
-        "regions": {title: figures(classes) for title, classes in counts.regions.items()},
+        "classes": by_class(counts.classes),
+        "regions": {name: by_class(classes) for name, classes in counts.regions.items()},
+        "groups": {name: by_class(classes) for name, classes in counts.groups.items()},
+        "differences": list(map(asdict, counts.differences)),
         "more_plots": {name: total.more_plots for name, total in counts.classes.items()},
         "area": counts.areas,
-        "density": densities,
+        "unit": counts.unit,
+        "density": {
+            name: {f"per_{counts.unit}": _ends(total.density)} if counts.unit in counts.areas else {}
+            for name, total in counts.classes.items()
+        },
     }
+
+
+def _total_as_json(total: "Total") -> dict[str, Any]:
+    figures = {key: getattr(total, key) for key in ("detected", "estimate", "low", "high", "plots")}
+    intervals = {key: _ends(getattr(total, key)) for key in ("share", "density", "detected_ratio")}
+    return figures | intervals | {"means": total.means}
+
+
+def _ends(value: "Estimate | None") -> dict[str, float | None]:
+    return dict.fromkeys(("estimate", "low", "high")) if value is None else value._asdict()

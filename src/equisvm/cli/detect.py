@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     "--each-depth", is_flag=True, help="Count an object at every depth that shows it, and not once."
 )
 @click.option("--region", type=options.PATH, metavar="FILE", help="Polygons to search in, and to count by.")
+@options.groups
 @click.option("--scheduler", metavar="ADDRESS", help="Spread the work over an existing Dask cluster.")
 @click.option("--resume", is_flag=True, help="Go on from where the same command was stopped.")
 @options.distinct_photos
@@ -88,6 +89,13 @@ def _say_counts(results: "Results", output: Path, aside: bool) -> None:
         if len(results.counts) > 1:
             objects += f" ({', '.join(f'{name} {count:,}' for name, count in results.counts.items())})"
         click.echo(f"Found {objects} in {images}: {output}", err=aside)
+        if results.groups:
+            rows = [[group, *counts.values()] for group, counts in results.groups.items()]
+            say_table(["group", *results.classes], rows, aside)
+    if results.images:
+        click.echo(
+            "These counts are uncorrected. An audit corrects them, and gives their intervals.", err=aside
+        )
 
 
 def _account_for_files(results: "Results") -> None:

@@ -52,6 +52,9 @@ size_in_images = click.option(
 pixel_size = click.option(
     "--pixel-size", metavar="SIZE", help="The side of a pixel, as in 0.65um or 2.5cm, if the images lack it."
 )
+groups = click.option(
+    "--groups", type=PATH, metavar="FILE", help="A table that puts images, polygons or wells into groups."
+)
 labelled_region = click.option(
     "--region", type=PATH, metavar="FILE", help="Polygons around the part of the images that was labelled."
 )

@@ -3,9 +3,10 @@
 import hashlib
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import date
 from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
@@ -15,46 +16,35 @@ import numpy as np
 from filelock import FileLock
 
 from equisvm.counting import store, table
-from equisvm.counting.config import PLOTS, Interval
+from equisvm.counting.checks import likely_slips, unfairness
+from equisvm.counting.config import PLOTS, PLOTS_A_GROUP, Interval
 from equisvm.counting.design import Design
-from equisvm.counting.estimator import Total, estimate, unfairness
+from equisvm.counting.findings import counts_of
 from equisvm.counting.frame import Frame
 from equisvm.counting.gathering import gather
+from equisvm.counting.measurements import without_sizes
+from equisvm.counting.odd_places import find_odd_places
 from equisvm.counting.pictures import plot_picture, raster_of
 from equisvm.counting.plot_size import default_frame
+from equisvm.counting.results import Counts
+from equisvm.counting.study import Study
 from equisvm.counting.survey import Survey
 from equisvm.detection.search.plan import check_threshold
-from equisvm.errors import EquisvmError, EquisvmWarning
+from equisvm.errors import EquisvmError, EquisvmWarning, some_of
 from equisvm.images.inventory import take_inventory, warnings_of
-from equisvm.images.photographs import describe_overlap, overlapping_photographs
+from equisvm.images.photographs import describe_overlap
 from equisvm.images.scale import ObjectSize, parse_pixel_size
 from equisvm.io.atomic import check_writable, whole_file, whole_folder
+from equisvm.io.dataset import Dataset
+from equisvm.io.group_table import Grouping, GroupTable, overlapping_in_groups
 from equisvm.io.pictures import write_picture
 from equisvm.io.regions import Regions
 from equisvm.io.replacing import Writer, provenance_of
+from equisvm.io.writing import DETECTIONS
 
 PathLike = str | os.PathLike[str]
 _MOST_PLOTS = 5000
-_PLOT_PICTURES, _REPORT = Writer("an audit's picture"), Writer("a report")
-
-
-@dataclass(frozen=True)
-class Counts:
-    """What an audit shows.
-
-    Attributes
-    ----------
-    classes : dict of `Total`
-        For each class.
-    regions : dict of dict of `Total`
-        For each polygon of the region, and then each class.
-    areas : dict of float
-        The searched area, as ``px``, and as ``ha`` or ``mm2`` where the scale is known.
-    """
-
-    classes: dict[str, Total]
-    regions: dict[str, dict[str, Total]]
-    areas: dict[str, float]
+_PLOT_PICTURES = Writer("an audit's picture")
 
 
 @dataclass(frozen=True)
@@ -112,63 +102,78 @@ class Audit:
         with whole_file(self.folder / table.NAME) as draft:
             table.write_counts(draft, self.survey, self.design, self.counts, self.remarks)
 
+    @property
+    def study(self) -> Study:
+        return Study(self.survey, self.design, self.counts)
+
     def count(self, notes: list[str]) -> Counts:
-        survey, design, classes, path = self.survey, self.design, {}, self.folder / table.NAME
-        for label, name in enumerate(survey.classes):
-            done = ~np.isnan(self.counts[label])
-            state = f"{done.sum()} of the {len(done)} plots in {path} have a count of '{name}'"
-            classes[name] = estimate(design, label, self.counts[label])
-            if classes[name].estimate is None:
-                raise EquisvmError(
-                    f"{state}, which is too few for an interval: it takes {Interval.FEWEST_PLOTS} or "
-                    "more. Fill in "
-                    "the column `counted`, with 0 for an empty plot, or draw more plots."
-                )
-            if fault := unfairness(design, label, done):
-                raise EquisvmError(
-                    f"{state}, and they are no fair sample: they {fault}. Fill them in by their numbers, "
-                    f"from plot {np.argmin(done) + 1}, and skip none."
-                )
-            if (done[1:] & ~done[:-1]).any():
-                notes.append(
-                    f"{state}, and some were skipped. The total holds only if that had nothing to do with "
-                    "what they show."
-                )
-        regions = {}
-        for polygon, title in enumerate(survey.polygons):
-            within = np.isin(design.zone, survey.zones_in(polygon))
-            regions[title] = {
-                name: estimate(design, k, self.counts[k], within) for k, name in enumerate(survey.classes)
-            }
+        study = self.study
+        for label in range(len(self.survey.classes)):
+            notes += self._check(label, bears_interval=study.whole.classes[label] is not None)
+        counts = counts_of(study, notes)
         notes += self.facts["warnings"]
-        return Counts(classes, regions, survey.areas())
+        return counts
+
+    def _check(self, label: int, bears_interval: bool) -> list[str]:
+        """Refuses counts that give no sound total, and gives notes on doubtful ones."""
+        counts, name, notes = self.counts[label], self.survey.classes[label], []
+        done, detected = ~np.isnan(counts), self.design.detected[label, self.design.drawn]
+        state = (
+            f"{done.sum()} of the {len(done)} plots in {self.folder / table.NAME} have a count of '{name}'"
+        )
+        if not bears_interval:
+            raise EquisvmError(
+                f"{state}, which is too few for an interval: it takes {Interval.FEWEST_PLOTS} or more. "
+                "Fill in the column `counted`, with 0 for an empty plot, or draw more plots."
+            )
+        if fault := unfairness(self.design, label, done):
+            raise EquisvmError(
+                f"{state}, and they are no fair sample: they {fault}. Fill them in by their numbers, "
+                f"from plot {np.argmin(done) + 1}, and skip none."
+            )
+        if (done[1:] & ~done[:-1]).any():
+            notes.append(
+                f"{done.sum()} of the {len(done)} plots have a count of '{name}', and some were skipped. The "
+                "total holds only if that had nothing to do with what they show."
+            )
+        for number in likely_slips(counts, detected):
+            notes.append(
+                f"plot {number + 1} has a count of {counts[number]:,.0f} for '{name}', where "
+                f"{detected[number]:,.0f} were detected. Check that it is no slip. It is used as it stands."
+            )
+        return notes
 
 
 def audit(
-    found: PathLike,
+    found: PathLike | Dataset,
     images: PathLike | Iterable[PathLike],
     folder: PathLike,
     *,
-    plots: int = PLOTS,
+    plots: int | None = None,
     plot_size: float | str | None = None,
     threshold: float = 0.5,
     classes: Sequence[str] = (),
     region: PathLike | None = None,
+    groups: PathLike | None = None,
     pixel_size: str | None = None,
     seed: int = 0,
     distinct_photos: bool = False,
     overwrite: bool = False,
+    provenance: Mapping[str, Any] | None = None,
 ) -> int:
     """Draw random plots to check, as ``equisvm audit`` does. The keywords are its options.
 
     Parameters
     ----------
-    found : path
-        The detections, in any format that is read.
+    found : path or data set
+        The detections, in any format that is read. Beside objects with scores, those without are taken for
+        marks by hand.
     images : path, or sequence of paths
         All the images and folders that were searched, with or without detections.
     folder : path
         It gets ``plots.csv`` and a picture of each plot. If it holds this audit already, plots are added.
+    provenance : dict, optional
+        How a data set was detected, for the report. A file's is on record beside it.
 
     Returns
     -------
@@ -176,42 +181,55 @@ def audit(
         How many plots it now has.
     """
     check_threshold(threshold)
-    if not 1 <= plots <= _MOST_PLOTS or seed < 0:
+    if (plots is not None and not 1 <= plots <= _MOST_PLOTS) or seed < 0:
         raise EquisvmError(f"--plots is a number from 1 to {_MOST_PLOTS:,}, and --seed a number from 0.")
     size, scale, folder = ObjectSize.parse(plot_size), parse_pixel_size(pixel_size), Path(folder)
     check_writable(folder, folder=True)
     inventory = take_inventory([images] if isinstance(images, str | os.PathLike) else images)
     if inventory.faults:
         raise inventory.faults[0]
-    if not distinct_photos and (overlapping := overlapping_photographs(inventory.images)):
+    regions = None if region is None else Regions(region)
+    polygons = regions.names if regions else ()
+    grouping = None if groups is None else Grouping(GroupTable(groups), inventory.images, polygons)
+    if grouping:
+        grouping.check()
+    if not distinct_photos and (overlapping := overlapping_in_groups(inventory.images, grouping)):
         raise EquisvmError(describe_overlap(overlapping))
     names = [classes] if isinstance(classes, str) else classes
-    regions = None if region is None else Regions(region)
-    survey, notes = gather(Path(found), inventory.images, float(threshold), names, regions, scale)
-    frame = default_frame(survey) if size is None else _frame_of(survey, size)
+    source = found if isinstance(found, Dataset) else Path(found)
+    survey, notes = gather(source, inventory.images, float(threshold), names, regions, scale, grouping)
+    made = _how_made(source, survey, provenance)
+    if model := made.get("model"):
+        survey = replace(without_sizes(survey, model["from_points"]), colour_order=tuple(model["classes"]))
     facts = {
         "version": version("equisvm"),
-        "detections": Path(found).name,
-        "region": region and Path(region).name,
+        "date": date.today().isoformat(),
+        "detections": source.name if isinstance(source, Path) else None,
+        "made": made,
         "plot_size": size and str(size),
         "pixel_size": pixel_size,
         "seeds": [],
-        "warnings": provenance_of(Path(found)).get("warnings", []),
+        "warnings": made.pop("warnings", []),
     }
+    plots = plots or min(PLOTS + PLOTS_A_GROUP * max(len(survey.groups) - 1, 0), _MOST_PLOTS)
     with _lock(folder):
-        earlier = _to_add_to(folder, survey, size, overwrite)
-        start = earlier or Audit(
-            folder, survey, Design.of(frame), facts, np.empty((len(survey.classes), 0)), {}
-        )
+        start = _to_add_to(folder, survey, size, overwrite) or _begin(folder, survey, size, facts)
         if len(start.design.drawn) == len(start.design.weights):
             raise EquisvmError(f"every plot of the survey is in {folder} already, so its count is exact.")
-        drawn = len(start.with_more(plots, seed, overwrite).design.drawn)
+        audited = start.with_more(plots, seed, overwrite)
+        drawn = len(audited.design.drawn)
         _PLOT_PICTURES.remove(folder / start.picture_path(number) for number in range(drawn, _MOST_PLOTS))
-    _warn(notes + warnings_of(inventory.passed_over))
+    _warn(notes + _short_of_plots(audited) + warnings_of(inventory.passed_over))
     return drawn
 
 
-def count(folder: PathLike, *, report: PathLike | None = None, overwrite: bool = False) -> Counts:
+def count(
+    folder: PathLike,
+    *,
+    report: PathLike | None = None,
+    table: PathLike | None = None,
+    overwrite: bool = False,
+) -> Counts:
     """The totals and their intervals from an audit that is filled in, as ``equisvm count`` gives them.
 
     Parameters
@@ -219,25 +237,59 @@ def count(folder: PathLike, *, report: PathLike | None = None, overwrite: bool =
     folder : path
         That of the audit.
     report : path, optional
-        An HTML file to write.
+        An HTML file to write. With groups, ``report-comparison.svg`` is written beside ``report.html``.
+    table : path, optional
+        A CSV file to write, with a row for each image and class.
     overwrite : bool
-        Replace that file even if it is not a report as equisvm wrote it.
+        Replace those files even if they are not as equisvm wrote them.
     """
+    from equisvm.counting.outputs import Outputs
+
     notes: list[str] = []
     opened = Audit.open(Path(folder))
-    if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
-        raise EquisvmError(f"{report}: the report is a web page. End its name with .html.")
-    writer = replace(_REPORT, overwrite=overwrite)
-    if report is not None:
-        writer.check_file(Path(report))
+    outputs = Outputs(
+        opened, None if report is None else Path(report), None if table is None else Path(table), overwrite
+    )
     counts = opened.count(notes)
-    if report is not None:
-        from equisvm.counting.report import page_of
-
-        with writer.file(report) as draft:
-            draft.write_text(page_of(opened, counts, notes), encoding="utf-8", errors="replace")
+    outputs.write(counts, notes)
     _warn(notes)
     return counts
+
+
+def _how_made(source: Path | Dataset, survey: Survey, provenance: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Its `by_hand` is None where nothing tells how many objects were marked by hand."""
+    is_file = isinstance(source, Path)
+    made = dict(provenance_of(source) if isinstance(source, Path) else {}) | dict(provenance or {})
+    made["is_edited"] = isinstance(source, Path) and "model" in made and bool(DETECTIONS.refused([source]))
+    unscored = int(np.isnan(survey.found.score).sum())
+    # Some formats hold no scores at all, not even a detector's.
+    if unscored and (unscored < len(survey.found) or not is_file):
+        return made | {"by_hand": unscored}
+    is_untouched = not is_file or ("model" in made and not made["is_edited"])
+    return {"by_hand": 0 if is_untouched else None} | made
+
+
+def _begin(folder: Path, survey: Survey, size: ObjectSize | None, facts: dict[str, Any]) -> Audit:
+    survey = replace(survey, odd_places=find_odd_places(survey))
+    frame = default_frame(survey) if size is None else _frame_of(survey, size)
+    return Audit(folder, survey, Design.of(frame), facts, np.empty((len(survey.classes), 0)), {})
+
+
+def _short_of_plots(audited: Audit) -> list[str]:
+    """Better said before the plots are checked than after."""
+    survey, design = audited.survey, audited.design
+    group_of_plot, _ = survey.members_at(design.image, design.zone)
+    short = [
+        name
+        for number, name in enumerate(survey.groups)
+        if (group_of_plot[design.drawn] == number).sum()
+        < min(Interval.FEWEST_PLOTS, (group_of_plot == number).sum())
+    ]
+    note = (
+        f"groups with fewer than the {Interval.FEWEST_PLOTS} plots that an interval takes ({len(short)}): "
+        f"{some_of(short)}. Run the same command again to add plots."
+    )
+    return [note] if short else []
 
 
 def _frame_of(survey: Survey, size: ObjectSize) -> Frame:
@@ -261,7 +313,12 @@ def _to_add_to(folder: Path, survey: Survey, size: ObjectSize | None, overwrite:
             raise
         if _digest(stored) == _digest(survey) and (not size or str(size) == facts["plot_size"]):
             earlier = Audit.open(folder)
-            return replace(earlier, survey=replace(earlier.survey, images=survey.images))
+            # Any grouping can be estimated from the same plots, so a table may be added or mended later.
+            grouped = survey if survey.groups else earlier.survey
+            kept = replace(
+                earlier.survey, images=survey.images, groups=grouped.groups, members=grouped.members
+            )
+            return replace(earlier, survey=kept)
         fault = f"{folder} is an audit of other detections, images or options, so no plots can be added."
     elif (folder / table.NAME).exists():
         fault = f"{folder / table.NAME} is there already, and its {store.NAME} is not."

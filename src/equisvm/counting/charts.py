@@ -15,7 +15,7 @@ from equisvm.images.georeference import reprojected
 from equisvm.images.raster import open_header
 from equisvm.images.scale import Units
 
-_INK, _MOST_IMAGES = "#1f6f6b", 12
+_MOST_IMAGES = 12
 
 
 def density_map(survey: Survey, rows: np.ndarray) -> tuple[str, str]:
@@ -124,10 +124,12 @@ def _on_the_ground(survey: Survey, rows: np.ndarray, places: list) -> str:
     return _drawn(figure)
 
 
-def histogram(name: str, values: np.ndarray) -> str:
+def histogram(name: str, values: np.ndarray, colour: str) -> str:
     figure = Figure(figsize=(3.6, 2.3), layout="constrained")
     axes = figure.add_subplot(ylabel="detections")
-    axes.hist(values, bins=int(np.clip(len(values) ** 0.5, 5, 40)), color=_INK)
+    axes.hist(
+        values, bins=int(np.clip(len(values) ** 0.5, 5, 40)), color=colour, edgecolor="0.2", linewidth=0.4
+    )
     axes.set_xlabel(name, parse_math=False)
     axes.spines[["top", "right"]].set_visible(False)
     return _drawn(figure)
@@ -140,10 +142,10 @@ def close_ups(survey: Survey, rows: np.ndarray) -> list[tuple[str, str, str]]:
         raster = raster_of(survey, image)
         for row in rows[found.image[rows] == image]:
             pad = 12 * (found.lengths[row] == 0) * np.array([-1, -1, 1, 1])
-            Image.fromarray(close_up(raster, found.xyxy[row] + pad)).save(
+            Image.fromarray(close_up(raster, found.xyxy[row] + pad, survey.colour_of(found.label[row]))).save(
                 content := io.BytesIO(), "JPEG", quality=85
             )
-            pictures[row] = _as_data("jpeg", content)
+            pictures[row] = as_data("jpeg", content.getvalue())
     return [
         (
             pictures[row],
@@ -157,8 +159,8 @@ def close_ups(survey: Survey, rows: np.ndarray) -> list[tuple[str, str, str]]:
 def _drawn(figure: Figure) -> str:
     with warnings.catch_warnings(action="ignore"):  # A font may lack the letters of a name.
         figure.savefig(content := io.BytesIO(), format="png", dpi=130, metadata={"Software": None})
-    return _as_data("png", content)
+    return as_data("png", content.getvalue())
 
 
-def _as_data(kind: str, content: io.BytesIO) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"
+def as_data(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

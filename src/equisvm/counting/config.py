@@ -1,6 +1,7 @@
 """The settings of an audit, with their reasons. They were chosen on invented surveys and training images."""
 
 PLOTS = 30
+PLOTS_A_GROUP = 10  # The default grows by so many with each further group.
 
 
 class Size:
@@ -17,12 +18,39 @@ class Doubt:
     GROUND, BLANK = 0.1, 0.1  # So that no plot is beyond reach, least of all where nothing was found nearby.
     ALIKE = 0.5  # The doubtful detections of one plot tend to err the same way.
     JITTER = 0.07  # How far, in its lengths, a detection's centre lies from where a person sees it.
+    CROWDED = 0.01
+    CONFUSED = 1.0
+
+
+class Look:
+    EFFORT = 0.3
+    FEW = 20
+    FAR = 5
+    UNKNOWN = 16
+    MOST_CELLS = 4_000_000
 
 
 class Interval:
     LEVEL = 0.95
-    PRIORS = (0.7, 0.2, 0.3, 0.1, 0.1)  # How large the slope on each predictor may be, in their order.
-    UNSEEN = 1.0  # So many plots that are wrong by one are added: a sample may show no error, and miss some.
+    PRIORS = (
+        0.7,
+        0.2,
+        0.3,
+        0.1,
+        0.1,
+        0.2,
+        0.1,
+        0.3,
+    )  # How large the slope on each predictor may be, in their order.
     SKEW = 1.45  # Hall's correction, (2 z² + 1) / 6: a few large errors make the far side longer.
     FEWEST_PLOTS = 8  # With fewer, their variance is itself a guess.
+    NEGLIGIBLE = 0.05  # The detector's errors in two groups are called alike within this part of the count,
+    FEWEST_MISSED = 3  # and unlike if it found nothing in one where the plots held so many.
     UNFAIR = 0.02  # The chance below which the plots that are done differ too much from the others.
+
+
+class Slip:
+    """When a count is pointed out as a likely slip of the hand. A doubled digit adds at least 10."""
+
+    LEAST, RATIO = 10, 3
+    USUAL, TIMES_USUAL = 0.8, 4  # The quantile of the plots' errors that is usual, and how far beyond it.

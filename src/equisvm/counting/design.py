@@ -37,7 +37,7 @@ class Design:
             [getattr(each, name) for each in forecasts] for name in ("detected", "predictors", "variance")
         )
         detected, predictors, variances = (np.array(part, np.float32) for part in by_class)
-        effort = sampling.weights_of(forecasts), sampling.route_of(frame, forecasts)
+        effort = sampling.weights_of(frame, forecasts), sampling.route_of(frame, forecasts)
         none = np.empty(0, np.int64)
         return cls(
             frame.image,

@@ -1,84 +1,132 @@
-"""The total of one class and its interval, from a sample of plots. See docs/method/counts.md."""
+"""The detector's counts, corrected by a sample of plots. See docs/method/counts.md."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
 from equisvm.counting.config import Interval
 from equisvm.counting.design import Design
+from equisvm.counting.results import Estimate
+from equisvm.counting.uncertainty import Uncertainty
 
 _NOISE_LEVELS = np.geomspace(1e-3, 1e4, 29)
 
 
-@dataclass(frozen=True)
-class Total:
-    """The count of one class. Without enough plots, all but `detected` and `plots` are None.
+@dataclass(frozen=True, eq=False)
+class Corrected:
+    """The total of one class on some of the plots. `residuals` and `chances` have one for each drawn plot."""
 
-    Attributes
-    ----------
-    detected : int
-        What the detector counted.
-    estimate, low, high : float
-        The corrected total, and the ends of its 95% interval.
-    plots : int
-        How many checked plots it rests on.
-    more_plots : int
-        About how many more would halve the interval.
+    total: float
+    counted: float
+    """By eye, so that the total is no less."""
+    residuals: np.ndarray
+    """Centred, and divided by the chances. They are 0 on other ground, and where the chance was 1."""
+    chances: np.ndarray
+    freedom: float
+    unseen: tuple[float, float]
+    by_plot: np.ndarray
+    """The best guess at the count of every plot of the survey. It is 0 on other ground."""
+
+    @property
+    def uncertainty(self) -> Uncertainty:
+        return Uncertainty.of_sample(self.residuals, self.chances, self.freedom, self.unseen)
+
+    def spread(self) -> np.ndarray:
+        """The total, spread over the plots as the guesses are."""
+        return self.by_plot * (self.total / (self.by_plot.sum() or 1))
+
+    def interval(self, level: float = Interval.LEVEL) -> Estimate:
+        _, low, high = self.uncertainty.around(self.total, level)
+        return Estimate(round(self.total, 1), float(np.floor(max(low, self.counted))), float(np.ceil(high)))
+
+
+def correct(
+    design: Design, label: int, counts: np.ndarray, within: np.ndarray | None = None
+) -> Corrected | None:
+    """`counts` has one for each drawn plot, or NaN. `within` says which plots the total is of.
+
+    It is None if too few of them are checked to bear an interval.
     """
-
-    detected: int
-    estimate: float | None
-    low: float | None
-    high: float | None
-    plots: int
-    more_plots: int | None
-
-
-def estimate(design: Design, label: int, counts: np.ndarray, within: np.ndarray | None = None) -> Total:
-    """`counts` has one for each drawn plot, or NaN. `within` says which plots the total is of."""
     done = ~np.isnan(counts)
     within = np.ones(len(design.weights), bool) if within is None else within
-    chances, detected = design.chances(done), design.detected[label].astype(float)
     used = done & within[design.drawn]
-    sample, counted, total = design.drawn[used], counts[used], round(detected[within].sum())
-    if len(sample) == within.sum():
-        exact = float(counted.sum())
-        return Total(total, exact, exact, exact, len(sample), 0)
-    errors, free = counted - detected[sample], chances[sample] < 1
-    if len(sample) < Interval.FEWEST_PLOTS or free.sum() < 2:
-        return Total(total, None, None, None, len(sample), None)
+    detected = design.detected[label].astype(float)
+    by_plot, residuals, chances = detected * within, np.zeros(len(counts)), design.chances(done)
+    counted = float(counts[used].sum())
+    if used.sum() == within.sum():
+        by_plot[design.drawn[used]] = counts[used]
+        return Corrected(counted, counted, residuals, np.ones(len(counts)), np.inf, (0, 0), by_plot)
+    is_open = within & (chances < 1)
+    free = used & is_open[design.drawn]
+    if used.sum() < Interval.FEWEST_PLOTS or free.sum() < 2:
+        return None
 
-    open_ = within & (chances < 1)
-    own, predictors = chances[sample[free]], design.predictors[label] * np.array(Interval.PRIORS)
-    correction, residuals = _regression(
+    # How many plots fell on this ground was chance. The estimate is conditional on that number.
+    chances[is_open] *= free.sum() / chances[is_open].sum()
+    sample, errors = design.drawn[free], counts - detected[design.drawn]
+    priors = Interval.PRIORS[: design.predictors.shape[2]]  # Audits of formats 1 and 2 have fewer.
+    predictors, own = design.predictors[label] * np.array(priors), chances[sample]
+    level, slopes, residuals[free] = _regression(
         errors[free] / own,
-        predictors[sample[free]] / own[:, None],
-        predictors[open_].sum(axis=0),
-        np.mean(design.variances[label, sample[free]] / own**2),
+        predictors[sample] / own[:, None],
+        predictors[is_open].sum(axis=0),
+        np.mean(design.variances[label, sample] / own**2),
     )
-    middle = total + errors[~free].sum() + correction
-    unseen = 1 / chances[open_] - 1
-    # One wrong by one stands for this many: a false detection below, and a miss anywhere above.
-    stands_for = (
-        unseen @ detected[open_] / max(detected[open_].sum(), 1),
-        np.average(unseen, weights=design.ground[open_] + 1e-12),
+    by_plot[is_open] += level * chances[is_open] + predictors[is_open] @ slopes
+    total = by_plot.sum() + errors[used & ~free].sum()
+    by_plot[design.drawn[used]] = counts[used]
+
+    # A plot that is wrong by one stands for this many: a false detection below, and a miss anywhere above.
+    stands_for = np.maximum(1 / chances[is_open] - 1, 0)
+    below = stands_for @ detected[is_open] / max(detected[is_open].sum(), 1)
+    above = np.average(stands_for, weights=design.ground[is_open] + 1e-12)
+    return Corrected(
+        max(float(total), counted),
+        counted,
+        residuals,
+        np.minimum(chances[design.drawn], 1),
+        free.sum() - 1,
+        (below, above),
+        by_plot.clip(0),
     )
-    low, high = (
-        max(middle + _reach(residuals, own, sign, each), counted.sum())
-        for sign, each in zip((-1, 1), stands_for, strict=True)
+
+
+def joined(parts: Sequence[Corrected]) -> Corrected:
+    """The sum over pieces of ground that do not overlap."""
+    uncertainty = sum((part.uncertainty for part in parts), Uncertainty())
+    return Corrected(
+        sum(part.total for part in parts),
+        sum(part.counted for part in parts),
+        np.sum([part.residuals for part in parts], axis=0),
+        np.min([np.where(part.residuals != 0, part.chances, 1) for part in parts], axis=0),
+        uncertainty.freedom,
+        (uncertainty.unseen_below, uncertainty.unseen_above),
+        np.sum([part.by_plot for part in parts], axis=0),
     )
-    middle = max(middle, counted.sum())
-    # The variance falls as 1 / n − 1 / N.
-    wanted = 1 / (0.25 / len(sample) + 0.75 / within.sum())
-    ends = float(np.floor(min(low, middle))), float(np.ceil(max(high, middle)))
-    return Total(total, round(float(middle), 1), *ends, len(sample), int(np.ceil(wanted)) - len(sample))
+
+
+def share_of(label: int, classes: Sequence[Corrected]) -> tuple[float, Uncertainty, np.ndarray] | None:
+    """A class's total over that of all, linearised, and its residuals. None if there are no objects."""
+    everything = sum(each.total for each in classes)
+    if not everything:
+        return None
+    own, others = classes[label], [*classes[:label], *classes[label + 1 :]]
+    share = own.total / everything
+    residuals = (own.residuals - share * np.sum([each.residuals for each in classes], axis=0)) / everything
+    # The share falls with a false object of this class or a missed one of another, and rises the other way.
+    others_below, others_above = np.max([(0, 0), *(each.unseen for each in others)], axis=0)
+    below = max((1 - share) * own.unseen[0], share * others_above) / everything
+    above = max((1 - share) * own.unseen[1], share * others_below) / everything
+    freedom = min(each.freedom for each in classes)
+    chances = np.min([each.chances for each in classes], axis=0)
+    return share, Uncertainty.of_sample(residuals, chances, freedom, (below, above)), residuals
 
 
 def _regression(
     errors: np.ndarray, predictors: np.ndarray, known: np.ndarray, scale: float
-) -> tuple[float, np.ndarray]:
-    """The summed error of all plots, and each sampled plot's residual as if it had been left out.
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The intercept, the slopes, and each sampled plot's residual as if it had been left out.
 
     Both inputs are already divided by the chances, and `known` is the true sum of the predictors. The slopes
     are shrunk as far as the likelihood says, so with no sign of any this is the plain difference estimator.
@@ -91,35 +139,8 @@ def _regression(
     losses = (along**2 / (lengths**2 + noise) + np.log1p(lengths**2 / noise)).sum(axis=1)
     losses += rest / noise[:, 0] + (count - 1) * np.log(noise[:, 0])
     gains = lengths / (lengths**2 + noise[losses.argmin(), 0])
+    slopes = right.T @ (gains * along)
     leverage = 1 / count + left**2 @ (gains * lengths)
     residuals = (centred - left @ (gains * lengths * along)) / np.maximum(1 - leverage, 0.1)
-    weights = 1 + left @ (gains * (right @ gap))
-    return errors.sum() + (right @ gap) @ (gains * along), residuals * weights * np.sqrt((count - 1) / count)
-
-
-def _reach(residuals: np.ndarray, chances: np.ndarray, sign: int, unseen: float) -> float:
-    """From the estimate to one end of its interval."""
-    centred = residuals - residuals.mean()
-    variance = (1 - chances) @ centred**2 + Interval.UNSEEN * unseen**2
-    third = (1 - chances) ** 2 @ centred**3 + sign * Interval.UNSEEN * unseen**3
-    quantile = stdtrit(len(residuals) - 1, (1 + Interval.LEVEL) / 2)
-    return sign * quantile * variance**0.5 + Interval.SKEW * third / max(variance, 1e-12)
-
-
-def unfairness(design: Design, label: int, done: np.ndarray) -> str | None:
-    """How the plots that are done differ from the others, if too much for chance. The first ones never do."""
-    from scipy.stats import mannwhitneyu
-
-    if not (done[1:] & ~done[:-1]).any():
-        return None
-    clues = {
-        "hold more or fewer detections than the others": design.detected[label],
-        "are more or less doubtful than the others": design.weights,
-        "lie in one part of the survey": design.image * 1e9 + design.boxes[:, 1],
-        "lie to one side of their images": design.boxes[:, 0],
-    }
-    for fault, values in clues.items():
-        own = values[design.drawn]
-        if np.ptp(own) and mannwhitneyu(own[done], own[~done]).pvalue < Interval.UNFAIR / 2:
-            return fault
-    return None
+    residuals *= (1 + left @ (gains * (right @ gap))) * np.sqrt((count - 1) / count)
+    return errors.mean() - predictors.mean(axis=0) @ slopes, slopes, residuals - residuals.mean()

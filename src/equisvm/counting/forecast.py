@@ -41,5 +41,13 @@ def forecast(frame: Frame, label: int) -> Forecast:
     variance += Doubt.GROUND * frame.ground + Doubt.MISSED * usual + Doubt.BLANK * blank * usual**2
     # A timid detector's candidates under the threshold all have small scores, so their roots are taken.
     weak = frame.tally(np.sqrt(scores) * ~survey.is_detected)
-    predictors = np.column_stack([expected - detected, detected, weak, usual, usual * blank])
+    # A detector that saturates misses a larger share where it finds more.
+    crowding = detected**2 * detected.sum() / max(detected @ detected, 1)
+    variance += Doubt.CROWDED * crowding**2
+    # An object of this class may have been given another.
+    others = frame.tally(survey.is_detected & ~of_class) * Doubt.CONFUSED
+    odd = frame.odd_places
+    predictors = np.column_stack(
+        [expected - detected, detected, weak, usual, usual * blank, crowding, others, odd]
+    )
     return Forecast(detected, expected, predictors, blank, variance)

@@ -50,6 +50,19 @@ class Frame:
         return self.tally(self.survey.is_detected & (self.survey.found.label == label))
 
     @cached_property
+    def group(self) -> np.ndarray:
+        return self.survey.members_at(self.image, self.zone)[0]
+
+    @cached_property
+    def odd_places(self) -> np.ndarray:
+        """How many each plot has. The plots of one cell share those of the cell, by their areas."""
+        image, points = self.survey.odd_places[:, 0].astype(np.int64), self.survey.odd_places[:, 1:]
+        zones, cells = len(self.survey.zones), self._first_cells[-1]
+        cell_of_place = self._key(image, points.astype(np.int64) // self.steps[image], 0) // zones
+        in_cell = np.bincount(cell_of_place, minlength=cells)[self._keys // zones]
+        return in_cell * self.areas / self.steps[self.image].prod(axis=1)
+
+    @cached_property
     def ground(self) -> np.ndarray:
         """Each plot's area as a share of the largest, on the ground where that is known."""
         areas = self.areas if self.survey.scales is None else self.areas * self.survey.scales[self.image] ** 2

@@ -1,6 +1,7 @@
 """From a file of detections and the images that were searched to a survey."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,31 +13,32 @@ from equisvm.files.fields import CLASS_SCORE, NO_CLASS
 from equisvm.images.image import Image as OpenedImage
 from equisvm.images.raster import open_header
 from equisvm.io.dataset import Dataset, LabelledImage
-from equisvm.io.footprints import Footprint, Footprints
+from equisvm.io.footprints import OVERLAP_NOTE, Footprint, Footprints
+from equisvm.io.group_table import Grouping
 from equisvm.io.naming import shareable_names
 from equisvm.io.reading import read_without
 from equisvm.io.regions import Regions
 
 
 def gather(
-    found: Path,
+    found: Path | Dataset,
     opened: list[OpenedImage],
     threshold: float,
     classes: Sequence[str],
     regions: Regions | None,
     scale: float | None,
+    grouping: Grouping | None = None,
 ) -> tuple[Survey, list[str]]:
     """The survey, and what the user should be told."""
     paths = [Path(image.name) for image in opened]
-    dataset = read_without(found, [regions.path] if regions else [], among=paths)
+    not_labels = [regions.path] if regions else []
+    dataset = found if isinstance(found, Dataset) else read_without(found, not_labels, among=paths)
     by_path = {image.path.resolve(): image for image in dataset.images}
     labelled = [by_path.pop(path.resolve(), None) for path in paths]
     notes = dataset.warnings()
     if others := [image.name for image in by_path.values() if image.marks]:
         if not any(labelled):
-            raise EquisvmError(
-                f"none of the detections of {found} is on these images. It has: {some_of(others)}."
-            )
+            raise EquisvmError(f"none of the detections is on these images. They are on: {some_of(others)}.")
         notes.append(
             f"left out the detections on images that were not named ({len(others)}): {some_of(others)}"
         )
@@ -48,7 +50,28 @@ def gather(
         pixel = header.pixel_size(scale)
         images.append(Image(Path(image.name), name, header.width, header.height, pixel and pixel.side))
     by_image = [_found(k, each, names) for k, each in enumerate(labelled)]
-    return _survey(images, Footprints(opened, regions), by_image, names, threshold, regions), notes
+    footprints = Footprints(opened, regions, grouping=grouping)
+    survey = _survey(images, footprints, by_image, names, threshold, regions)
+    survey = replace(survey, colour_order=dataset.classes)
+    if footprints.overlaps:
+        notes.append(OVERLAP_NOTE)
+    if grouping is None:
+        return survey, notes
+    survey = _grouped(survey, grouping)
+    if empty := [group for group in grouping.groups if group not in survey.groups]:
+        notes.append(f"groups with no searched ground are left out ({len(empty)}): {some_of(empty)}")
+    return survey, notes + grouping.notes()
+
+
+def _grouped(survey: Survey, grouping: Grouping) -> Survey:
+    parts = np.vstack([survey.searched[:, :2], np.column_stack([survey.found.image, survey.zone_of_found])])
+    members = {
+        (image, zone): member
+        for image, zone in np.unique(parts, axis=0).tolist()
+        if (member := grouping.member_of((image, 0), survey.zones[zone]))
+    }
+    used = {member.group for member in members.values()}
+    return replace(survey, groups=tuple(name for name in grouping.groups if name in used), members=members)
 
 
 def _check_one_view(image: OpenedImage, detections: LabelledImage | None) -> None:

@@ -7,7 +7,7 @@ from equisvm import boxes
 from equisvm.counting.design import Design
 from equisvm.counting.plot_size import usual_length
 from equisvm.counting.survey import Survey
-from equisvm.detection.drawing import marks
+from equisvm.detection.drawing import legend, marks
 from equisvm.detection.drawing.overlay import open_to_show
 from equisvm.detection.geometry import coverage
 from equisvm.detection.geometry.tiles import Frame
@@ -15,7 +15,7 @@ from equisvm.images.display import for_display
 from equisvm.images.image import open_image
 from equisvm.images.raster import Raster, Window
 
-_SIDE, _LARGEST, _WIDEST_ZOOM, _CAPTION = 560, 1600, 10, 30
+_SIDE, _LARGEST, _WIDEST_ZOOM = 560, 1600, 10
 
 
 def raster_of(survey: Survey, image: int) -> Raster:
@@ -47,24 +47,12 @@ def plot_picture(survey: Survey, design: Design, number: int, raster: Raster) ->
     for row in np.flatnonzero(
         survey.is_detected & (found.image == image) & coverage.meets(found.xyxy, np.append(low, high))
     ):
-        colour = marks.class_colour(found.label[row]) if design.plot_of_found[row] == plot else marks.GREY
+        colour = survey.colour_of(found.label[row]) if design.plot_of_found[row] == plot else marks.GREY
         if design.plot_of_found[row] == plot:
-            marks.outline(picture, boxes.upright_corners(frame.boxes_in(found.xyxy[row])), colour)
+            marks.edged_outline(picture, boxes.upright_corners(frame.boxes_in(found.xyxy[row])), colour)
         marks.dot(picture, frame.points_in(found.centres[row]), colour, 3)
-    return _captioned(
-        picture,
-        number + 1,
-        dict(zip(survey.classes, design.detected[:, plot].astype(int).tolist(), strict=True)),
-    )
-
-
-def _captioned(picture: np.ndarray, number: int, detected: dict[str, int]) -> np.ndarray:
-    words = [f"Plot {number}, detected:", *(f"{name} {count}" for name, count in detected.items())]
-    starts = np.cumsum([8, *(marks.text_width(word, 0.55) + 14 for word in words)]).tolist()
-    page = np.pad(
-        picture, ((_CAPTION, 0), (0, max(starts[-1] - picture.shape[1], 0)), (0, 0)), constant_values=255
-    )
-    marks.write(page, words[0], starts[0], _CAPTION - 9, 0.55)
-    for label, (word, left) in enumerate(zip(words[1:], starts[1:], strict=False)):
-        marks.tag(page, word, np.array([left, _CAPTION - 7]), marks.class_colour(label), 0.55)
-    return page
+    counts = design.detected[:, plot].astype(int).tolist()
+    entries = [
+        (f"{name} {counts[label]}", survey.colour_of(label)) for label, name in enumerate(survey.classes)
+    ]
+    return legend.stacked(legend.key(f"Plot {number + 1}, detected:", entries, picture.shape[1]), picture)

@@ -36,5 +36,5 @@ def _excess(frame: Frame) -> float:
     """How many times too many objects the drawn plots are expected to hold."""
     forecasts = [forecast(frame, label) for label in range(len(frame.survey.classes))]
     objects = np.sum([np.maximum(each.expected, each.detected) for each in forecasts], axis=0)
-    drawn = chances(weights_of(forecasts), PLOTS) @ objects
+    drawn = chances(weights_of(frame, forecasts), PLOTS) @ objects
     return drawn / min(PLOTS * Size.OBJECTS, Size.SHARE * max(objects.sum(), PLOTS))

@@ -1,58 +1,74 @@
 """One HTML file with all that a reviewer asks of a count."""
 
 from contextlib import suppress
-from importlib.metadata import version
 from typing import Any
 
 import jinja2
 import numpy as np
 
-from equisvm.counting import charts
-from equisvm.counting.audits import Audit, Counts
+from equisvm.counting import charts, wording
+from equisvm.counting.audits import Audit
+from equisvm.counting.comparison import Comparison
+from equisvm.counting.comparison_figure import comparison_svg
+from equisvm.counting.measurements import is_cut, measurements_of, varies, without_twins
+from equisvm.counting.methods import methods_of
+from equisvm.counting.results import Counts
+from equisvm.counting.survey import Survey
 from equisvm.errors import EquisvmError
-from equisvm.files.fields import IS_CUT
 from equisvm.images.scale import Units
 
 _SHOWN, _MOST_ROWS, _MOST_CHARTS = 16, 2000, 16
 
 
 def page_of(audit: Audit, counts: Counts, notes: list[str]) -> str:
-    survey, design = audit.survey, audit.design
+    survey, study = audit.survey, audit.study
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("equisvm.counting", "."), autoescape=True, trim_blocks=True
     )
-    environment.filters["figure"] = figure
+    environment.filters["figure"] = wording.figure
     sections = {name: _section(audit, label, notes) for label, name in enumerate(survey.classes)}
-    found = survey.found[survey.is_detected]
-    by_image = np.zeros((len(survey.images), len(survey.classes)), int)
-    np.add.at(by_image, (found.image, found.label), 1)
-    unit, area = list(counts.areas.items())[-1]
-    sides = np.median(design.boxes[:, 2:] - design.boxes[:, :2], axis=0).astype(int).tolist()
+    comparison, measurements = Comparison(study), without_twins(list(study.measurements))
+    figures = [comparison_svg(comparison, of_measurements) for of_measurements in (False, True)]
     return environment.get_template("report.html").render(
         counts=counts,
         sections=sections,
         survey=survey,
-        facts=audit.facts,
+        wording=wording,
+        measurements=measurements,
         notes=list(dict.fromkeys(notes)),
-        version=version("equisvm"),
-        area=area / 1e6 if unit == "px" else area,
-        unit={"px": "megapixels", "mm2": "mm²"}.get(unit, unit),
-        by_image=list(zip(survey.images, by_image.tolist(), strict=True))[:_MOST_ROWS],
-        frame=len(design.weights),
-        drawn=len(design.drawn),
-        sides=sides,
+        methods=methods_of(audit, counts),
+        area=study.whole.area,
+        figures=[svg and charts.as_data("svg+xml", svg.encode()) for svg in figures],
+        confusion=_confusion(audit),
+        by_image=_by_image(survey),
     )
 
 
-def figure(value: float | None) -> str:
-    """Whole, or else to three significant digits."""
-    if value is None:
-        return "–"
-    return (
-        f"{value:,.0f}"
-        if abs(value) >= 100 or value == round(value)
-        else np.format_float_positional(value, 3, False, False, "-")
-    )
+def _by_image(survey: Survey) -> list[list[str]]:
+    found = survey.found[survey.is_detected]
+    counts = np.zeros((len(survey.images), len(survey.classes)), int)
+    np.add.at(counts, (found.image, found.label), 1)
+    groups: list[dict[str, None]] = [{} for _ in survey.images]
+    for (image, _), member in survey.members.items():
+        groups[image][member.group] = None
+    rows = [
+        [image.name, *[", ".join(own)] * bool(survey.groups), *map(wording.figure, row)]
+        for image, own, row in zip(survey.images[:_MOST_ROWS], groups, counts.tolist(), strict=False)
+    ]
+    return [["image", *["group"] * bool(survey.groups), *survey.classes], *rows]
+
+
+def _model(audit: Audit) -> dict[str, Any]:
+    """What is on record of the detector, if anything."""
+    return audit.facts.get("made", {}).get("model", {})
+
+
+def _confusion(audit: Audit) -> list[list[str]]:
+    """As training measured it. The plots give counts, and so cannot tell which object was called what."""
+    called = _model(audit).get("called", {})
+    columns = list(dict.fromkeys(name for row in called.values() for name in row))
+    rows = [[name, *(wording.figure(row.get(column)) for column in columns)] for name, row in called.items()]
+    return [["labelled as", *columns], *rows]
 
 
 def _section(audit: Audit, label: int, notes: list[str]) -> dict[str, Any]:
@@ -60,19 +76,25 @@ def _section(audit: Audit, label: int, notes: list[str]) -> dict[str, Any]:
     found = survey.found
     rows = np.flatnonzero(survey.is_detected & (found.label == label))
     section: dict[str, Any] = {
-        "checked": int(np.nansum(audit.counts[label])),
+        "colour": "#{:02x}{:02x}{:02x}".format(*survey.colour_of(label)),
         "sizes": [],
         "map": None,
         "sheets": {},
     }
-    for name, values in list(_sizes(audit, rows).items())[:_MOST_CHARTS]:
-        # The boxes around points all have one size, which was never measured.
-        if len(known := values[np.isfinite(values)]) and np.ptp(known) > 1e-3 * np.abs(known).max():
+    for name, values in list(_sizes(audit, label, rows).items())[
+        : max(_MOST_CHARTS // len(survey.classes), 1)
+    ]:
+        if varies(known := values[np.isfinite(values)]):
             section["sizes"].append(
-                (name, charts.histogram(name, known), np.percentile(known, [25, 50, 75]).tolist())
+                (
+                    name,
+                    charts.histogram(name, known, section["colour"]),
+                    np.percentile(known, [25, 50, 75]).tolist(),
+                )
             )
     scores = np.where(found.label == label, found.score, np.nan)
-    surest = rows[np.argsort(-found.score[rows], kind="stable")][: max(len(rows) // 2, _SHOWN)]
+    scored = rows[np.isfinite(found.score[rows])]
+    surest = scored[np.argsort(-found.score[scored], kind="stable")][: max(len(scored) // 2, _SHOWN)]
     doubtful = np.argsort(np.abs(scores - survey.threshold), kind="stable")[
         : min(_SHOWN, np.isfinite(scores).sum())
     ]
@@ -88,17 +110,16 @@ def _section(audit: Audit, label: int, notes: list[str]) -> dict[str, Any]:
     return section
 
 
-def _sizes(audit: Audit, rows: np.ndarray) -> dict[str, np.ndarray]:
-    """What `detect --measure` gave, in units if there are any, or else the lengths of the boxes."""
-    found, scales = audit.survey.found[rows], audit.survey.scales
-    twins = {
-        name
-        for name in found.measures
-        if any(f"{name}_{unit}" in found.measures for unit in ("m", "m2", "um", "um2"))
-    }
-    if measures := {name: values for name, values in found.measures.items() if name not in {*twins, IS_CUT}}:
-        return measures
-    if scales is None:
+def _sizes(audit: Audit, label: int, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """What `detect --measure` gave, or else the lengths of the boxes that a detector fitted."""
+    survey = audit.survey
+    if measurements := measurements_of(survey):
+        return {name: measurements[name][rows] for name in without_twins(list(measurements))}
+    if survey.classes[label] in _model(audit).get("from_points", ()):
+        return {}
+    found = survey.found[rows]
+    found = found[(found.lengths > 0) & np.isfinite(found.score) & ~is_cut(survey)[rows]]
+    if survey.scales is None:
         return {"length of the box, pixels": found.lengths}
-    units = Units.of(scales[0])
-    return {f"length of the box, {units.length}": found.lengths * scales[found.image] / units.metres}
+    units = Units.of(survey.scales[0])
+    return {f"length of the box, {units.length}": found.lengths * survey.scales[found.image] / units.metres}

@@ -2,13 +2,25 @@
 
 import numpy as np
 
+from equisvm.counting.config import Look
 from equisvm.counting.forecast import Forecast
 from equisvm.counting.frame import Frame
 
 
-def weights_of(forecasts: list[Forecast]) -> np.ndarray:
-    """Each plot's share of the effort. Every class has an equal say."""
-    return _shares(np.sum([_shares(np.sqrt(each.variance)) for each in forecasts], axis=0))
+def weights_of(frame: Frame, forecasts: list[Forecast]) -> np.ndarray:
+    """Each plot's share of the effort. Every group has an equal share, and in it every class an equal say."""
+    weights, ungrouped = np.zeros(len(frame)), frame.group < 0
+    for group in np.unique(frame.group):
+        own = frame.group == group
+        weights[own] = _shares(np.sum([_shares(np.sqrt(each.variance[own])) for each in forecasts], axis=0))
+        odd = frame.odd_places[own]
+        # A few odd places are no flock, and do not get the whole share.
+        weights[own] += Look.EFFORT * odd / max(odd.sum(), Look.FEW)
+        weights[own] = _shares(weights[own])
+    # Ground in no group adds only to the total, so a little of it takes little effort.
+    if not ungrouped.all():
+        weights[ungrouped] *= min(1, ungrouped.sum() / (~ungrouped).sum() * len(frame.survey.groups))
+    return _shares(weights)
 
 
 def _shares(values: np.ndarray) -> np.ndarray:
@@ -18,7 +30,7 @@ def _shares(values: np.ndarray) -> np.ndarray:
 def route_of(frame: Frame, forecasts: list[Forecast]) -> np.ndarray:
     """The plots in an order in which neighbours are alike."""
     blank = np.all([each.blank for each in forecasts], axis=0)
-    return np.lexsort((frame.places, blank, frame.zone))
+    return np.lexsort((frame.places, blank, frame.zone, frame.group))
 
 
 def chances(weights: np.ndarray, count: int) -> np.ndarray:

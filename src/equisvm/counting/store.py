@@ -14,10 +14,12 @@ from equisvm.counting.survey import Found, Image, Survey
 from equisvm.errors import EquisvmError
 from equisvm.files import archives
 from equisvm.files.folders import absolute, relative_name
+from equisvm.io.group_table import Member
 from equisvm.io.naming import shareable_names
 
 NAME = "design.safetensors"
-VERSION = 2
+VERSION = 3
+_STATED = ("classes", "threshold", "polygons", "zones", "groups", "colour_order")
 _COLUMNS = ("image", "label", "score", "xyxy")
 
 
@@ -28,12 +30,13 @@ def to_bytes(folder: Path, survey: Survey, design: Design, facts: dict[str, Any]
         | {"relative": _way_to(image, folder)}
         for image in survey.images
     ]
-    stated = {name: getattr(survey, name) for name in ("classes", "threshold", "polygons", "zones")}
+    stated = {name: getattr(survey, name) for name in _STATED}
     described = {
         "format_version": VERSION,
         "facts": facts,
         "images": images,
         "measures": list(survey.found.measures),
+        "members": [[*place, *member] for place, member in survey.members.items()],
     }
     arrays = {f"design.{name}": array for name, array in vars(design).items()}
     arrays |= {f"found.{name}": getattr(survey.found, name) for name in _COLUMNS}
@@ -65,6 +68,9 @@ def load(folder: Path) -> tuple[Survey, Design, dict[str, Any]]:
             arrays["searched"],
             found,
             arrays["zone_of_found"],
+            tuple(described.get("groups", ())),
+            {(image, zone): Member(*names) for image, zone, *names in described.get("members", ())},
+            tuple(described.get("colour_order", ())),
         )
         own = {
             name.removeprefix("design."): array

@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from equisvm import boxes
+from equisvm.detection.drawing.marks import class_colours
 from equisvm.images.scale import Units
+from equisvm.io.group_table import Member
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,13 @@ class Survey:
     """(k, 6) rectangles that do not overlap: image, zone, xmin, ymin, xmax, ymax."""
     found: Found
     zone_of_found: np.ndarray
+    groups: tuple[str, ...] = ()
+    members: dict[tuple[int, int], Member] = field(default_factory=dict)
+    """For an image and a zone. Ground that is in no group is left out."""
+    colour_order: tuple[str, ...] = ()
+    """The classes as the detector knew them, so that each keeps its colour where only some are counted."""
+    odd_places: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
+    """(k, 3) image, x, y: nothing was detected there, yet it looks unlike the empty ground."""
 
     @cached_property
     def is_detected(self) -> np.ndarray:
@@ -106,6 +115,37 @@ class Survey:
             "px": float(self.pixels.sum()),
             units.area: float(self.pixels @ self.scales**2 / units.square_metres),
         }
+
+    @cached_property
+    def replicates(self) -> dict[str, dict[str, int]]:
+        """For each group, the number of each of its replicates."""
+        numbers: dict[str, dict[str, int]] = {group: {} for group in self.groups}
+        for group, replicate in self.members.values():
+            numbers[group].setdefault(replicate, len(numbers[group]))
+        return numbers
+
+    def pieces(self, image: np.ndarray, zone: np.ndarray) -> tuple[list[tuple[int, int]], np.ndarray]:
+        """The distinct pairs of an image and a zone, and the index of each given pair among them."""
+        keys, piece_of = np.unique(image * len(self.zones) + zone, return_inverse=True)
+        return [divmod(key, len(self.zones)) for key in keys.tolist()], piece_of
+
+    def members_at(self, image: np.ndarray, zone: np.ndarray) -> np.ndarray:
+        """(2, k) the numbers of the group, and of the replicate in it. They are -1 for none."""
+        pieces, piece_of = self.pieces(image, zone)
+        numbers = [
+            (self.groups.index(each.group), self.replicates[each.group][each.replicate]) if each else (-1, -1)
+            for each in map(self.members.get, pieces)
+        ]
+        return np.array(numbers).T[:, piece_of]
+
+    def colour_of(self, label: int) -> tuple[int, int, int]:
+        return class_colours([*self.colour_order, *self.classes])[self.classes[label]]
+
+    def zone_name(self, zone: int) -> str:
+        return " and ".join(self.polygons[polygon] for polygon in self.zones[zone])
+
+    def piece_name(self, image: int, zone: int) -> str:
+        return " on ".join(filter(None, [self.zone_name(zone), self.images[image].name]))
 
     def zones_in(self, polygon: int) -> list[int]:
         return [zone for zone, polygons in enumerate(self.zones) if polygon in polygons]

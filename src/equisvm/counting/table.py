@@ -84,9 +84,7 @@ def write_counts(path: Path, survey: Survey, design: Design, counts: np.ndarray,
     rows = []
     for number, plot in enumerate(design.drawn.tolist()):
         place = [number + 1, survey.images[design.image[plot]].name, *design.boxes[plot].tolist()]
-        region = [" and ".join(survey.polygons[k] for k in survey.zones[design.zone[plot]])] * bool(
-            survey.polygons
-        )
+        region = [survey.zone_name(design.zone[plot])] * bool(survey.polygons)
         for label, name in enumerate(survey.classes):
             count, own = counts[label, number], remarks.get((number, label), {})
             figures = [int(design.detected[label, plot]), None if np.isnan(count) else int(count)]

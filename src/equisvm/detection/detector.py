@@ -121,6 +121,7 @@ class Detector:
         self._n_jobs = n_jobs
         self._model: Model | None = None
         self._forgotten: list[annotated.Sighting] = []
+        self._file_name: str | None = None
 
     @property
     def classes_(self) -> tuple[str, ...]:
@@ -162,7 +163,7 @@ class Detector:
         with libraries_on_one_thread():
             trainer.update(_annotated_set(images, boxes, labels), self._options, progress or silent)
             trained = trainer.finish(progress or silent)
-        self._model, self._forgotten = trained.model, trained.forgotten
+        self._model, self._forgotten, self._file_name = trained.model, trained.forgotten, None
         _warn(trained.notes)
         return self
 
@@ -227,6 +228,7 @@ class Detector:
         threshold: float = 0.5,
         object_size: float | str | None = None,
         region: str | os.PathLike[str] | None = None,
+        groups: str | os.PathLike[str] | None = None,
         to: str | None = None,
         counts: str | os.PathLike[str] | None = None,
         candidates: str | os.PathLike[str] | None = None,
@@ -267,11 +269,13 @@ class Detector:
         request = _request(threshold, object_size, region, pixel_size, project, each_depth, measure)
         given = [images] if isinstance(images, str | os.PathLike) else images
         paths = [each if isinstance(each, Image) else Path(each) for each in given]
-        files = {"output": output, "counts": counts, "candidates": candidates, "draw": draw, "region": region}
+        files = {"output": output, "counts": counts, "candidates": candidates, "draw": draw}
+        files |= {"region": region, "groups": groups}
         run = Run(
             self._reading(bands),
             request,
             paths,
+            model_name=self._file_name,
             to=to,
             scheduler=scheduler,
             resume=resume,
@@ -302,7 +306,9 @@ class Detector:
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, n_jobs: int | None = None) -> Self:
         """Read a model file. No code in it is run."""
-        return cls._of(model_file.load_model(path), n_jobs)
+        detector = cls._of(model_file.load_model(path), n_jobs)
+        detector._file_name = Path(path).name
+        return detector
 
     @classmethod
     def _of(cls, model: Model, n_jobs: int | None = None) -> Self:

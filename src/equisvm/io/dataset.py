@@ -16,13 +16,18 @@ Areas = tuple[tuple[float, ...], ...] | None
 NO_MEASURES: Mapping[str, float | None] = {}
 """One for all, since a file may hold millions of objects."""
 CLASS_COLOURS = (
-    (255, 225, 25),
-    (60, 230, 255),
-    (255, 110, 230),
-    (130, 255, 90),
-    (255, 160, 50),
-    (175, 160, 255),
+    (230, 159, 0),
+    (86, 180, 233),
+    (0, 158, 115),
+    (240, 228, 66),
+    (0, 114, 178),
+    (213, 94, 0),
+    (204, 121, 167),
+    (136, 34, 85),
+    (51, 34, 136),
+    (170, 255, 238),
 )
+"""Colour-blind readers can tell them apart. The first seven are Okabe and Ito's."""
 
 
 @dataclass(frozen=True, slots=True)

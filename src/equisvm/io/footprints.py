@@ -17,8 +17,13 @@ from equisvm.images.georeference import LONGITUDE_LATITUDE, Georeference
 from equisvm.images.image import Image
 from equisvm.images.raster import Raster, Window, open_header
 from equisvm.images.series import Plane
+from equisvm.io.group_table import Grouping
 from equisvm.io.regions import Regions
 
+OVERLAP_NOTE = (
+    "some rasters overlap on the ground. An object that several show is counted on one. If they are of "
+    "different dates, put them into different groups with --groups."
+)
 _BLOCK = 1024
 # Each raster is this much shallower than the one before, which settles a tie alike from both sides.
 _PRECEDENCE = 1 - 1e-5
@@ -60,7 +65,13 @@ class _Placed(NamedTuple):
 class Footprints:
     """The rasters of one survey. Only their headers are read until a `Footprint` is asked for more."""
 
-    def __init__(self, images: Sequence[Image], regions: Regions | None = None, placed: bool = True) -> None:
+    def __init__(
+        self,
+        images: Sequence[Image],
+        regions: Regions | None = None,
+        placed: bool = True,
+        grouping: Grouping | None = None,
+    ) -> None:
         """Unless they are `placed`, their georeferences are not read, and none overlaps."""
         self._images, self._regions = images, regions
         self._placed: dict[int, _Placed] = {}
@@ -68,8 +79,9 @@ class Footprints:
             if place := image.georeference:
                 series = image.series[0]
                 self._placed[index] = _Placed(image, series.width, series.height, place, _PRECEDENCE**index)
-        self.overlaps = _overlapping_pairs(self._placed)
-        """The pairs of indices of georeferenced rasters that share ground."""
+        pairs = _overlapping_pairs(self._placed)
+        self.overlaps = [pair for pair in pairs if grouping is None or grouping.share_a_group(*pair)]
+        """The pairs of indices of georeferenced rasters that share ground and a group."""
         self._neighbours: dict[int, list[_Placed]] = {index: [] for index in self._placed}
         for first, second in self.overlaps:
             self._neighbours[first].append(self._placed[second])

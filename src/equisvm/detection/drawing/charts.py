@@ -6,11 +6,12 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from equisvm.detection.drawing.marks import Colour
 from equisvm.detection.evaluation.confusion import Confusion
 from equisvm.detection.evaluation.metrics import Metrics
 
 
-def precision_recall(classes: dict[str, Metrics]) -> np.ndarray:
+def precision_recall(classes: dict[str, Metrics], colours: dict[str, Colour]) -> np.ndarray:
     """An RGB picture with a curve for each class that has objects, and a dot at its threshold."""
     figure = Figure(figsize=(6, 4.5), dpi=120, layout="constrained")
     axes = figure.add_subplot(xlabel="recall", ylabel="precision", xlim=(0, 1.02), ylim=(0, 1.02))
@@ -19,7 +20,11 @@ def precision_recall(classes: dict[str, Metrics]) -> np.ndarray:
         if metrics.ap is None:
             continue
         recall, precision = metrics.curve()
-        (line,) = axes.plot(np.r_[0, recall], np.r_[precision[:1] if len(precision) else 0, precision])
+        (line,) = axes.plot(
+            np.r_[0, recall],
+            np.r_[precision[:1] if len(precision) else 0, precision],
+            color=np.divide(colours[name], 255),
+        )
         if metrics.counted:
             axes.plot([metrics.recall or 0], [metrics.precision or 0], "o", color=line.get_color())
         lines.append(line)

@@ -1,6 +1,7 @@
 """Outlines and text on an RGB picture."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import cycle
 
 import cv2
 import numpy as np
@@ -16,14 +17,21 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _SUBPIXEL_BITS = 4
 
 
-def class_colour(index: int) -> Colour:
-    return CLASS_COLOURS[index % len(CLASS_COLOURS)]
+def class_colours(classes: Iterable[str]) -> dict[str, Colour]:
+    """By the order in which they first come."""
+    return dict(zip(dict.fromkeys(classes), cycle(CLASS_COLOURS)))
 
 
 def outline(picture: np.ndarray, polygon: np.ndarray, colour: Colour, thickness: int = 1) -> None:
     # OpenCV counts from the centre of the first pixel.
     fixed = np.rint((polygon - 0.5) * 2**_SUBPIXEL_BITS).clip(-(2**30), 2**30).astype(np.int32)
     cv2.polylines(picture, [fixed], True, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
+
+
+def edged_outline(picture: np.ndarray, polygon: np.ndarray, colour: Colour, thickness: int = 1) -> None:
+    """A colour on a dark edge shows on any ground, be it asphalt or a stained smear."""
+    outline(picture, polygon, INK, thickness + 1)
+    outline(picture, polygon, colour, thickness)
 
 
 def dot(picture: np.ndarray, centre: np.ndarray, colour: Colour, radius: int) -> None:
@@ -38,15 +46,6 @@ def text_width(text: str, size: float) -> int:
 
 def write(picture: np.ndarray, text: str, left: int, baseline: int, size: float) -> None:
     cv2.putText(picture, _printable(text), (left, baseline), _FONT, size, INK, 1, cv2.LINE_AA)
-
-
-def tag(picture: np.ndarray, text: str, corner: np.ndarray, colour: Colour, size: float) -> None:
-    """Text on a coloured plate that stands on `corner`, moved as far as it takes to stay in the picture."""
-    width, height = _extent(text, size)
-    left = int(max(0, min(corner[0], picture.shape[1] - width - 3)))
-    bottom = int(max(corner[1], height + 3))
-    cv2.rectangle(picture, (left, bottom - height - 3), (left + width + 2, bottom), colour, cv2.FILLED)
-    write(picture, text, left + 1, bottom - 2, size)
 
 
 def _extent(text: str, size: float) -> Sequence[int]:

@@ -1,8 +1,10 @@
 """Images with their objects outlined."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -11,7 +13,7 @@ import numpy as np
 from equisvm import boxes
 from equisvm._threads import map_in_threads, thread_count
 from equisvm.detection.data.annotated import Source
-from equisvm.detection.drawing import marks
+from equisvm.detection.drawing import legend, marks
 from equisvm.detection.geometry.tiles import Frame
 from equisvm.errors import EquisvmError
 from equisvm.images.bands import Bands
@@ -28,7 +30,6 @@ from equisvm.io.replacing import Writer
 LONGEST_SIDE = 4096
 """A larger image is drawn as an overview of this size."""
 
-_SHORTEST_TAGGED = 16
 _DOT_RADIUS = 3
 _MOST_THREADS = 4
 """Each holds a decoded image and its picture."""
@@ -51,6 +52,10 @@ class Overlay:
     regions: Regions | None = None
     pictured: str = "labelled"
     """Of a stack: the "labelled" planes, all "planes", or the "projections" of each series and time."""
+    colour_order: tuple[str, ...] = ()
+    """The classes as the model knew them, so that each has the colour that its labels had."""
+    metres_per_pixel: float | None = None
+    """If the user stated it."""
 
     def check(self, folder: Path, writer: Writer) -> None:
         names = list(chain.from_iterable(self._names().values()))
@@ -120,29 +125,38 @@ class Overlay:
                 marks.outline(picture, frame.points_in(ring), marks.WHITE, 2)
         # Detections come best first, and the best should lie on top.
         for annotation in reversed(image.annotations):
-            self._mark(picture, frame.points_in(annotation.outline()), annotation)
+            self._mark(picture, frame.points_in(annotation.outline()), self._colour(annotation))
         for point in image.points:
-            centre = frame.points_in(np.array([point.x, point.y]))
-            marks.dot(picture, centre, self._colour(point.label, point.ignore), _DOT_RADIUS)
-        return picture
+            marks.dot(
+                picture, frame.points_in(np.array([point.x, point.y])), self._colour(point), _DOT_RADIUS
+            )
+        pixel = raster.pixel_size(self.metres_per_pixel)
+        scale = legend.scale_bar(picture.shape[1], zoom, pixel and pixel.width)
+        # Both lie below the image, where they hide no object.
+        return legend.stacked(picture, scale, self._key(image, picture.shape[1]))
 
-    def _mark(self, picture: np.ndarray, polygon: np.ndarray, annotation: Annotation) -> None:
-        colour = self._colour(annotation.label, annotation.ignore)
+    def _mark(self, picture: np.ndarray, polygon: np.ndarray, colour: marks.Colour) -> None:
         low, high = np.split(boxes.enclosing(polygon), 2)
         length = (high - low).max()
         if length < 2 * _DOT_RADIUS:
             marks.dot(picture, (low + high) / 2, colour, _DOT_RADIUS)
-            return
-        marks.outline(picture, polygon, colour, 1 if length < 60 else 2)
-        text = self._text(annotation)
-        # Tags would hide the outlines of small neighbours.
-        if text and length >= _SHORTEST_TAGGED * (1 if annotation.polygon is None else 4):
-            top_left = polygon[np.lexsort(polygon.T)[0]]
-            marks.tag(picture, text, top_left, colour, float(np.clip(length / 200, 0.35, 0.8)))
+        else:
+            marks.edged_outline(picture, polygon, colour, 1 if length < 24 else 2)
 
-    def _colour(self, label: str, ignore: bool) -> marks.Colour:
-        return marks.GREY if ignore else marks.class_colour(self.dataset.classes.index(label))
+    def _key(self, image: LabelledImage, width: int) -> np.ndarray:
+        counts = Counter(mark.label for mark in image.marks if not mark.ignore)
+        entries = [
+            (f"{name} {counts[name]:,}", self._colours[name])
+            for name in self.dataset.classes
+            if counts[name] or self.values
+        ]
+        if ignored := sum(mark.ignore for mark in image.marks):
+            entries.append((f"ignored {ignored:,}", marks.GREY))
+        return legend.key("Detected, uncorrected:" if self.values else "Labelled:", entries, width)
 
-    def _text(self, annotation: Annotation) -> str:
-        label = annotation.label if len(self.dataset.classes) > 1 else ""
-        return label if annotation.score is None else f"{label} {annotation.score:.2f}".strip()
+    @cached_property
+    def _colours(self) -> dict[str, marks.Colour]:
+        return marks.class_colours([*self.colour_order, *self.dataset.classes])
+
+    def _colour(self, mark: Annotation | Point) -> marks.Colour:
+        return marks.GREY if mark.ignore else self._colours[mark.label]

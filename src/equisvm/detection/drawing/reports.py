@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from equisvm.detection.drawing.close_ups import sheet_of_close_ups
+from equisvm.detection.drawing.marks import class_colours
 from equisvm.detection.drawing.sheets import sheet
 from equisvm.detection.drawing.templates import pictures_of
 from equisvm.detection.evaluation.evaluate import Evaluation
@@ -37,14 +38,15 @@ def draw_evaluation(evaluation: Evaluation, model: Model, folder: Path, writer: 
     from equisvm.detection.drawing import charts  # matplotlib is slow to import.
 
     stems = _file_stems(model.classes)
+    colours = class_colours([*model.known_classes, *model.classes])
     with writer.folder(folder) as draft:
-        write_picture(draft / _CURVES, charts.precision_recall(evaluation.classes))
+        write_picture(draft / _CURVES, charts.precision_recall(evaluation.classes, colours))
         if evaluation.confusion:
             write_picture(draft / _CONFUSION, charts.confusion_table(evaluation.confusion))
         for name, metrics in evaluation.classes.items():
             for title, mistakes_of in _MISTAKES.items():
                 places = evaluation.places(name, mistakes_of(metrics))
-                picture = sheet_of_close_ups(f"{name}: {title}", places, model.values.bands)
+                picture = sheet_of_close_ups(f"{name}: {title}", places, model.values.bands, colours[name])
                 write_picture(draft / _sheet_name(stems[name], title), picture)
 
 

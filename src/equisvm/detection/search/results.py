@@ -19,6 +19,8 @@ class Results:
     """The photographs that show the same ground as another."""
     files: int
     """How many the images were read from. It is more than the images where channels have their own."""
+    groups: dict[str, dict[str, int]]
+    """For each group, the uncorrected count of each class."""
 
     @property
     def counts(self) -> dict[str, int]:

@@ -7,13 +7,12 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from equisvm.detection import model_file
 from equisvm.detection.drawing.overlay import Overlay
 from equisvm.detection.model import Model
 from equisvm.detection.progress import Progress
@@ -27,10 +26,11 @@ from equisvm.detection.search.workers import Threads, Workers
 from equisvm.errors import EquisvmError, some_of
 from equisvm.images.image import Image
 from equisvm.images.inventory import Inventory, take_inventory
-from equisvm.images.photographs import describe_overlap, overlapping_photographs
+from equisvm.images.photographs import describe_overlap
 from equisvm.io.atomic import check_apart
 from equisvm.io.dataset import Dataset, LabelledImage
-from equisvm.io.footprints import Footprints
+from equisvm.io.footprints import OVERLAP_NOTE, Footprints
+from equisvm.io.group_table import Grouping, GroupTable, overlapping_in_groups
 from equisvm.io.pictures import PICTURES
 from equisvm.io.replacing import Writer
 from equisvm.io.writing import DETECTIONS, check_holds_points, check_output, files_written, write_dataset
@@ -45,12 +45,14 @@ class Run:
     model: Model
     request: Request
     images: Sequence[Path | Image]
+    model_name: str | None
     output: Path | None
     to: str | None
     counts: Path | None
     candidates: Path | None
     draw: Path | None
     region: Path | None
+    groups: Path | None
     scheduler: str | None
     resume: bool
     points: bool
@@ -64,8 +66,12 @@ class Run:
             raise EquisvmError("there are no images to search.")
         inventory = take_inventory(self.images, partial(self.progress, "Opening the images"))
         format = self._check_options(inventory)
-        if grouping := inventory.grouping():
-            _log.info(grouping)
+        if files_together := inventory.grouping():
+            _log.info(files_together)
+        table = GroupTable(self.groups) if self.groups else None
+        if inventory.images and (grouping := self._grouping(table, inventory.images)):
+            grouping.check()
+            notes += grouping.notes()
         job = Job(
             self.model, self._searched_for, progress=self.progress, faults=inventory.faults, notes=notes
         )
@@ -74,13 +80,9 @@ class Run:
         self._check_replaceable(planned, format, _missing(inventory.paths, planned))
         with self._journal() as job.journal, self._workers() as job.workers:
             searched = job.search(plans)
-            if written := _while_unchanged(
-                job, searched, lambda own: self._write(own, inventory.paths, format)
-            ):
-                searched, overlapping, further = written
-                notes += further
-            else:
-                searched, overlapping = [], []
+            write = partial(self._write, images=inventory.paths, format=format, table=table)
+            searched, overlapping, further = _while_unchanged(job, searched, write) or ([], [], [])
+            notes += further
             if self.draw:
                 _while_unchanged(job, searched, partial(self._draw, self.draw))
             if job.journal and searched and not job.faults:
@@ -94,18 +96,28 @@ class Run:
             )
         found = {outputs.path_of(image): image.found for image in searched}
         files = sum(len(each.image.files) for each in searched)
-        return Results(
-            tuple(self.model.classes), found, tuple(job.faults), inventory.passed_over, overlapping, files
-        )
+        grouping = self._grouping(table, [each.image for each in searched])
+        by_group = outputs.counts_by_group(self.model, searched, grouping) if grouping else {}
+        faults = tuple(job.faults)
+        return Results(self.model.classes, found, faults, inventory.passed_over, overlapping, files, by_group)
+
+    def _grouping(self, table: GroupTable | None, images: Sequence[Image]) -> Grouping | None:
+        regions = self.request.regions
+        return Grouping(table, images, regions.names if regions else ()) if table else None
 
     @property
     def _searched_for(self) -> Request:
         least = min(self.request.threshold, LEAST_CANDIDATE) if self.candidates else self.request.threshold
         return replace(self.request, threshold=least)
 
-    def _writer(self, kind: Writer) -> Writer:
-        provenance = self.model.provenance() if kind is DETECTIONS else {}
+    def _writer(self, kind: Writer, threshold: float | None = None) -> Writer:
+        """Detections are written with their threshold."""
+        provenance = {} if threshold is None else self._provenance | {"threshold": threshold}
         return replace(kind, overwrite=self.overwrite, provenance=provenance)
+
+    @cached_property
+    def _provenance(self) -> dict[str, Any]:
+        return outputs.provenance(self.model, self.model_name)
 
     def _check_options(self, inventory: Inventory) -> str:
         """Gives the format of the output."""
@@ -113,7 +125,8 @@ class Run:
         # Pictures may share a folder with the files of a format that has one for each image.
         pictures = self.draw if self.draw and self.draw.suffix else None
         tables = {"--counts": self.counts, "--candidates": self.candidates}
-        check_apart({"-o": self.output, **tables, "--draw": pictures}, {"--region": self.region}, files)
+        inputs = {"--region": self.region, "--groups": self.groups}
+        check_apart({"-o": self.output, **tables, "--draw": pictures}, inputs, files)
         if not self.output and (self.resume or self.to):
             raise EquisvmError(f"{'resume' if self.resume else 'to'} needs an output.")
         for option, path in tables.items():
@@ -146,7 +159,7 @@ class Run:
             return
         terms = {
             "the version of equisvm": version("equisvm"),
-            "the model": hashlib.sha256(model_file.to_bytes(self.model)).hexdigest(),
+            "the model": self._provenance["model"]["sha256"],
             "--threshold": str(float(self._searched_for.threshold)),
             "--object-size": str(self.request.object_size),
             "--pixel-size": str(self.request.metres_per_pixel),
@@ -175,7 +188,7 @@ class Run:
         return connect(self.scheduler)
 
     def _write(
-        self, candidates: list[Searched], images: list[Path], format: str
+        self, candidates: list[Searched], images: list[Path], format: str, table: GroupTable | None
     ) -> tuple[list[Searched], list[Path], list[str]]:
         """Gives the detections that count, the photographs that overlap, and notes."""
         failed, notes = _missing(images, [each.image for each in candidates]), []
@@ -190,11 +203,12 @@ class Run:
             return chosen
 
         opened = [each.image for each in candidates]
-        overlapping = [] if self.distinct_photos else overlapping_photographs(opened)
+        grouping = self._grouping(table, opened)
+        overlapping = [] if self.distinct_photos else overlapping_in_groups(opened, grouping)
         # Without the geo extra, nobody can tell where rasters lie.
-        footprints = Footprints(opened, self.request.regions, placed=find_spec("rasterio") is not None)
+        footprints = Footprints(opened, self.request.regions, find_spec("rasterio") is not None, grouping)
         if footprints.overlaps:
-            notes.append("some rasters overlap on the ground. An object that several show is counted on one.")
+            notes.append(OVERLAP_NOTE)
         sure = [
             replace(each, found=each.found[each.found.scores >= self.request.threshold])
             for each in candidates
@@ -202,15 +216,16 @@ class Run:
         searched = counted_once(sure, footprints)
         found = outputs.as_dataset(self.model, searched, self.points)
         if self.output:
-            notes += write_dataset(
-                self._named_for(format, found), place(self.output), format, self._writer(DETECTIONS)
-            )
+            writer = self._writer(DETECTIONS, float(self.request.threshold))
+            notes += write_dataset(self._named_for(format, found), place(self.output), format, writer)
         if self.candidates:
             weak = outputs.as_dataset(self.model, counted_once(candidates, footprints), as_points=False)
-            write_dataset(weak, place(self.candidates), "csv", self._writer(DETECTIONS))
+            writer = self._writer(DETECTIONS, float(self._searched_for.threshold))
+            write_dataset(weak, place(self.candidates), "csv", writer)
         if self.counts:
             with self._writer(outputs.COUNTS).file(place(self.counts)) as draft:
-                outputs.write_counts(draft, self.model, searched, footprints, self.request.depths == "each")
+                each_depth = self.request.depths == "each"
+                outputs.write_counts(draft, self.model, searched, footprints, grouping, each_depth)
         if missed := outputs.regions_off_the_images(searched):
             notes.append(f"polygons of {self.region} that lie on no image ({len(missed)}): {some_of(missed)}")
         return searched, overlapping, notes
@@ -221,7 +236,14 @@ class Run:
 
     def _overlay(self, found: Dataset) -> Overlay:
         pictured = "planes" if self.request.depths == "each" else "projections"
-        return Overlay(found, self.model.values, self.request.regions, pictured)
+        return Overlay(
+            found,
+            self.model.values,
+            self.request.regions,
+            pictured,
+            self.model.known_classes,
+            self.request.metres_per_pixel,
+        )
 
     def _named_for(self, format: str, found: Dataset) -> Dataset:
         given = [each for each in self.images if isinstance(each, Path)]
