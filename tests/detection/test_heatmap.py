@@ -111,14 +111,6 @@ def test_a_poor_model_says_so_again_when_it_detects():
         detector.detect(noise[0])
 
 
-def test_an_image_of_another_kind_is_named(demo, tmp_path):
-    Image.fromarray(bushes(0)[0][..., [1, 2, 0]]).save(tmp_path / "moor.png")
-    said = run("detect", demo.model_path, demo.test, tmp_path / "moor.png", "-o", tmp_path / "f.csv").stderr
-    (warning,) = [line for line in said.splitlines() if "looks unlike" in line]
-    assert "moor.png" in warning
-    assert "scene" not in warning
-
-
 def test_a_head_learns_what_only_its_neighbours_show():
     rng = np.random.default_rng(0)
     cells = rng.choice(np.array([-16, 16], np.int8), (8, 24, 24, 4))

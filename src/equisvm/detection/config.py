@@ -289,14 +289,6 @@ class PointSize:
     RADII_A_GAP, LENGTH_A_GAP = 0.6, 1.35  # Neighbours overlap little, so their distance bounds the size.
 
 
-class Novelty:
-    BLOCK, PIXELS, ACROSS, KEPT = 3.0, 24, 8, 128  # A block's side in objects and pixels; how many there are.
-    LIGHT, COLOUR = 70.0, 12.0  # A plain difference, in tones.
-    TEXTURE, FORM = 0.6, 0.25  # The same in logs of ratios.
-    NOISE = 1.0  # In tones. Less is no texture.
-    FAR = 2.0  # Hardly an image of the same survey lies farther.
-
-
 class Unlabelled:
     WIDEST_GAP = 3.0  # In lengths. The usual gap between labels is the unit of the next three.
     REACH, LINK, FAR = 0.6, 3.0, 3.0  # The ground that a label vouches for: around it, and to its neighbours.

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from equisvm import boxes
-from equisvm.detection.config import CELL, Novelty, Scan, SideSettings
-from equisvm.detection.data.looks import Looks
+from equisvm.detection.config import CELL, Scan, SideSettings
 from equisvm.detection.descriptors.network import NetworkDescriptor
 from equisvm.detection.geometry.pyramid import Pyramid
 from equisvm.detection.geometry.shape import Shape
@@ -36,8 +35,6 @@ class Finds:
     """(n, classes): of each of the finder's classes being the right one."""
     outlines: np.ndarray | None = None
     """(n, k, 2)."""
-    is_novel: bool = False
-    """Whether the array looks unlike anything in training."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,6 @@ class Finder:
     upright_sides: Sides | None = None
     turned_sides: Sides | None = None
     outliner: Outliner | None = None
-    looks: Looks | None = None
     examples: tuple[np.ndarray, np.ndarray] | None = None
     """Crops of some copies and some background that training selected."""
 
@@ -82,8 +78,7 @@ class Finder:
             outlines[likely] = self.outliner.outlines(pyramid, outlines[likely])
 
         chances = self.classifier.chances(pyramid, xyxy) if self.classifier else np.ones((len(xyxy), 1))
-        is_novel = self.looks is not None and self.looks.distance(pyramid, self.shape.typical) > Novelty.FAR
-        return Finds(xyxy, oriented, scores, chances, outlines, is_novel)
+        return Finds(xyxy, oriented, scores, chances, outlines)
 
     def _candidates(self, pyramid: Pyramid) -> Detected:
         """One for each object, whatever its class, with a margin."""

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from equisvm.detection.config import Hog, Outline
-from equisvm.detection.data.looks import Looks
 from equisvm.detection.descriptors.appearance import GRID, Appearance
 from equisvm.detection.descriptors.encoder import Encoder
 from equisvm.detection.descriptors.hog import HogDescriptor
@@ -46,8 +45,6 @@ def flatten(finder: Finder) -> tuple[Facts, Arrays]:
     arrays: Arrays = {}
     if finder.examples:
         arrays["selected.copies"], arrays["selected.background"] = finder.examples
-    if finder.looks:
-        arrays["looks"] = finder.looks.blocks
     if finder.cascade:
         facts["sparing"] = finder.cascade.is_sparing
         arrays |= {f"scan.{name}": array for name, array in vars(finder.cascade.scanner).items()}
@@ -119,14 +116,12 @@ def restore(facts: Facts, arrays: Arrays, channels: int, network: ResNet | None)
         name: Sides(_taken(arrays, f"sides.{name}", Sides.row_length(channels) + 1, 4), **settings)
         for name, settings in facts.get("sides", {}).items()
     }
-    heatmap = pool = looks = None
+    heatmap = pool = None
     if "heatmap" in facts:
         heatmap = _heatmap(facts, arrays, symmetry, channels, network, sides.get("heatmap"))
     if "pool" in facts:
         by_route = {name: Calibration(**facts["pool"][name]) for name in ("templates", "heatmap")}
         pool = Pool(**by_route, share=float(facts["pool"]["share"]))
-    if "looks" in arrays:
-        looks = Looks(_taken(arrays, "looks", len(arrays["looks"]), channels + Looks.BESIDE_COLOURS))
     return Finder(
         classes,
         shape,
@@ -143,7 +138,6 @@ def restore(facts: Facts, arrays: Arrays, channels: int, network: ResNet | None)
         upright_sides=sides.get("upright"),
         turned_sides=sides.get("turned"),
         outliner=_outliner(arrays) if "outline.hidden" in arrays else None,
-        looks=looks,
         examples=(arrays["selected.copies"], arrays["selected.background"])
         if "selected.copies" in arrays
         else None,

@@ -21,17 +21,12 @@ from equisvm.detection.table import best_first
 from equisvm.images.source import Pixels
 from equisvm.images.values import View
 
-_NOVEL = (
-    "it looks unlike anything that the model was trained on, in whole or in part. Check what was found, or "
-    "label such an image too"
-)
-
 
 @dataclass(frozen=True, eq=False)
 class TileResult:
     candidates: np.ndarray
     note: str | None = None
-    """How the image was adapted to the model, and whether it looks strange."""
+    """How the image was adapted to the model."""
 
 
 Search = Callable[..., TileResult]
@@ -71,10 +66,9 @@ def search_tile(
 def search_pyramid(
     model: Model, pyramid: Pyramid, tile: Tile, zoom: float, threshold: float, note: str | None = None
 ) -> TileResult:
-    frame, by_finder, is_novel = tile.frame(zoom), [], False
+    frame, by_finder = tile.frame(zoom), []
     for index, finder in enumerate(model.finders):
         found = finder.detect(pyramid, threshold)
-        is_novel |= found.is_novel
         candidates = np.zeros(len(found.scores), candidate_type(model))
         candidates["xyxy"] = frame.boxes_out(found.xyxy)
         candidates["oriented"] = frame.oriented_out(found.oriented)
@@ -92,7 +86,7 @@ def search_pyramid(
         # The twin of a detection just inside the neighbour's slack may lie a little deeper in this core.
         candidates["near_seam"] = depth < 3 * slack
         by_finder.append(candidates[depth > -slack])
-    return TileResult(np.concatenate(by_finder), "; ".join(filter(None, [note, _NOVEL * is_novel])) or None)
+    return TileResult(np.concatenate(by_finder), note)
 
 
 def merge(

@@ -9,7 +9,6 @@ import numpy as np
 
 from equisvm.detection.config import Centres, Classes, Forgotten, QuickLearning, SideSettings, ViewSettings
 from equisvm.detection.data.crops import Crop
-from equisvm.detection.data.looks import Looks
 from equisvm.detection.data.training_set import Rois, TrainingSet
 from equisvm.detection.descriptors.appearance import Appearance
 from equisvm.detection.finder import Finder
@@ -148,7 +147,6 @@ class FinderTrainer:
             finder,
             calibration=calibration,
             classifier=classifier,
-            looks=Looks.of(data.pyramids, data.shape.typical),
             examples=_examples(data, templates if finder.cascade else None)
             if options.keep_examples
             else None,
