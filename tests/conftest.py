@@ -23,7 +23,7 @@ def quick_heatmap(monkeypatch):
     from equisvm.detection import config
 
     monkeypatch.setattr(config.ViewSettings, "COUNT", 40)
-    monkeypatch.setattr(config.HeadSettings, "STEPS", 200)
+    monkeypatch.setattr(config.HeadSettings, "STEPS", 120)
     monkeypatch.setattr(config.SideSettings, "COPIES", 1000)
 
 

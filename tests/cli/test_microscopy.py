@@ -141,7 +141,7 @@ def test_bands_and_a_pixel_size_serve_a_file_that_says_nothing(model, tmp_path):
 def test_bands_that_chose_a_page_go_on_choosing_it(tmp_path):
     nuclei, _, poses = cells(0)
     tifffile.imwrite(path := tmp_path / "a.tif", np.array([nuclei.T, nuclei]), photometric="minisblack")
-    found = Detector(bands=[2], scan_only=True).fit([path], [poses]).detect(path)
+    found = Detector(bands=[2], method="template").fit([path], [poses]).detect(path)
     assert (found.planes, len(found)) == (None, 16)
 
 

@@ -62,7 +62,8 @@ def test_an_image_that_changes_during_the_search_is_named_and_the_others_finish(
 
 def test_the_weak_candidates_for_an_audit_inflate_no_count(detect, tmp_path):
     with Image.open(scene := tmp_path / "flight/scene-101.png") as sharp:
-        sharp.resize((160, 120)).resize(sharp.size).save(scene)
+        ever_fainter = Image.linear_gradient("L").resize(sharp.size)
+        Image.composite(sharp.resize((40, 30)).resize(sharp.size), sharp, ever_fainter).save(scene)
     run(*detect, "-o", "plain.csv")
     run(*detect, "-o", "found.csv", "--counts", "counts.csv", "--candidates", "weak.csv")
     found, weak = rows_of(tmp_path / "found.csv"), rows_of(tmp_path / "weak.csv")

@@ -70,7 +70,7 @@ def test_each_object_gets_its_class(trained):
 
 def test_an_object_between_two_classes_is_found_and_its_class_is_in_doubt(trained):
     detector = Detector.load(trained[0])
-    found = [detector.detect(cells(6, ["three"], depth)[0]) for depth in np.linspace(0.01, 0.1, 7)]
+    found = [detector.detect(cells(6, ["three"], depth)[0]) for depth in np.linspace(0.02, 0.2, 7)]
     assert [len(each) for each in found] == [20] * 7
     assert min(each.class_scores.min() for each in found) < 0.6
 

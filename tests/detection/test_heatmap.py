@@ -120,7 +120,8 @@ def test_a_head_learns_what_only_its_neighbours_show():
     inner = np.pad(np.ones((16, 16), bool), head.RIM)
     lessons, places = head.Lessons(cells, targets, trust), np.flatnonzero(np.tile(inner, (7, 1)))
     learned = head.fit_head(head.random_head(4, rng), lessons, places, 200, 0.0, rng)
-    heat = learned.at(cells[7] / np.float32(head.STORED), np.flatnonzero(inner))[:, head.HEAT]
+    unseen = cells[7] / np.float32(head.STORED)
+    heat = learned.at(unseen, learned.maps_of(unseen), np.flatnonzero(inner))[:, head.HEAT]
     assert np.mean((heat > 0) == wanted[7][inner]) > 0.95
 
 
@@ -130,8 +131,8 @@ def test_the_gradient_of_a_head_is_that_of_finite_differences():
     targets, trust = rng.random((2, 2 * 16 * 16, head.OUTPUTS))
     batch = rng.choice(np.flatnonzero(np.pad(np.ones((8, 8), bool), head.RIM)), settings.BATCH)
     gains, shares = rng.integers(2, size=(len(batch), 5)) * 2.0, rng.random(len(batch))
-    weights = head.random_head(5, rng).weights + rng.normal(0, 0.05, head.Head.size(5))
-    network = head.Backpropagation(head.Head(weights, 5), head.Lessons(cells, targets, trust))
+    weights = head.random_head(5, rng).weights + rng.normal(0, 0.05, head.Head.size(5, settings.MAPS))
+    network = head.Backpropagation(head.Head(weights, 5, settings.MAPS), head.Lessons(cells, targets, trust))
     network.backward(batch, gains, shares)
 
     def loss():
@@ -140,7 +141,7 @@ def test_the_gradient_of_a_head_is_that_of_finite_differences():
         losses[:, 0] = np.logaddexp(0, outputs[:, 0]) - targets[batch, 0] * outputs[:, 0]
         return shares @ (trust[batch] * losses).sum(axis=1)
 
-    ends = np.cumsum([0, *map(np.prod, head.Head.shapes(5))])
+    ends = np.cumsum([0, *map(np.prod, head.Head.shapes(5, settings.MAPS))])
     for index in rng.integers(ends[:-1], ends[1:], (4, len(ends) - 1)).ravel():
         sides = []
         for step in (1e-7, -2e-7):

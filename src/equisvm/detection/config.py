@@ -213,7 +213,7 @@ class QuickLearning:
 class HeadSettings:
     MAPS, UNITS, RINGS = 16, 64, (1.2, 2, 4)  # The widest ring, in cells, lies on an object's edge.
     STEPS, BATCH = 300, 256  # Longer training only learns the few objects by heart.
-    RATE, WARM_UP, MOMENTUM, NEWTON_STEPS = 0.05, 10, 0.9, 3
+    RATE, WARM_UP, MOMENTUM, NEWTON_STEPS = 0.05, 10, 0.9, 3  # Muon's. A rough orthogonalisation is enough.
     DROPOUT, POINT_DROPOUT = 0.15, 0.35  # Less, and it learns them by heart. More, and boxes blur.
     DECAY, HUBER = 0.1, 0.1  # The weights' decay, and the error of a box from which the loss is linear.
     NEAR_OBJECTS = 0.4  # The share of the cells that is drawn in proportion to their heat.
@@ -237,8 +237,8 @@ class SideSettings:
     COPIES, MOST_EACH = 4000, 128  # More copies of one object teach nothing new.
     ERROR, PENALTY = 0.12, 4.0  # The heads misplace a side by about an eighth of the box.
     TONE_WEIGHT = 0.4  # It brings the tones to HOG's scale.
-    STEPS, SHARE = 2, 0.65  # For the heatmap's boxes. Further steps drift off objects with no sharp edge.
-    LAST_STEPS, SHARE_PRIOR = 3, 0.05  # For the final boxes, whose share held-out objects settle.
+    STEPS = 3  # Further ones drift off objects with no sharp edge.
+    SHARE, SHARE_PRIOR = 0.65, 0.05  # Of the way that is taken, until held-out objects settle it.
     VARIED = 1.6  # Where sizes or aspects span less than this, the usual one is as good a guess.
     LEAST_SCORE = 0.03  # Below this a better box or outline rescues nothing.
 

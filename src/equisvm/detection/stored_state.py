@@ -232,7 +232,7 @@ def _heatmap(
     maps = int(facts["heatmap"]["maps"])
     weights = _taken(arrays, "heatmap.heads", len(arrays["heatmap.heads"]), Head.size(descriptor.depth, maps))
     heads = [Head(of_head, descriptor.depth, maps) for of_head in weights]
-    return Heatmap(descriptor, symmetry, sizes, heads, sides, facts["from_points"])
+    return Heatmap(descriptor, symmetry, sizes, heads, facts["from_points"], sides)
 
 
 def _taken(arrays: Arrays, name: str, *shape: int) -> np.ndarray:

@@ -193,7 +193,7 @@ class EquivariantLocalizer(BaseEstimator):
             crops.append(Crop("a copy", self._values.open(image).read()[0], [label]))
         both = TrainingSet.of(crops, data.options, self.n_jobs)
         weights = fit_sides(both, Folds(both, in_strips=True), turned=False).mean(axis=0)
-        return Sides(weights, SideSettings.SHARE, SideSettings.LAST_STEPS)
+        return Sides(weights, SideSettings.SHARE, SideSettings.STEPS)
 
     def _moved(self, image: np.ndarray, pose: np.ndarray, code: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The frame is widened as far as it takes to keep the object in it."""

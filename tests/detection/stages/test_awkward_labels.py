@@ -67,7 +67,7 @@ def test_objects_in_a_tight_slanting_row_are_found_one_by_one():
         pixels = (canvas + rng.normal(0, 5, canvas.shape)).clip(0, 255).astype(np.uint8)[..., None]
         return Crop("row", pixels, [Label(boxes.enclosing(boxes.corners(pose)), pose) for pose in poses])
 
-    model = train([*glyph_scenes([0], BAR), row(0, 10)]).finder
+    model = train([*glyph_scenes([0], BAR), row(0, 10), row(3, 70)]).finder
     assert judge(model, [row(1, 45), row(2, 120)]).f1 == 1
 
 

@@ -41,9 +41,9 @@ class Heatmap:
     sizes: np.ndarray
     """Of the objects that each level is for, in pixels, from the smallest."""
     heads: list[Head]
-    sides: Sides | None
-    """Points have none, and nor has a heatmap that is still learning."""
     from_points: bool
+    sides: Sides | None = None
+    """Only models of format 2 move their boxes here, before the routes are pooled."""
 
     def find(self, pyramid: Pyramid) -> Detected:
         return self.decide(pyramid, [peaks(self.heads, block) for block in self.all_blocks(pyramid)])

@@ -7,7 +7,7 @@ import numpy as np
 
 from equisvm import boxes
 from equisvm._threads import map_in_threads
-from equisvm.detection.config import Centres, HeadSettings, QuickLearning, SideSettings, ViewSettings
+from equisvm.detection.config import Centres, HeadSettings, QuickLearning, ViewSettings
 from equisvm.detection.data.training_set import TrainingSet
 from equisvm.detection.descriptors.stacked import StackedDescriptor
 from equisvm.detection.geometry.similarities import centres
@@ -15,7 +15,6 @@ from equisvm.detection.heatmap.centres import Heatmap
 from equisvm.detection.heatmap.head import Head, fit_head, random_head
 from equisvm.detection.heatmap.memory import CELLS, ViewMemory
 from equisvm.detection.heatmap.views import Spots, cell_places, random_spots, views_near
-from equisvm.detection.stages.sides import Sides
 from equisvm.detection.training.folds import Folds
 from equisvm.features.resnet import ResNet
 
@@ -51,7 +50,7 @@ class HeatmapState:
         levels, rng = levels_of(data), data.random("first views")
         views = views_near(random_spots(data, QuickLearning.FIRST_VIEWS, None, rng), data, levels, rng)
         descriptor = StackedDescriptor.fit(network, views.seen(data.pyramids))
-        heatmap = Heatmap(descriptor, data.symmetry, levels, [], None, data.has_points_only)
+        heatmap = Heatmap(descriptor, data.symmetry, levels, [], data.has_points_only)
         return cls(ViewMemory(descriptor).with_views(data, views, rng), heatmap)
 
     def after_quick_learning(self, data: TrainingSet, changes: Spots) -> Self:
@@ -92,7 +91,7 @@ class HeatmapState:
             self, memory=memory, heatmap=replace(self.heatmap, sizes=levels), rounds=self.rounds + 1
         )
 
-    def fitted_by_fold(self, data: TrainingSet, folds: Folds, side_weights: np.ndarray | None) -> Self:
+    def fitted_by_fold(self, data: TrainingSet, folds: Folds) -> Self:
         """Each head starts anew, since its fold may now hold objects that it has seen."""
         memory = self.memory.following(data)
         lessons, places = memory.lessons()
@@ -108,12 +107,7 @@ class HeatmapState:
             )
 
         heads = list(map_in_threads(fitted, range(len(folds)), data.n_jobs))
-        sides = None if side_weights is None else sides_with(side_weights.mean(axis=0))
-        return replace(self, memory=memory, heatmap=replace(self.heatmap, heads=heads, sides=sides))
-
-
-def sides_with(weights: np.ndarray) -> Sides:
-    return Sides(weights, SideSettings.SHARE, SideSettings.STEPS)
+        return replace(self, memory=memory, heatmap=replace(self.heatmap, heads=heads))
 
 
 def _dropout(data: TrainingSet) -> float:

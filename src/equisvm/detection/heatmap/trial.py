@@ -1,7 +1,5 @@
 """Trying the heatmap on a sample of the training crops, each place with the head that held it out."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from equisvm._threads import map_in_threads
@@ -10,21 +8,14 @@ from equisvm.detection.data.training_set import TrainingSet
 from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.geometry.tiles import Tile, cut_into_tiles, owners
 from equisvm.detection.heatmap.centres import Heatmap, peaks
-from equisvm.detection.heatmap.training import sides_with
 from equisvm.detection.stages.calibrate import Plots
 from equisvm.detection.stages.suppress import Detected
 from equisvm.detection.table import best_first
 from equisvm.detection.training.folds import Folds
 
 
-def held_out_detections(
-    heatmap: Heatmap, data: TrainingSet, folds: Folds, side_weights: np.ndarray | None
-) -> tuple[list[Detected], Plots]:
+def held_out_detections(heatmap: Heatmap, data: TrainingSet, folds: Folds) -> tuple[list[Detected], Plots]:
     """Those of each crop, best first, and the plots that were searched."""
-    by_fold = [
-        replace(heatmap, heads=[head], sides=None if side_weights is None else sides_with(side_weights[fold]))
-        for fold, head in enumerate(heatmap.heads)
-    ]
 
     def search(plot: tuple[int, Tile]) -> Detected:
         crop, tile = plot
@@ -32,11 +23,11 @@ def held_out_detections(
         inside = np.vstack([tile.bounds.reshape(2, 2), centres(data.objects.xyxy[data.objects.crop == crop])])
         present = np.unique(folds.at(crop, inside))
         seen = [
-            [peaks(by_fold[fold].heads, block) for fold in present]
+            [peaks([heatmap.heads[fold]], block) for fold in present]
             for block in heatmap.blocks(pyramid, tile.bounds)
         ]
         for index, fold in enumerate(present):
-            found = by_fold[fold].decide(pyramid, [of_block[index] for of_block in seen])
+            found = heatmap.decide(pyramid, [of_block[index] for of_block in seen])
             middles = centres(found.xyxy)
             parts.append(found[(folds.at(crop, middles) == fold) & (tile.depth(middles) >= 0)])
         return Detected.joined(parts)

@@ -85,7 +85,7 @@ def fit_share(
         of_fold = folds.at(crop, true[:, :2])
         for fold in np.unique(of_fold):
             rows = of_fold == fold
-            result = Sides(weights[fold], 1.0, config.SideSettings.LAST_STEPS).poses(
+            result = Sides(weights[fold], 1.0, config.SideSettings.STEPS).poses(
                 data.pyramids[crop], seen[rows]
             )
             before, after, right = (
@@ -96,7 +96,7 @@ def fit_share(
             wanted.append(right - before)
     steps, needs, prior = np.vstack(taken), np.vstack(wanted), config.SideSettings.SHARE_PRIOR
     share = ((steps * needs).sum() + prior / 2) / ((steps**2).sum() + prior)
-    return Sides(weights.mean(axis=0), float(np.clip(share, 0, 1)), config.SideSettings.LAST_STEPS)
+    return Sides(weights.mean(axis=0), float(np.clip(share, 0, 1)), config.SideSettings.STEPS)
 
 
 def _level(xyxy: np.ndarray) -> np.ndarray:

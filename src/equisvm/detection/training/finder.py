@@ -57,7 +57,6 @@ class _Trial:
     found: list[Detected]
     can_hold_out: bool
     plots: Plots | None = None
-    side_weights: np.ndarray | None = None
 
     def judge(self, found: list[Detected]) -> HeldOut:
         return HeldOut.of(self.data, found, self.plots)
@@ -164,18 +163,17 @@ class FinderTrainer:
         progress("describing the images", 0.4)
         state = self._heatmap or HeatmapState.begun(data, self.network())
         state, folds = state.with_all_views(data, _decoys(templates)), Folds(data, in_strips=True)
-        side_weights = None if data.has_points_only else fit_sides(data, folds, turned=False)
         for remaining in reversed(range(Forgotten.HEATMAP_PASSES if data.options.partly_labelled else 1)):
             progress("training the heatmap", 0.55)
-            state = state.fitted_by_fold(data, folds, side_weights)
+            state = state.fitted_by_fold(data, folds)
             progress("trying it on held-out objects", 0.8)
-            found, plots = held_out_detections(state.heatmap, data, folds, side_weights)
+            found, plots = held_out_detections(state.heatmap, data, folds)
             found = [as_points(each, data.shape) for each in found] if data.has_points_only else found
             if remaining:
                 data = forgotten.excuse(data, HeldOut.of(data, found))
         self._heatmap = state
         finder = replace(self._bare(data), heatmap=state.heatmap, knows_angles=data.options.oriented)
-        alone = _Trial(finder, data, found, folds.can_hold_out, plots, side_weights)
+        alone = _Trial(finder, data, found, folds.can_hold_out, plots)
         if not uses_templates:
             return alone
         pool = fit_pool(templates.found, found, alone.judge, len(data.objects))
@@ -260,7 +258,7 @@ def _with_sizes(trial: _Trial, progress: Progress) -> Finder:
     if not (size_varies or (has_outlines and aspect_varies)):
         return finder
     folds = Folds(data, in_strips=True)
-    weights = fit_sides(data, folds, turned=False) if trial.side_weights is None else trial.side_weights
+    weights = fit_sides(data, folds, turned=False)
     finder = replace(finder, upright_sides=fit_share(data, folds, weights, trial.found, turned=False))
     if options.oriented and (finder.shape.is_long or has_outlines):
         weights = fit_sides(data, folds, turned=True)
