@@ -2,14 +2,15 @@
 
     python benchmarks/counting.py --shared DIR [--found DIR] [--draws N]
     python benchmarks/counting.py --invented 400
+    python benchmarks/counting.py --hard
     python benchmarks/counting.py --million
 
 --found keeps each task's detections, which are made if they are not there. --invented tries surveys that are
-made up, on which the settings are chosen. --million times one large audit.
+made up, on which the settings are chosen. --hard tries colonies and missed flocks.
+--million times one large audit.
 """
 
 import argparse
-import csv
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -17,29 +18,28 @@ from pathlib import Path
 import numpy as np
 import tifffile
 from command_cost import equisvm
-from counting_surveys import DETECTORS, invented
+from counting_surveys import DETECTORS, colony, flocks, invented, thinned_colony
+from counting_tasks import in_plots, survey_of, with_odd_places
 from detection_tasks import EVERY_TASK, Task
 from scipy import stats
 from tables import print_header, print_row
 
 from equisvm.counting.design import Design
-from equisvm.counting.estimator import estimate
-from equisvm.counting.gathering import gather
+from equisvm.counting.estimator import correct
 from equisvm.counting.plot_size import default_frame
-from equisvm.counting.survey import Found
 
 PLOTS = 30
+STOPS = (8, 12, 20, PLOTS)
 
 
 def simulate(survey, truth, draws):
     """The share of intervals that hold, their width over that of uniform plots, and the share counted."""
     frame = default_frame(survey)
-    objects = Found(truth[:, 0].astype(int), truth[:, 0], truth[:, 0], np.tile(truth[:, 1:], 2))
-    true = np.bincount(frame.plots_at(objects, 0), minlength=len(frame)).astype(float)
+    (true,) = in_plots(frame, truth)
     design, rng, rows = Design.of(frame), np.random.default_rng(0), []
     for seed in range(draws):
         drawn = design.with_more(PLOTS, seed)
-        total = estimate(drawn, 0, true[drawn.drawn])
+        total = correct(drawn, 0, true[drawn.drawn]).interval()
         uniform = rng.choice(true, min(PLOTS, len(true)), replace=False)
         plain = (
             2
@@ -55,26 +55,24 @@ def simulate(survey, truth, draws):
     return holds, width / max(plain, 1), counted / true.sum()
 
 
-def of_task(task, found):
-    names = (task.folder / "test.txt").read_text().split()
-    images = [task.images / name for name in names]
-    if not found.exists():
-        model = found.with_suffix(".safetensors")
-        equisvm("train", task.data, "--only", task.folder / "few.txt", "-o", model, *task.options)
-        equisvm("detect", model, *images, "--threshold", 0, "-o", found)
-    survey, _ = gather(found, images, 0.5, (), None, None)
-    numbers = {Path(name).name: number for number, name in enumerate(names)}
-    with (task.folder / "truth.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["ignore"] == "0"]
-    middles = [
-        [numbers[Path(r["image"]).name], *((float(r[f"{k}min"]) + float(r[f"{k}max"])) / 2 for k in "xy")]
-        for r in rows
-    ]
-    return survey, np.array(middles)
+def stopping_early(survey, truth, seeds):
+    """(draws, stops, 2) whether the interval holds, and its half over the truth. NaN where none is given."""
+    frame = default_frame(survey)
+    design, (true,) = Design.of(frame), in_plots(frame, truth)
+    rows = np.full((len(seeds), len(STOPS), 2), np.nan)
+    for row, seed in zip(rows, seeds, strict=True):
+        drawn = design.with_more(PLOTS, seed)
+        for column, stop in enumerate(STOPS):
+            if total := correct(drawn, 0, np.where(np.arange(PLOTS) < stop, true[drawn.drawn], np.nan)):
+                _, low, high = total.interval()
+                row[column] = low <= true.sum() <= high, (high - low) / 2 / true.sum()
+    return rows
 
 
 def keeping(survey, kept):
-    return replace(survey, found=survey.found[kept], zone_of_found=survey.zone_of_found[kept])
+    return with_odd_places(
+        replace(survey, found=survey.found[kept], zone_of_found=survey.zone_of_found[kept])
+    )
 
 
 def on_tasks(shared, folder, draws):
@@ -88,7 +86,7 @@ def on_tasks(shared, folder, draws):
         "finds nothing",
     )
     for name in EVERY_TASK:
-        survey, truth = of_task(Task(shared, name), folder / f"{name}.csv")
+        survey, truth = survey_of(Task(shared, name), folder / f"{name}.csv")
         holds, width, counted = simulate(survey, truth, draws)
         others = (survey.is_detected, survey.found.image % 4 > 0, survey.found.image < 0)
         cells = ("{:.0%}, {:.2f}".format(*simulate(keeping(survey, kept), truth, draws)) for kept in others)
@@ -103,6 +101,26 @@ def on_invented(count):
             [simulate(*invented(detector, rng), 60) for _ in range(count // len(DETECTORS))]
         )
         print_row(detector, holds.mean(), np.percentile(holds, 10), np.median(widths), widths.max())
+
+
+def on_hard_cases(folder):
+    def missed(rng, contrast, looks=True):
+        survey, truth = flocks(rng, folder / "site.png", contrast)
+        return with_odd_places(survey) if looks else survey, truth
+
+    cases = {
+        "colonies, with fewer found the denser they are": colony,
+        "colonies, with one found of those that touch": thinned_colony,
+        "missed flocks, without the image's look": lambda rng: missed(rng, 1, looks=False),
+        "missed flocks": lambda rng: missed(rng, 1),
+        "missed flocks of 0.3 of the contrast": lambda rng: missed(rng, 0.3),
+        "missed flocks that look like the ground": lambda rng: missed(rng, 0),
+    }
+    print_header("case", *(f"{stop} plots" for stop in STOPS))
+    for name, case in cases.items():
+        rng = np.random.default_rng(100)  # The settings were chosen on other surveys.
+        rows = [stopping_early(*case(rng), range(40 * k, 40 * (k + 1))) for k in range(40)]
+        print_row(name, *(f"{holds:.0%}, {half:.2f}" for holds, half in np.nanmean(rows, axis=(0, 1))))
 
 
 def on_a_million(folder):
@@ -133,6 +151,7 @@ def main():
     parser.add_argument("--found", type=Path)
     parser.add_argument("--draws", type=int, default=400)
     parser.add_argument("--invented", type=int)
+    parser.add_argument("--hard", action="store_true")
     parser.add_argument("--million", action="store_true")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -140,6 +159,8 @@ def main():
             on_tasks(arguments.shared, arguments.found or Path(scratch), arguments.draws)
         if arguments.invented:
             on_invented(arguments.invented)
+        if arguments.hard:
+            on_hard_cases(Path(scratch))
         if arguments.million:
             on_a_million(Path(scratch))
 

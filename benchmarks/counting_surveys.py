@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.special import expit
 
 from equisvm.counting.survey import Found, Image, Survey
 
 DETECTORS = ("perfect", "good", "fair", "poor", "timid", "noisy", "fails in part", "weak in part", "blind")
+COLONY_SIDE, LENGTH = 3000, 12
 
 
 def invented(detector, rng):
@@ -67,3 +70,62 @@ def _detections(detector, truth, count, side, length, rng):
         part = np.isin(image, failed) if count > 1 else centres[:, 0] < share * side
         kept &= ~part | (rng.random(len(image)) < (0.4 if detector == "weak in part" else 0))
     return image[kept], centres[kept], expit(logits[kept])
+
+
+def colony(rng):
+    """The detector saturates: however many there are, it finds only a few within two lengths."""
+    centres, most = _in_colonies(rng), rng.uniform(2, 10)
+    neighbours = KDTree(centres).query_ball_point(centres, 2 * LENGTH, return_length=True) - 1
+    is_found = rng.random(len(centres)) < 0.97 / (1 + (neighbours / most) ** 2) ** 0.5
+    return _one_site(Path("site.png"), COLONY_SIDE, centres, centres[is_found], rng)
+
+
+def thinned_colony(rng):
+    """Of objects that lie closer than about their length, the detector finds one."""
+    centres = _in_colonies(rng)
+    is_found = np.ones(len(centres), bool)
+    for first, second in sorted(KDTree(centres).query_pairs(rng.uniform(0.3, 1.2) * LENGTH)):
+        is_found[second] &= not is_found[first]
+    return _one_site(Path("site.png"), COLONY_SIDE, centres, centres[is_found], rng)
+
+
+def _in_colonies(rng):
+    """Half or more of the objects crowd in a few spots."""
+    spots, objects = rng.integers(2, 9), rng.integers(2000, 8000)
+    middles, spreads = rng.uniform(300, COLONY_SIDE - 300, (spots, 2)), rng.uniform(25, 110, spots)
+    member = rng.integers(spots, size=int(rng.uniform(0.5, 0.9) * objects))
+    in_spots = rng.normal(middles[member], spreads[member, None])
+    alone = rng.uniform(0, COLONY_SIDE, (objects - len(member), 2))
+    return np.vstack([in_spots, alone]).clip(0, COLONY_SIDE - 0.01)
+
+
+def flocks(rng, path, contrast=1.0):
+    """A quarter of the objects are in a few flocks, of which none is detected. The site is drawn at `path`.
+
+    Its ground is blotchy, and has as many stones as objects. A flock's objects have that share of the contrast.
+    """
+    side, scattered = 2000, 900
+    middles = rng.uniform(100, side - 100, (rng.integers(2, 7), 2))
+    in_flocks = rng.normal(middles[rng.integers(len(middles), size=scattered // 3)], rng.uniform(15, 40))
+    alone, stones = rng.uniform(0, side, (2, scattered, 2))
+    ground = 110 + 15 * cv2.resize(rng.normal(size=(12, 12)), (side, side), interpolation=cv2.INTER_CUBIC)
+    ground += 4 * cv2.resize(rng.normal(size=(side // 6, side // 6)), (side, side))
+    marks = np.zeros((side, side))
+    for centres, brightness in ((stones, -40), (alone, 80), (in_flocks, 80 * contrast)):
+        for x, y in centres.astype(int).tolist():
+            cv2.circle(marks, (x, y), LENGTH // 3, brightness, cv2.FILLED)
+    cv2.imwrite(str(path), rng.normal(ground + marks, 4).clip(0, 255).astype(np.uint8))
+    centres = np.vstack([alone, in_flocks]).clip(0, side - 0.01)
+    found = alone[rng.random(scattered) < 0.95]
+    return _one_site(path, side, centres, found, rng)
+
+
+def _one_site(path, side, truth, centres, rng):
+    zeros = np.zeros(len(centres), int)
+    xyxy = np.hstack([centres - LENGTH / 2, centres + LENGTH / 2])
+    found = Found(zeros, zeros, rng.uniform(0.7, 1, len(centres)), xyxy)
+    searched = np.array([(0, 0, 0, 0, side, side)])
+    survey = Survey(
+        (Image(path, path.name, side, side),), ("object",), 0.5, (), ((),), searched, found, zeros
+    )
+    return survey, np.column_stack([np.zeros(len(truth)), truth])

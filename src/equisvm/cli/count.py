@@ -70,13 +70,11 @@ def _say_tables(counts: "Counts") -> None:
         "By polygon:": wording.totals_table("polygon", counts.regions, counts.unit),
         "By group:": wording.totals_table("group", counts.groups, counts.unit),
         wording.UNCORRECTED_MEANS: wording.means_table(counts, measurements),
-        "Differences, whose 95% intervals cover the audit's error and the variation between replicates:": (
-            wording.differences_table(counts, measurements)
-        ),
+        f"Differences. {wording.VERDICTS}": wording.differences_table(counts, measurements),
     }
     for title, (header, *rows) in tables.items():
         if rows:
-            click.echo(f"\n{title}")
+            click.echo("\n" + click.wrap_text(title, 100))
             say_table(header, rows)
 
 

@@ -1,6 +1,6 @@
 """Differences between groups, with the audit's error and the variation between replicates."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from equisvm.counting.config import Interval
-from equisvm.counting.estimator import Corrected, share_of
+from equisvm.counting.estimator import Linearised, density_of, share_of
 from equisvm.counting.measurements import varies
 from equisvm.counting.results import Difference, Estimate
 from equisvm.counting.study import Part, Study
@@ -49,15 +49,21 @@ class Comparison:
         }
 
     def differences(self) -> Iterator[Difference]:
+        of_each_kind = Counter(_kind(of) for (of, _), groups in self.summaries.items() if groups)
         for first, second in self._pairs():
             for (of, name), groups in self.summaries.items():
-                if first in groups and second in groups:
-                    before, after = groups[first], groups[second]
-                    uncertainty = after.uncertainty + before.uncertainty * -1
-                    ends = uncertainty.around(after.value - before.value, self.level)
-                    ends = Estimate(*np.clip(ends, -1, 1).tolist()) if of == SHARE else ends
-                    replicated = min(len(before.by_replicate), len(after.by_replicate)) > 1
-                    yield Difference(first, second, name, of, *ends, replicated)
+                if first not in groups or second not in groups:
+                    continue
+                before, after = groups[first], groups[second]
+                value, uncertainty = after.value - before.value, after.uncertainty + before.uncertainty * -1
+                ends = uncertainty.around(value, self.level)
+                ends = Estimate(*np.clip(ends, -1, 1).tolist()) if of == SHARE else ends
+                # Of six classes that do not differ, one would often seem to.
+                strict = uncertainty.around(value, 1 - (1 - self.level) / of_each_kind[_kind(of)])
+                replicated = min(len(before.by_replicate), len(after.by_replicate)) > 1
+                yield Difference(
+                    first, second, name, of, *ends, strict.low > 0 or strict.high < 0, replicated
+                )
 
     def unequal_errors(self) -> dict[int, list[str]]:
         """For a class, the groups in which the detector counts another part of it than in the first."""
@@ -76,11 +82,13 @@ class Comparison:
         if not in_first or not in_second:
             missed = other.counted if in_first else one.counted
             return bool(in_first or in_second) and missed >= Interval.FEWEST_MISSED
-        # These are the objects for each detection.
-        ratios = one.total / in_first, other.total / in_second
-        uncertainty = other.uncertainty * (1 / in_second) + one.uncertainty * (-1 / in_first)
-        gap, low, high = uncertainty.around(ratios[1] - ratios[0], self.level)
-        return (low > 0 or high < 0) and abs(gap) > Interval.NEGLIGIBLE * max(ratios)
+        # These are the objects for each detection. What was counted by eye bounds them, so the ends are used.
+        fewer, more = sorted(
+            Estimate(*np.divide(own.interval(self.level), detected))
+            for own, detected in ((one, in_first), (other, in_second))
+        )
+        reach = np.hypot(fewer.high - fewer.estimate, more.estimate - more.low)
+        return bool(more.estimate - fewer.estimate > max(reach, Interval.NEGLIGIBLE * more.estimate))
 
     def _pairs(self) -> list[tuple[str, str]]:
         groups = self.study.survey.groups
@@ -88,45 +96,34 @@ class Comparison:
 
     def _summary(self, part: Part, label: int, of: str) -> Summary | None:
         if of == SHARE:
-            if (linearised := share_of(label, part.all_classes)) is None:
+            if (share := share_of(label, part.all_classes)) is None:
                 return None
-            counts = [self._counts(part, each) for each in part.all_classes]
-            return self._ratio(part, *linearised, counts[label], np.sum(counts, axis=0))
-        if of != DENSITY:
-            return self._mean(part, label, of)
-        if (own := part.classes[label]) is None or not part.area:
-            return None
-        linearised = own.total / part.area, own.uncertainty * (1 / part.area), own.residuals / part.area
-        return self._ratio(
-            part, *linearised, self._counts(part, own), self._sums(part, self.study.plot_areas)
-        )
+            counts = [self._sums(part, each.spread()) for each in part.all_classes]
+            return self._ratio(part, share, counts[label], np.sum(counts, axis=0))
+        if of == DENSITY:
+            if (own := part.classes[label]) is None or not part.area:
+                return None
+            areas = self._sums(part, self.study.plot_areas)
+            return self._ratio(part, density_of(own, part.area), self._sums(part, own.spread()), areas)
+        return self._mean(part, label, of)
 
     def _sums(self, part: Part, by_plot: np.ndarray) -> np.ndarray:
+        """Over each replicate."""
         return np.bincount(self.study.replicate_of_plot[part.within], by_plot[part.within])
 
-    def _counts(self, part: Part, corrected: Corrected) -> np.ndarray:
-        return self._sums(part, corrected.spread())
-
-    def _ratio(
-        self,
-        part: Part,
-        value: float,
-        audit: Uncertainty,
-        residuals: np.ndarray,
-        tops: np.ndarray,
-        bottoms: np.ndarray,
-    ) -> Summary:
-        """`tops` and `bottoms` are guesses for each replicate, and `residuals` what those do not explain."""
-        kept = bottoms > 0
-        if (count := kept.sum()) < 2:
-            return Summary(value, audit, tops[kept] / bottoms[kept])
-        guessed = _between(tops[kept], bottoms[kept])
-        # The detector may hide how replicates differ. Their checked plots show it, with the audit's noise.
+    def _ratio(self, part: Part, ratio: Linearised, tops: np.ndarray, bottoms: np.ndarray) -> Summary:
+        """`tops` and `bottoms` are the best guesses at the two totals in each replicate."""
         by_plot = np.zeros(len(part.within))
-        by_plot[self.study.design.drawn] = residuals * bottoms.sum()
-        checked = _between((tops + self._sums(part, by_plot))[kept], bottoms[kept]) - audit.variance
-        between = Uncertainty(max(guessed, checked), count - 1)
-        return Summary(value, audit + between, tops[kept] / bottoms[kept])
+        by_plot[self.study.design.drawn] = ratio.unchecked * bottoms.sum()
+        kept = bottoms > 0
+        tops, bottoms, unchecked = tops[kept], bottoms[kept], self._sums(part, by_plot)[kept]
+        if len(tops) < 2:
+            return Summary(ratio.value, ratio.uncertainty, tops / bottoms)
+        guessed = _between(tops, bottoms)
+        # The detector may hide how replicates differ. Their checked plots show it, with the audit's noise.
+        checked = _between(tops + unchecked, bottoms) - ratio.uncertainty.variance
+        between = Uncertainty(max(guessed, checked), len(tops) - 1)
+        return Summary(ratio.value, ratio.uncertainty + between, tops / bottoms)
 
     def _mean(self, part: Part, label: int, name: str) -> Summary | None:
         rows = part.measured(label, name)
@@ -143,6 +140,10 @@ class Comparison:
             variance = max(_between(sums, counts), uncertainty.variance)
             uncertainty = replace(uncertainty, variance=variance, freedom=len(counts) - 1)
         return Summary(float(values.mean()), uncertainty, sums / counts)
+
+
+def _kind(of: str) -> str:
+    return of if of in (SHARE, DENSITY) else "mean"
 
 
 def _between(tops: np.ndarray, bottoms: np.ndarray) -> float:

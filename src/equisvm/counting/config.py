@@ -18,16 +18,19 @@ class Doubt:
     GROUND, BLANK = 0.1, 0.1  # So that no plot is beyond reach, least of all where nothing was found nearby.
     ALIKE = 0.5  # The doubtful detections of one plot tend to err the same way.
     JITTER = 0.07  # How far, in its lengths, a detection's centre lies from where a person sees it.
-    CROWDED = 0.01
-    CONFUSED = 1.0
+    CROWDED = 0.2  # Where detections crowd far beyond chance, the error may be a good part of the count.
 
 
 class Look:
-    EFFORT = 0.3
-    FEW = 20
-    FAR = 5
-    UNKNOWN = 16
-    MOST_CELLS = 4_000_000
+    """Places that look unlike the empty ground."""
+
+    FAR = 5  # How unlike, in the ground's own deviations.
+    EFFORT, FEW = (
+        0.35,
+        20,
+    )  # Their say in the chances, beside the detections' 1. Fewer than so many have less.
+    UNKNOWN = 16  # The side of a place in pixels, where no detection has a size.
+    MOST_CELLS = 4_000_000  # A larger survey has larger places, which bounds the memory.
 
 
 class Interval:
@@ -46,6 +49,7 @@ class Interval:
     FEWEST_PLOTS = 8  # With fewer, their variance is itself a guess.
     NEGLIGIBLE = 0.05  # The detector's errors in two groups are called alike within this part of the count,
     FEWEST_MISSED = 3  # and unlike if it found nothing in one where the plots held so many.
+    GROWTH = 0.35  # By this part of its expected misses may the worst plot that was not drawn be worse.
     UNFAIR = 0.02  # The chance below which the plots that are done differ too much from the others.
 
 

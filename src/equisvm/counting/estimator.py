@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from equisvm.counting.config import Interval
 from equisvm.counting.design import Design
+from equisvm.counting.forecast import ODD_PLACES
 from equisvm.counting.results import Estimate
 from equisvm.counting.uncertainty import Uncertainty
 
@@ -39,6 +41,15 @@ class Corrected:
     def interval(self, level: float = Interval.LEVEL) -> Estimate:
         _, low, high = self.uncertainty.around(self.total, level)
         return Estimate(round(self.total, 1), float(np.floor(max(low, self.counted))), float(np.ceil(high)))
+
+
+class Linearised(NamedTuple):
+    """A ratio of totals."""
+
+    value: float
+    uncertainty: Uncertainty
+    unchecked: np.ndarray
+    """For each drawn plot, the part of the value that its residual gives to the plots that it stands for."""
 
 
 def correct(
@@ -77,17 +88,15 @@ def correct(
     total = by_plot.sum() + errors[used & ~free].sum()
     by_plot[design.drawn[used]] = counts[used]
 
-    # A plot that is wrong by one stands for this many: a false detection below, and a miss anywhere above.
-    stands_for = np.maximum(1 / chances[is_open] - 1, 0)
-    below = stands_for @ detected[is_open] / max(detected[is_open].sum(), 1)
-    above = np.average(stands_for, weights=design.ground[is_open] + 1e-12)
+    clues = [detected, *design.predictors[label].T[ODD_PLACES : ODD_PLACES + 1]]
+    unseen = _unseen(design, chances, is_open, clues, design.drawn[used], errors[used])
     return Corrected(
         max(float(total), counted),
         counted,
         residuals,
         np.minimum(chances[design.drawn], 1),
         free.sum() - 1,
-        (below, above),
+        unseen,
         by_plot.clip(0),
     )
 
@@ -106,8 +115,8 @@ def joined(parts: Sequence[Corrected]) -> Corrected:
     )
 
 
-def share_of(label: int, classes: Sequence[Corrected]) -> tuple[float, Uncertainty, np.ndarray] | None:
-    """A class's total over that of all, linearised, and its residuals. None if there are no objects."""
+def share_of(label: int, classes: Sequence[Corrected]) -> Linearised | None:
+    """A class's total over that of all, or None if there are no objects."""
     everything = sum(each.total for each in classes)
     if not everything:
         return None
@@ -120,7 +129,35 @@ def share_of(label: int, classes: Sequence[Corrected]) -> tuple[float, Uncertain
     above = max((1 - share) * own.unseen[1], share * others_below) / everything
     freedom = min(each.freedom for each in classes)
     chances = np.min([each.chances for each in classes], axis=0)
-    return share, Uncertainty.of_sample(residuals, chances, freedom, (below, above)), residuals
+    uncertainty = Uncertainty.of_sample(residuals, chances, freedom, (below, above))
+    return Linearised(share, uncertainty, residuals * (1 - chances))
+
+
+def density_of(own: Corrected, area: float) -> Linearised:
+    return Linearised(
+        own.total / area, own.uncertainty * (1 / area), own.residuals * (1 - own.chances) / area
+    )
+
+
+def _unseen(
+    design: Design,
+    chances: np.ndarray,
+    is_open: np.ndarray,
+    clues: list[np.ndarray],
+    checked: np.ndarray,
+    errors: np.ndarray,
+) -> tuple[float, float]:
+    """How far one more wrong plot would move the total down and up. The first clue is the detections."""
+    stands_for = np.maximum(1 / chances[is_open] - 1, 0)
+    # It has one false detection, or one miss anywhere.
+    detected = clues[0][is_open]
+    below = stands_for @ detected / max(detected.sum(), 1)
+    above = np.average(stands_for, weights=design.ground[is_open] + 1e-12)
+    # Where misses grow with a clue, the plot with most of it may be much worse than those that were seen.
+    for clue in clues:
+        misses_for_each = errors @ clue[checked] / max(clue[checked] @ clue[checked], 1)
+        above = max(above, Interval.GROWTH * misses_for_each * (stands_for * clue[is_open]).max())
+    return float(below), float(above)
 
 
 def _regression(

@@ -8,6 +8,9 @@ from scipy.special import ndtr
 from equisvm.counting.config import Doubt
 from equisvm.counting.frame import Frame
 
+ODD_PLACES = 7
+"""Their place among the predictors."""
+
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
@@ -42,10 +45,11 @@ def forecast(frame: Frame, label: int) -> Forecast:
     # A timid detector's candidates under the threshold all have small scores, so their roots are taken.
     weak = frame.tally(np.sqrt(scores) * ~survey.is_detected)
     # A detector that saturates misses a larger share where it finds more.
-    crowding = detected**2 * detected.sum() / max(detected @ detected, 1)
+    beyond_chance = np.maximum(detected - usual - np.sqrt(usual + 1), 0)
+    crowding = beyond_chance**2 / max(detected @ detected / max(detected.sum(), 1), 1)
     variance += Doubt.CROWDED * crowding**2
     # An object of this class may have been given another.
-    others = frame.tally(survey.is_detected & ~of_class) * Doubt.CONFUSED
+    others = frame.tally(survey.is_detected & ~of_class)
     odd = frame.odd_places
     predictors = np.column_stack(
         [expected - detected, detected, weak, usual, usual * blank, crowding, others, odd]

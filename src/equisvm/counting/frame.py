@@ -55,12 +55,14 @@ class Frame:
 
     @cached_property
     def odd_places(self) -> np.ndarray:
-        """How many each plot has. The plots of one cell share those of the cell, by their areas."""
+        """How many more each plot has than is usual. Scattered ones are stones; a cluster may be a flock."""
         image, points = self.survey.odd_places[:, 0].astype(np.int64), self.survey.odd_places[:, 1:]
         zones, cells = len(self.survey.zones), self._first_cells[-1]
         cell_of_place = self._key(image, points.astype(np.int64) // self.steps[image], 0) // zones
         in_cell = np.bincount(cell_of_place, minlength=cells)[self._keys // zones]
-        return in_cell * self.areas / self.steps[self.image].prod(axis=1)
+        # The plots of one cell share its places by their areas.
+        in_plot = in_cell * self.areas / self.steps[self.image].prod(axis=1)
+        return np.maximum(in_plot - in_plot.sum() / self.areas.sum() * self.areas, 0)
 
     @cached_property
     def ground(self) -> np.ndarray:

@@ -132,7 +132,7 @@ def _groups(audit: Audit, counts: Counts) -> list[str]:
             f"{len(replicates) - 1} comparisons."
         )
     if len({(each.label, each.of) for each in counts.differences}) > 1:
-        sentences.append("No allowance was made for the number of classes and quantities compared.")
+        sentences.append("The intervals make no allowance for the number of classes and quantities compared.")
     if single := [group for group, count in replicates.items() if count == 1]:
         sentences.append(
             f"With one replicate in {listed(single)}, such differences hold for these images alone."

@@ -63,6 +63,8 @@ class Difference:
     estimate, low, high : float
         The interval covers the audit's error and the variation between replicates. Those of all the groups
         that are compared with the first hold together in 95% of studies.
+    is_clear : bool
+        Whether it stays clear of 0 after allowing also for the number of shares, of densities or of means.
     replicated : bool
         False if a group has one replicate. The difference then holds for these images alone.
     """
@@ -74,12 +76,8 @@ class Difference:
     estimate: float
     low: float
     high: float
+    is_clear: bool
     replicated: bool
-
-    @property
-    def is_clear(self) -> bool:
-        """Whether the interval leaves out 0."""
-        return self.low > 0 or self.high < 0
 
 
 @dataclass(frozen=True)

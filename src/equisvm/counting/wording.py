@@ -8,6 +8,12 @@ UNCORRECTED_MEANS = (
     "Means are over the detections that the frame does not cut. The audit does not correct them."
 )
 
+VERDICTS = (
+    "The intervals cover the audit's error and the variation between replicates. The verdict is "
+    "'perhaps' where the interval leaves out 0, but not after allowing for the number of classes and "
+    "measurements."
+)
+
 
 def figure(value: float | None) -> str:
     """Whole, or else to three significant digits."""
@@ -82,7 +88,7 @@ def means_table(counts: Counts, names: list[str]) -> list[list[str]]:
 
 
 def differences_table(counts: Counts, measurements: list[str]) -> list[list[str]]:
-    rows = [["groups", "class", "of", "difference", "clear of 0"]]
+    rows = [["groups", "class", "of", "difference", "differs"]]
     titles = {"share": "share, % points", "density": f"density per {unit_name(counts.unit)}"}
     titles |= {name: f"mean {name}" for name in measurements}
     for each in (each for each in counts.differences if each.of in titles):
@@ -94,5 +100,5 @@ def differences_table(counts: Counts, measurements: list[str]) -> list[list[str]
 
 def _verdict(difference: Difference) -> str:
     if not difference.is_clear:
-        return "no"
+        return "no" if difference.low <= 0 <= difference.high else "perhaps"
     return "yes" if difference.replicated else "in these images"
