@@ -1,4 +1,4 @@
-"""How often the interval of a difference between groups holds, and how wide it is, with the labels as the user.
+"""How often the interval of a difference holds, and how wide it is, with the labels as the user.
 
     python benchmarks/comparisons.py --shared DIR [--found DIR] [--draws N] [--splits]
 

@@ -102,7 +102,7 @@ def _in_colonies(rng):
 def flocks(rng, path, contrast=1.0):
     """A quarter of the objects are in a few flocks, of which none is detected. The site is drawn at `path`.
 
-    Its ground is blotchy, and has as many stones as objects. A flock's objects have that share of the contrast.
+    Its ground is blotchy, with as many stones as objects. The flocks have that share of the contrast.
     """
     side, scattered = 2000, 900
     middles = rng.uniform(100, side - 100, (rng.integers(2, 7), 2))

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     "--report",
     type=options.OUTPUT_FILE,
     metavar="FILE",
-    help="Write one HTML file with the figures and methods.",
+    help="Write one HTML file with the figures and methods, and beside it the comparison as SVG.",
 )
 @click.option(
     "--table",
@@ -50,7 +50,7 @@ def _say_totals(counts: "Counts") -> None:
         click.echo(
             f"{name}: {total.estimate:,.0f}, with a 95% interval of {total.low:,.0f} to {total.high:,.0f}."
         )
-        share = f"{wording.percent(total.share)} of all objects, and " * (len(counts.classes) > 1)
+        share = f"{wording.percent(total.share)} of these classes, and " * (len(counts.classes) > 1)
         click.echo(f"  That is {share}{wording.with_interval(total.density)} per {counts.unit}.")
         more = f" About {total.more_plots:,} more would halve the interval." * bool(total.more_plots)
         click.echo(

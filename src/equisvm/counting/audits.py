@@ -16,7 +16,7 @@ import numpy as np
 from filelock import FileLock
 
 from equisvm.counting import store, table
-from equisvm.counting.checks import likely_slips, unfairness
+from equisvm.counting.checks import likely_slips, short_of_plots, unfairness
 from equisvm.counting.config import PLOTS, PLOTS_A_GROUP, Interval
 from equisvm.counting.design import Design
 from equisvm.counting.findings import counts_of
@@ -24,13 +24,14 @@ from equisvm.counting.frame import Frame
 from equisvm.counting.gathering import gather
 from equisvm.counting.measurements import without_sizes
 from equisvm.counting.odd_places import find_odd_places
+from equisvm.counting.origin import how_made
 from equisvm.counting.pictures import plot_picture, raster_of
 from equisvm.counting.plot_size import default_frame
 from equisvm.counting.results import Counts
 from equisvm.counting.study import Study
 from equisvm.counting.survey import Survey
 from equisvm.detection.search.plan import check_threshold
-from equisvm.errors import EquisvmError, EquisvmWarning, some_of
+from equisvm.errors import EquisvmError, EquisvmWarning
 from equisvm.images.inventory import take_inventory, warnings_of
 from equisvm.images.photographs import describe_overlap
 from equisvm.images.scale import ObjectSize, parse_pixel_size
@@ -39,8 +40,7 @@ from equisvm.io.dataset import Dataset
 from equisvm.io.group_table import Grouping, GroupTable, overlapping_in_groups
 from equisvm.io.pictures import write_picture
 from equisvm.io.regions import Regions
-from equisvm.io.replacing import Writer, provenance_of
-from equisvm.io.writing import DETECTIONS
+from equisvm.io.replacing import Writer
 
 PathLike = str | os.PathLike[str]
 _MOST_PLOTS = 5000
@@ -198,7 +198,7 @@ def audit(
     names = [classes] if isinstance(classes, str) else classes
     source = found if isinstance(found, Dataset) else Path(found)
     survey, notes = gather(source, inventory.images, float(threshold), names, regions, scale, grouping)
-    made = _how_made(source, survey, provenance)
+    made = how_made(source, survey, provenance)
     if model := made.get("model"):
         survey = replace(without_sizes(survey, model["from_points"]), colour_order=tuple(model["classes"]))
     facts = {
@@ -219,7 +219,7 @@ def audit(
         audited = start.with_more(plots, seed, overwrite)
         drawn = len(audited.design.drawn)
         _PLOT_PICTURES.remove(folder / start.picture_path(number) for number in range(drawn, _MOST_PLOTS))
-    _warn(notes + _short_of_plots(audited) + warnings_of(inventory.passed_over))
+    _warn(notes + short_of_plots(audited.survey, audited.design) + warnings_of(inventory.passed_over))
     return drawn
 
 
@@ -256,40 +256,10 @@ def count(
     return counts
 
 
-def _how_made(source: Path | Dataset, survey: Survey, provenance: Mapping[str, Any] | None) -> dict[str, Any]:
-    """Its `by_hand` is None where nothing tells how many objects were marked by hand."""
-    is_file = isinstance(source, Path)
-    made = dict(provenance_of(source) if isinstance(source, Path) else {}) | dict(provenance or {})
-    made["is_edited"] = isinstance(source, Path) and "model" in made and bool(DETECTIONS.refused([source]))
-    unscored = int(np.isnan(survey.found.score).sum())
-    # Some formats hold no scores at all, not even a detector's.
-    if unscored and (unscored < len(survey.found) or not is_file):
-        return made | {"by_hand": unscored}
-    is_untouched = not is_file or ("model" in made and not made["is_edited"])
-    return {"by_hand": 0 if is_untouched else None} | made
-
-
 def _begin(folder: Path, survey: Survey, size: ObjectSize | None, facts: dict[str, Any]) -> Audit:
     survey = replace(survey, odd_places=find_odd_places(survey))
     frame = default_frame(survey) if size is None else _frame_of(survey, size)
     return Audit(folder, survey, Design.of(frame), facts, np.empty((len(survey.classes), 0)), {})
-
-
-def _short_of_plots(audited: Audit) -> list[str]:
-    """Better said before the plots are checked than after."""
-    survey, design = audited.survey, audited.design
-    group_of_plot, _ = survey.members_at(design.image, design.zone)
-    short = [
-        name
-        for number, name in enumerate(survey.groups)
-        if (group_of_plot[design.drawn] == number).sum()
-        < min(Interval.FEWEST_PLOTS, (group_of_plot == number).sum())
-    ]
-    note = (
-        f"groups with fewer than the {Interval.FEWEST_PLOTS} plots that an interval takes ({len(short)}): "
-        f"{some_of(short)}. Run the same command again to add plots."
-    )
-    return [note] if short else []
 
 
 def _frame_of(survey: Survey, size: ObjectSize) -> Frame:

@@ -1,9 +1,11 @@
-"""Signs that the plots were not filled in as they should be."""
+"""Signs that the plots are too few, or were not filled in as they should be."""
 
 import numpy as np
 
 from equisvm.counting.config import Interval, Slip
 from equisvm.counting.design import Design
+from equisvm.counting.survey import Survey
+from equisvm.errors import some_of
 
 
 def unfairness(design: Design, label: int, done: np.ndarray) -> str | None:
@@ -23,6 +25,21 @@ def unfairness(design: Design, label: int, done: np.ndarray) -> str | None:
         if np.ptp(own) and mannwhitneyu(own[done], own[~done]).pvalue < Interval.UNFAIR / 2:
             return fault
     return None
+
+
+def short_of_plots(survey: Survey, design: Design) -> list[str]:
+    """A note on the groups that will get no interval. It is better said before the plots are checked."""
+    group_of_plot, _ = survey.members_at(design.image, design.zone)
+    short = []
+    for number, name in enumerate(survey.groups):
+        is_own = group_of_plot == number
+        if is_own[design.drawn].sum() < min(Interval.FEWEST_PLOTS, is_own.sum()):
+            short.append(name)
+    note = (
+        f"groups with fewer than the {Interval.FEWEST_PLOTS} plots that an interval takes ({len(short)}): "
+        f"{some_of(short)}. Run the same command again to add plots."
+    )
+    return [note] if short else []
 
 
 def likely_slips(counts: np.ndarray, detected: np.ndarray) -> list[int]:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from equisvm.counting.config import Interval
+from equisvm.counting.config import Interval, UnequalErrors
 from equisvm.counting.estimator import Linearised, density_of, share_of
 from equisvm.counting.measurements import varies
 from equisvm.counting.results import Difference, Estimate
@@ -81,14 +81,14 @@ class Comparison:
         in_first, in_second = first.detected(label), second.detected(label)
         if not in_first or not in_second:
             missed = other.counted if in_first else one.counted
-            return bool(in_first or in_second) and missed >= Interval.FEWEST_MISSED
+            return bool(in_first or in_second) and missed >= UnequalErrors.FEWEST_MISSED
         # These are the objects for each detection. What was counted by eye bounds them, so the ends are used.
         fewer, more = sorted(
             Estimate(*np.divide(own.interval(self.level), detected))
             for own, detected in ((one, in_first), (other, in_second))
         )
         reach = np.hypot(fewer.high - fewer.estimate, more.estimate - more.low)
-        return bool(more.estimate - fewer.estimate > max(reach, Interval.NEGLIGIBLE * more.estimate))
+        return bool(more.estimate - fewer.estimate > max(reach, UnequalErrors.NEGLIGIBLE * more.estimate))
 
     def _pairs(self) -> list[tuple[str, str]]:
         groups = self.study.survey.groups
@@ -99,7 +99,8 @@ class Comparison:
             if (share := share_of(label, part.all_classes)) is None:
                 return None
             counts = [self._sums(part, each.spread()) for each in part.all_classes]
-            return self._ratio(part, share, counts[label], np.sum(counts, axis=0))
+            summary = self._ratio(part, share, counts[label], np.sum(counts, axis=0))
+            return replace(summary, uncertainty=summary.uncertainty.of_share(summary.value))
         if of == DENSITY:
             if (own := part.classes[label]) is None or not part.area:
                 return None

@@ -88,6 +88,7 @@ def correct(
     total = by_plot.sum() + errors[used & ~free].sum()
     by_plot[design.drawn[used]] = counts[used]
 
+    # Audits of formats 1 and 2 know no odd places.
     clues = [detected, *design.predictors[label].T[ODD_PLACES : ODD_PLACES + 1]]
     unseen = _unseen(design, chances, is_open, clues, design.drawn[used], errors[used])
     return Corrected(
@@ -110,7 +111,7 @@ def joined(parts: Sequence[Corrected]) -> Corrected:
         np.sum([part.residuals for part in parts], axis=0),
         np.min([np.where(part.residuals != 0, part.chances, 1) for part in parts], axis=0),
         uncertainty.freedom,
-        (uncertainty.unseen_below, uncertainty.unseen_above),
+        (max(part.unseen[0] for part in parts), max(part.unseen[1] for part in parts)),
         np.sum([part.by_plot for part in parts], axis=0),
     )
 
@@ -155,7 +156,8 @@ def _unseen(
     above = np.average(stands_for, weights=design.ground[is_open] + 1e-12)
     # Where misses grow with a clue, the plot with most of it may be much worse than those that were seen.
     for clue in clues:
-        misses_for_each = errors @ clue[checked] / max(clue[checked] @ clue[checked], 1)
+        seen = clue[checked] - clue[checked].mean()
+        misses_for_each = errors @ seen / max(seen @ seen, 1)
         above = max(above, Interval.GROWTH * misses_for_each * (stands_for * clue[is_open]).max())
     return float(below), float(above)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from equisvm.counting.config import Look
+from equisvm.counting.config import Doubt, Look
 from equisvm.counting.forecast import Forecast
 from equisvm.counting.frame import Frame
 
@@ -12,15 +12,22 @@ def weights_of(frame: Frame, forecasts: list[Forecast]) -> np.ndarray:
     weights, ungrouped = np.zeros(len(frame)), frame.group < 0
     for group in np.unique(frame.group):
         own = frame.group == group
-        weights[own] = _shares(np.sum([_shares(np.sqrt(each.variance[own])) for each in forecasts], axis=0))
-        odd = frame.odd_places[own]
-        # A few odd places are no flock, and do not get the whole share.
-        weights[own] += Look.EFFORT * odd / max(odd.sum(), Look.FEW)
-        weights[own] = _shares(weights[own])
+        weights[own] = _weights_within(frame, forecasts, own)
     # Ground in no group adds only to the total, so a little of it takes little effort.
     if not ungrouped.all():
         weights[ungrouped] *= min(1, ungrouped.sum() / (~ungrouped).sum() * len(frame.survey.groups))
     return _shares(weights)
+
+
+def _weights_within(frame: Frame, forecasts: list[Forecast], own: np.ndarray) -> np.ndarray:
+    by_class = [_shares(np.sqrt(each.variance[own])) for each in forecasts]
+    # The few detections of a rare class would be lost among the doubt of all the empty ground.
+    rarities = 1 - _shares(np.array([each.expected[own].sum() for each in forecasts]))
+    for weights, each, rarity in zip(by_class, forecasts, rarities, strict=True):
+        weights += Doubt.RARE * rarity * _shares(each.expected[own].clip(0))
+    # A few odd places are no flock, and do not get the whole say.
+    odd = frame.odd_places[own]
+    return _shares(_shares(np.sum(by_class, axis=0)) + Look.EFFORT * odd / max(odd.sum(), Look.FEW))
 
 
 def _shares(values: np.ndarray) -> np.ndarray:

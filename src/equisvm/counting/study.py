@@ -102,4 +102,4 @@ class Part:
         if (linearised := share_of(label, self.all_classes)) is None:
             return None
         share, uncertainty, _ = linearised
-        return Estimate(*np.clip(uncertainty.around(share), 0, 1).tolist())
+        return Estimate(*np.clip(uncertainty.of_share(share).around(share), 0, 1).tolist())

@@ -1,6 +1,6 @@
 """How far an estimate may be from the truth. See docs/method/counts.md."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -36,8 +36,8 @@ class Uncertainty:
             self.variance + other.variance,
             sum(parts) ** 2 / inverse if inverse else np.inf,
             self.third_moment + other.third_moment,
-            max(self.unseen_below, other.unseen_below),
-            max(self.unseen_above, other.unseen_above),
+            np.hypot(self.unseen_below, other.unseen_below),
+            np.hypot(self.unseen_above, other.unseen_above),
         )
 
     def __mul__(self, factor: float) -> "Uncertainty":
@@ -46,6 +46,19 @@ class Uncertainty:
         return Uncertainty(
             self.variance * factor**2, self.freedom, self.third_moment * factor**3, below, above
         )
+
+    def of_share(self, share: float) -> "Uncertainty":
+        """A share that comes out too near 0 or 1 has too small a variance as well, as Wilson saw.
+
+        So the side towards a half takes the variance that the share would have at that end.
+        """
+        near = min(share, 1 - share)
+        end = min(near + 2 * self.variance**0.5, 0.5)
+        times = min(end * (1 - end) / (near * (1 - near)), Interval.MOST_TIMES) if near > 0 else 1
+        more = (self.variance * (times - 1)) ** 0.5
+        if share < 0.5:
+            return replace(self, unseen_above=np.hypot(self.unseen_above, more))
+        return replace(self, unseen_below=np.hypot(self.unseen_below, more))
 
     def around(self, value: float, level: float = Interval.LEVEL) -> Estimate:
         """Student's interval, with Hall's correction for skewness."""

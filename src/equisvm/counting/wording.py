@@ -100,5 +100,5 @@ def differences_table(counts: Counts, measurements: list[str]) -> list[list[str]
 
 def _verdict(difference: Difference) -> str:
     if not difference.is_clear:
-        return "no" if difference.low <= 0 <= difference.high else "perhaps"
+        return "not shown" if difference.low <= 0 <= difference.high else "perhaps"
     return "yes" if difference.replicated else "in these images"

@@ -264,7 +264,8 @@ class Detector:
             class to its total. An image that cannot be searched is in neither: ``results.errors`` has an
             `EquisvmError` for each. ``results.passed_over`` says why each other file that may be an image was
             not searched. Where photographs overlap there is no total: ``results.overlapping`` lists them, and
-            ``results.counts`` raises an `EquisvmError`.
+            ``results.counts`` raises an `EquisvmError`. With `groups`, ``results.groups`` has the counts of
+            each. All these counts are uncorrected.
         """
         request = _request(threshold, object_size, region, pixel_size, project, each_depth, measure)
         given = [images] if isinstance(images, str | os.PathLike) else images

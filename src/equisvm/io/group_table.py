@@ -233,7 +233,8 @@ def _listed_rows(header: Header, columns: dict[str, int], text: str, cursor: Cur
         row = {name: _text(cells[column]) for name, column in columns.items()}
         image, region = row.get("image") or row.get("well", ""), row.get("region", "")
         if image or region:
-            yield _Row(line, image, region, row["group"], row.get("replicate") or row.get("well", ""))
+            well_of_image = row.get("well", "") if row.get("image") else ""
+            yield _Row(line, image, region, row["group"], row.get("replicate") or well_of_image)
         elif row["group"]:
             raise ValueError("it has a group, but names no image, region or well.")
 

@@ -20,7 +20,7 @@ class Results:
     files: int
     """How many the images were read from. It is more than the images where channels have their own."""
     groups: dict[str, dict[str, int]]
-    """For each group, the uncorrected count of each class."""
+    """For each group, the uncorrected count of each class. It is empty where photographs overlap."""
 
     @property
     def counts(self) -> dict[str, int]:

@@ -97,7 +97,9 @@ class Run:
         found = {outputs.path_of(image): image.found for image in searched}
         files = sum(len(each.image.files) for each in searched)
         grouping = self._grouping(table, [each.image for each in searched])
-        by_group = outputs.counts_by_group(self.model, searched, grouping) if grouping else {}
+        by_group = (
+            outputs.counts_by_group(self.model, searched, grouping) if grouping and not overlapping else {}
+        )
         faults = tuple(job.faults)
         return Results(self.model.classes, found, faults, inventory.passed_over, overlapping, files, by_group)
 
