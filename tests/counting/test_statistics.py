@@ -165,6 +165,16 @@ def test_groups_of_one_population_seldom_seem_to_differ(groups):
     assert np.mean(claims) <= 0.075
 
 
+def test_a_detector_that_misses_at_random_is_not_said_to_differ():
+    rng, warned = np.random.default_rng(0), []
+    for _ in range(40):
+        objects = objects_at(rng.uniform(0, 400, (80, 2)), rng.integers(4, size=80))
+        survey, design, true = study_of(objects, objects[rng.random(80) < 0.8], 2, 2)
+        drawn = design.with_more(10_000, 0)
+        warned.append(bool(Comparison(Study(survey, drawn, true[:, drawn.drawn])).unequal_errors()))
+    assert np.mean(warned) <= 0.1
+
+
 def test_with_every_plot_checked_a_difference_of_densities_is_welchs():
     rng = np.random.default_rng(0)
     counts = np.array([50, 62, 71, 45, 90, 130, 84, 101])

@@ -45,10 +45,19 @@ def test_every_spelling_gives_the_same_groups(grouping, text, encoding):
     assert own.notes() == []
 
 
-@pytest.mark.parametrize("text", ["well,group\nb3,drug\nC04,none\n", "plate 1,3,4\nB,drug,\nC,,none\n"])
+@pytest.mark.parametrize(
+    "text",
+    ["well,group\nb3,drug\nC04,none\n", "plate 1,3,4\nB,drug,\nC,,none\n", ",,3,4\n,B,drug,\n,C,,none\n"],
+)
 def test_the_fields_of_a_well_are_one_replicate(grouping, text):
     own = grouping(text, ["p_B03_s1.png", "p_B03_s2.png", "p C4 day2.png"])
     assert members(own, 3) == [("drug", "B03"), ("drug", "B03"), ("none", "C04")]
+
+
+def test_a_replicate_is_not_split_by_its_spelling_or_in_silence(grouping):
+    own = grouping("image,group,replicate\na,x,Mouse 1\nb,x,mouse 1\nc,x,\n", ["a.png", "b.png", "c.png"])
+    assert members(own, 3) == [("x", "Mouse 1"), ("x", "Mouse 1"), ("x", "c.png")]
+    assert "no replicate" in own.notes()[0] and "line 4" in own.notes()[0]
 
 
 def test_folders_and_polygons_may_be_named(grouping):

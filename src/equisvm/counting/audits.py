@@ -111,7 +111,7 @@ class Audit:
         for label in range(len(self.survey.classes)):
             notes += self._check(label, bears_interval=study.whole.classes[label] is not None)
         counts = counts_of(study, notes)
-        notes += self.facts["warnings"]
+        notes += [f"the detector, before the audit's correction: {each}" for each in self.facts["warnings"]]
         return counts
 
     def _check(self, label: int, bears_interval: bool) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtri
 
 from equisvm.counting.config import Interval, UnequalErrors
 from equisvm.counting.estimator import Linearised, density_of, share_of
@@ -88,7 +89,12 @@ class Comparison:
             for own, detected in ((one, in_first), (other, in_second))
         )
         reach = np.hypot(fewer.high - fewer.estimate, more.estimate - more.low)
-        return bool(more.estimate - fewer.estimate > max(reach, UnequalErrors.NEGLIGIBLE * more.estimate))
+        # Even exact counts differ by the luck of which objects were missed.
+        errors = abs(one.total - in_first) + abs(other.total - in_second)
+        luck = ndtri((1 + self.level) / 2) * np.sqrt(errors / (in_first * in_second))
+        return bool(
+            more.estimate - fewer.estimate > max(reach, luck, UnequalErrors.NEGLIGIBLE * more.estimate)
+        )
 
     def _pairs(self) -> list[tuple[str, str]]:
         groups = self.study.survey.groups

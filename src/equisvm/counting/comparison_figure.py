@@ -1,6 +1,7 @@
 """The figure of a comparison: a dot for each replicate, each group's interval, and the differences."""
 
 import io
+import re
 import textwrap
 import warnings
 from typing import Any
@@ -17,7 +18,7 @@ from equisvm.counting.wording import unit_name
 
 _INK = "#1c2426"
 _MOST_MEANS = 12
-_WIDTH, _PANEL_HEIGHT = 9.0, 3.3
+_WIDTH, _PANEL_HEIGHT = 9.0, 3.1
 """In inches."""
 # Text stays text, for an editor, and the same study gives the same file.
 _STYLE: dict[Any, Any] = {
@@ -43,13 +44,14 @@ def comparison_svg(comparison: Comparison, of_measurements: bool = False) -> str
     width = max(2.6, 1.2 + 0.45 * len(survey.groups))
     fitting = max(int(_WIDTH // width), 1)
     columns = min(fitting, len(survey.classes) if len(survey.classes) > 1 else len(panels))
+    height = _PANEL_HEIGHT + 0.03 * max(map(len, survey.groups))  # Long names are slanted.
     rows = -(-len(panels) // columns)
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # A font may lack a letter.
-        figure = Figure(figsize=(max(columns * width, 3.6), rows * _PANEL_HEIGHT), layout="constrained")
+        figure = Figure(figsize=(max(columns * width, 3.6), rows * height), layout="constrained")
         for place, key in zip(figure.subfigures(rows, columns, squeeze=False).flat, panels, strict=False):
             _panel(place, comparison, *key, differences[key])
         figure.savefig(content := io.StringIO(), format="svg", metadata={"Date": None, "Creator": None})
-    return content.getvalue()
+    return re.sub(r"[\x00-\x08\x0b-\x1f]", "", content.getvalue())  # XML cannot hold these.
 
 
 def _panel(
@@ -73,7 +75,7 @@ def _panel(
         above.set_ylim(bottom=-0.04 * above.get_ylim()[1])
     is_crowded = len(survey.groups) * max(map(len, survey.groups)) > 26
     slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    below.set_xticks(range(len(survey.groups)), [textwrap.fill(name, 22) for name in survey.groups], **slant)
+    below.set_xticks(range(len(survey.groups)), survey.groups, **slant)
     below.set_xlim(-0.6, len(survey.groups) - 0.4)
     for axes in (above, below):
         axes.spines[["top", "right"]].set_visible(False)

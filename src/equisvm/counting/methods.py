@@ -106,7 +106,7 @@ def _estimates(audit: Audit, counts: Counts) -> list[str]:
         )
     if len(counts.classes) > 1:
         sentences.append(
-            "A share is a class's total over that of all the classes counted, with an interval by linearisation."
+            "A share is a class's total over that of all classes counted, with a linearised interval."
         )
     if any(total.means for total in counts.classes.values()):
         sentences.append(

@@ -87,10 +87,11 @@ def means_table(counts: Counts, names: list[str]) -> list[list[str]]:
     return [["class", "mean of", "all", *counts.groups], *rows]
 
 
-def differences_table(counts: Counts, measurements: list[str]) -> list[list[str]]:
+def differences_table(counts: Counts, measurements: list[str], of_counts: bool = True) -> list[list[str]]:
+    """The header, and a row for each difference of these means and, if wanted, of shares and densities."""
     rows = [["groups", "class", "of", "difference", "differs"]]
     titles = {"share": "share, % points", "density": f"density per {unit_name(counts.unit)}"}
-    titles |= {name: f"mean {name}" for name in measurements}
+    titles = (titles if of_counts else {}) | {name: f"mean {name}" for name in measurements}
     for each in (each for each in counts.differences if each.of in titles):
         ends = np.array([each.estimate, each.low, each.high])
         shown = with_interval(Estimate(*((100 * ends).round(1) if each.of == "share" else ends)))

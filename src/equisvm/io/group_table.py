@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
@@ -56,7 +56,12 @@ class GroupTable:
             raise EquisvmError(f"{path} is a workbook. Save its table as CSV, and give that.")
         cursor = Cursor(self.path)
         with faults_of(cursor):
-            self.rows = [row for row in _read_rows(read_text(self.path), cursor) if row.group]
+            rows = [row for row in _read_rows(read_text(self.path), cursor) if row.group]
+        # "Mouse 1" and "mouse 1" would pass for two animals.
+        spellings: dict[str, str] = {}
+        self.rows = [
+            replace(row, replicate=spellings.setdefault(_key(row.replicate), row.replicate)) for row in rows
+        ]
         if not self.rows:
             raise EquisvmError(f"{path} has no row that names a group.")
 
@@ -69,6 +74,7 @@ class Grouping:
         self._names = shareable_names([Path(image.name) for image in images])
         self._rows: dict[View, list[tuple[_Row, int | None, str]]] = defaultdict(list)
         """The rows of each view, with their polygon, and the replicate if they name none."""
+        self._rows_given = table.rows
         self._unmatched: list[_Row] = []
         if not polygons and not any(row.image for row in table.rows):
             raise EquisvmError(f"{self._table} puts polygons into groups. Give their file as --region.")
@@ -128,9 +134,15 @@ class Grouping:
             notes.append(f"rows of {self._table} that match nothing ({len(rows)}): {some_of(rows, 10)}")
         if names := self._left_out():
             notes.append(f"in no group, and so in no comparison ({len(names)}): {some_of(names, 10)}")
+        if any(row.replicate for row in self._rows_given) and (
+            lines := [f"line {row.line}" for row in self._rows_given if not row.replicate]
+        ):
+            notes.append(
+                f"rows with no replicate are each taken for one ({len(lines)}): {some_of(lines, 10)}"
+            )
         spellings = defaultdict(list)
         for group in self.groups:
-            spellings[folded(group).replace(" ", "")].append(f"'{group}'")
+            spellings[folded(fields.plain(group)).replace(" ", "").rstrip(".")].append(f"'{group}'")
         # They are not merged, since Aa and aa are different genotypes.
         for alike in (each for each in spellings.values() if len(each) > 1):
             notes.append(
@@ -241,12 +253,14 @@ def _listed_rows(header: Header, columns: dict[str, int], text: str, cursor: Cur
 
 def _plate_rows(header: Header, text: str, cursor: Cursor) -> Iterator[_Row]:
     """A map that is laid out as the plate is: numbers along the top, and letters down the side."""
-    for line, (letter, *cells) in rows_below(header, text, cursor):
+    start = next(column for column, cell in enumerate(header.cells) if column and cell)
+    for line, row in rows_below(header, text, cursor):
+        letter, *cells = row[start - 1 :]
         if not re.fullmatch("[A-Za-z]", letter):
             raise ValueError(
                 f"a row of a plate's map starts with its letter, not with {fields.shown(letter)}."
             )
-        for number, group in zip(header.cells[1:], cells, strict=True):
+        for number, group in zip(header.cells[start:], cells, strict=True):
             if number:
                 yield _Row(line, well_name(letter.upper(), number), "", _text(group), "")
 
