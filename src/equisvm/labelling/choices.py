@@ -9,6 +9,8 @@ from equisvm.images.bands import Bands
 @dataclass(frozen=True)
 class Choices:
     audit: Path | None = None
+    model: Path | None = None
+    work: Path | None = None
     format: str | None = None
     bands: Bands | None = None
     distinct_photos: bool = False

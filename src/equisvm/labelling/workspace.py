@@ -1,10 +1,12 @@
 """All that is open while the page is served."""
 
 import logging
+import secrets
+import sys
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,147 +14,176 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from equisvm._threads import libraries_on_one_thread
-from equisvm.errors import EquisvmError, some_of
-from equisvm.files.fields import rounded
-from equisvm.files.folders import absolute
-from equisvm.io.atomic import check_writable
-from equisvm.io.formats import WRITABLE, page_labels
-from equisvm.labelling.auditing import Auditing
+from equisvm.detection.progress import Progress
+from equisvm.errors import EquisvmError
 from equisvm.labelling.choices import Choices
-from equisvm.labelling.entries import Entries
-from equisvm.labelling.folder import Picture, images_of
-from equisvm.labelling.jobs import Cancelled, Job, Work
-from equisvm.labelling.labels import Labels
-from equisvm.labelling.live.loop import Loop, Proposed
+from equisvm.labelling.folder import Folder
+from equisvm.labelling.jobs import Cancelled, Job, Outcome, Task, warnings_by_thread
+from equisvm.labelling.live.loop import Loop
 from equisvm.labelling.live.training import LiveTraining
-from equisvm.labelling.proposals import as_labelled, shaped_classes, unanswered
-from equisvm.labelling.results import Results
+from equisvm.labelling.record import edits
+from equisvm.labelling.record.home import Home
+from equisvm.labelling.record.store import Record
+from equisvm.labelling.record.work import Work, numbered, with_item
+from equisvm.labelling.results.auditing import Auditing
+from equisvm.labelling.results.counts import Counts
+from equisvm.labelling.results.measuring import Measurements
+from equisvm.labelling.results.models import Models
+from equisvm.labelling.results.runs import Runs
+from equisvm.labelling.results.shelf import Shelf
+from equisvm.labelling.sizes import with_guessed_sizes
 from equisvm.labelling.tiles import Tiles
 
 _log = logging.getLogger("equisvm")
+_WATCHING_SHARE = 0.03
+"""Of the time, which goes to looking for changes in the folder."""
+_SWITCH_SECONDS = 0.0005
+"""A save makes dozens of system calls, and after each it would wait Python's usual 5 ms for training."""
 
 
 class Workspace:
-    def __init__(self, folder: Path, images: list[Picture], choices: Choices, scratch: Path) -> None:
-        audit, bands = choices.audit, choices.bands
-        self.folder, self.images = folder, images
-        self.labels = Labels(folder, choices.format, [audit] if audit else [])
-        self.training = LiveTraining(images, self.labels, bands)
-        self.loop, self.tiles = Loop(images, self.labels, self.training), Tiles(images, bands, scratch)
-        self.results = Results(folder, images, self.labels, self.training, choices)
-        self.auditing, self._opens_audit = Auditing(self.results, audit), audit is not None
+    def __init__(self, home: Home, choices: Choices, scratch: Path) -> None:
+        self.record, self.scratch, self.tiles = Record(home), scratch, Tiles(scratch)
+        stated = {"bands": choices.bands and tuple(choices.bands), "format": choices.format}
+        options = {key: value for key, value in stated.items() if value}
+        options |= {"distinct_photos": True} if choices.distinct_photos else {}
+        self.folder = Folder(self.record, [choices.audit] if choices.audit else [])
+        self.folder.open(options)
+        self.shelf = Shelf(self.record, keeps_earlier=not choices.overwrite)
+        self.models = Models(self.record, self.folder, self.shelf)
+        self.training = LiveTraining(self.record, self.folder, self.models)
+        self.loop = Loop(self.record, self.folder, self.models, self.training)
+        self.runs = Runs(self.record, self.folder, self.shelf, self.models, self.training)
+        self.counts, self.measurements = Counts(self.record, self.folder, self.runs), Measurements()
+        self.auditing = Auditing(self.record, self.counts, self.shelf, self.models, choices.audit)
         self.job: Job | None = None
-        self._shares: dict[str, tuple[Entries, float]] = {}
-        if faults := [image.fault for image in images if image.fault]:
-            self.labels.notes.append(f"Left out ({len(faults)}), until mended or replaced: {some_of(faults)}")
+        self.session = secrets.token_hex(4)
+        """Tells a tab that the server has been started again."""
+        self.trouble: str | None = None
+        self.notes = [f"The work on these images is kept in {home.work}."] * home.is_apart
+        self._adopt_results()
+        if choices.model:
+            self.models.open(choices.model, choices.model.name)
+        self.refresh()
 
-    def start(self, title: str, work: Work) -> None:
+    def refresh(self) -> None:
+        """Take in what has changed on disk."""
+        self.folder.refresh()
+        guesses = with_guessed_sizes(self.record.document, self.folder.listing, edits.Edit())
+        if guesses.classes:
+            self.record.change(lambda document: edits.apply(document, guesses)[0], by_user=False)
+
+    def edit_marks(self, changes: Mapping[str, edits.Change], identity: str = "") -> None:
+        """`changes` are by picture."""
+        listing = self.folder.listing
+        edit = edits.Edit(
+            {
+                listing.picture(key).id: change.but(
+                    add=change.add.but(marks=list(map(edits.without_loops, change.add.marks)))
+                )
+                for key, change in changes.items()
+            }
+        )
+        self.record.edit(lambda document: with_guessed_sizes(document, listing, edit), identity)
+
+    def edit_class(self, change: edits.ClassChange, identity: str = "") -> None:
+        self.record.edit(lambda document: edits.edit_of_class(document, change), identity)
+
+    def change_settings(self, changed: Mapping[str, Any]) -> None:
+        """Each run keeps its own threshold."""
+        if "bands" in changed:
+            self.folder.check_bands(changed["bands"])
+        for kind in ("model", "run", "audit"):
+            if changed.get(kind) is not None and not numbered(getattr(self.record.work, f"{kind}s"), changed[kind]):
+                raise EquisvmError(f"There is no {kind} {changed[kind]}.")
+
+        def with_changes(work: Work) -> Work:
+            work = work.with_settings(**changed)
+            if (run := numbered(work.runs, work.settings.run)) is None:
+                return work
+            threshold = changed.get("threshold", run.threshold)
+            return work.with_settings(threshold=threshold).but(runs=with_item(work.runs, run.but(threshold=threshold)))
+
+        self.record.change_work(with_changes)
+        if "audit" in changed:
+            self.auditing.given = None
+        if "bands" in changed:
+            self.refresh()
+
+    def set_groups(self, members: Mapping[str, Mapping[str, str]]) -> None:
+        """The group and the replicate, by the identity of each file."""
+        self.record.change_work(
+            lambda work: work.but(files=tuple(file.but(**members.get(file.id, {})) for file in work.files))
+        )
+
+    def start(self, title: str, task: Task) -> Job:
         if self.job and self.job.is_running:
             raise EquisvmError(f"{self.job.title} is still going on. Wait for it, or cancel it.")
-        self.job = Job(title)
-        self.job.start(work)
 
-    def facts(self) -> dict[str, Any]:
-        """What does not change."""
-        shown = ("name", "title", "width", "height", "bands", "fault")
-        images = [{key: getattr(image, key) for key in shown} for image in self.images]
-        return {
-            "folder": self.folder.name,
-            "images": images,
-            "formats": WRITABLE,
-            "opensAudit": self._opens_audit,
-        }
+        def with_the_folder_as_it_is(progress: Progress) -> Outcome:
+            self.refresh()
+            return task(progress)
 
-    def status(self) -> dict[str, Any]:
-        return {
-            "revision": self.labels.revision,
-            "version": self.loop.version,
-            "runs": self.results.runs,
-            "hasResults": bool(self.results.found),
-            "hasAudit": self.auditing.folder is not None,
-            "estimates": self.loop.estimates,
-            "notes": self.labels.notes + self.training.notes,
-            "job": self.job and asdict(self.job),
-        }
+        self.job = Job(secrets.token_hex(4), title)
+        self.job.start(with_the_folder_as_it_is)
+        return self.job
 
-    def overview(self, index: int) -> dict[str, Any]:
-        """The labels of one image, and the state of all."""
-        revision, document = self.labels.revision, self.labels.document
-        tallies = dict.fromkeys(document.classes, 0)
-        for mark in (mark for own in document.images.values() for mark in own.marks):
-            tallies[mark.label] = tallies.get(mark.label, 0) + 1
-        classes = [
-            {"name": name, "marks": marks, "size": document.sizes.get(name)}
-            for name, marks in tallies.items()
-        ]
-        states = [[len(self.labels.of(image.name).marks), self._share_done(image)] for image in self.images]
-        entries = document.images.get(self.images[index].name, Entries()).plain()
-        return {"revision": revision, "classes": classes, "states": states, "entries": entries}
-
-    def _share_done(self, image: Picture) -> float:
-        own = self.labels.of(image.name)
-        if own.done and self._shares.get(image.name, [None])[0] is not own:
-            self._shares[image.name] = own, image.share_in(own.done)
-        return self._shares[image.name][1] if own.done else 0.0
-
-    def proposals(self, index: int, view: list[float] | None) -> dict[str, Any]:
-        """The live model's in a view, or else all of the last run's in the image."""
-        image = self.images[index]
-        whole = Proposed([0, 0, image.width, image.height], self.results.found.get(image.name, []))
-        proposed = whole if view is None else self.loop.propose(index, view)
-        found = unanswered(proposed.found, self.labels.of(image.name))
-        marks = as_labelled(found, shaped_classes(self.labels.document))
-        return {
-            "area": proposed.area,
-            "isWhole": proposed.is_whole,
-            "found": [
-                {
-                    "mark": page_labels.as_entry(mark),
-                    "box": rounded(each.xyxy),
-                    "score": round(float(each.score or 0), 3),
-                }
-                for each, mark in zip(found, marks, strict=True)
-            ],
-        }
-
-    def work_behind(self, stop: threading.Event) -> None:
+    def learn(self, stop: threading.Event) -> None:
         def until_stopped(step: str, share: float) -> None:
             if stop.is_set():
                 raise Cancelled
 
         while not stop.is_set():
             try:
-                is_busy = not (self.job and self.job.is_running) and self.loop.work_behind(until_stopped)
+                is_busy = not (self.job and self.job.is_running) and self.loop.background_step(until_stopped)
             except Cancelled:
                 return
-            except EquisvmError as error:
+            except (EquisvmError, OSError) as error:
                 _log.info(f"warning: {error}")
                 is_busy = stop.wait(5)
             stop.wait(0.005 if is_busy else 0.1)
 
+    def watch(self, stop: threading.Event) -> None:
+        pause = 1.0
+        while not stop.wait(pause):
+            start = time.thread_time()
+            try:
+                self.refresh()
+                self.trouble = None
+            except (EquisvmError, OSError) as error:
+                self.trouble = str(error)
+            pause = min(max((time.thread_time() - start) / _WATCHING_SHARE, 1), 30)
+
+    def _adopt_results(self) -> None:
+        for adopt in (self.models.adopt_latest, self.runs.adopt_latest, self.auditing.adopt_earlier):
+            try:
+                adopt()
+            except EquisvmError as error:
+                self.notes.append(f"An earlier result is left out. {error}")
+
 
 @contextmanager
 def opened(folder: Path, choices: Choices) -> Iterator[Workspace]:
-    folder, stop = absolute(folder), threading.Event()
-    images, notes = images_of(folder, choices.bands)
+    home, stop = Home(folder, choices.work), threading.Event()
     with ExitStack() as stack:
         try:
-            check_writable(folder / page_labels.FILE_NAME)
-            stack.enter_context(FileLock(folder / ".equisvm-labels.lock", timeout=0, thread_local=False))
+            stack.enter_context(FileLock(home.work / ".equisvm-labels.lock", timeout=0, thread_local=False))
         except Timeout:
             raise EquisvmError(
-                f"{folder} is open in another equisvm label. Use its page, or stop it first."
+                f"{home.images} is open in another equisvm label. Use its page, or stop it first."
             ) from None
-        except (EquisvmError, OSError) as error:
+        except OSError as error:
             raise EquisvmError(
-                "the labels cannot be saved beside the images. Copy the folder to a place that you can "
-                f"write to. {error}"
+                f"the work cannot be kept in {home.work}: {error.strerror}. Name another folder with --work."
             ) from error
         stack.enter_context(libraries_on_one_thread())
-        workspace = Workspace(folder, images, choices, Path(stack.enter_context(TemporaryDirectory())))
-        workspace.labels.notes += notes
+        stack.enter_context(warnings_by_thread())
+        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        workspace = Workspace(home, choices, Path(stack.enter_context(TemporaryDirectory())))
         threading.Thread(target=workspace.training.fetch_network, daemon=True).start()
-        (worker := threading.Thread(target=workspace.work_behind, args=(stop,), daemon=True)).start()
-        stack.callback(worker.join)
+        for work in (workspace.learn, workspace.watch):
+            (worker := threading.Thread(target=work, args=(stop,), daemon=True)).start()
+            stack.callback(worker.join)
         stack.callback(stop.set)
         yield workspace

@@ -16,7 +16,7 @@ from equisvm.io.recognition import Glance, Guess
 from equisvm.io.sheet import Sheet, Tag, ordered
 
 FILE_NAME = "equisvm-labels.json"
-VERSION_KEY, VERSION = "equisvm_labels", 1
+VERSION_KEY, VERSION = "equisvm_labels", 2
 _KEY = re.compile(r"(.*?)(?:#(\d+))?", re.DOTALL)
 Entry = dict[str, Any]
 
@@ -26,26 +26,36 @@ def recognise(glance: Glance) -> Guess | None:
 
 
 def read_document(path: Path) -> Entry:
+    """In the layout of the present version."""
     document = read_json(path)
     if document[VERSION_KEY] > VERSION:
         raise ValueError("it is from a newer equisvm. Upgrade equisvm.")
+    if document[VERSION_KEY] == 1:
+        sizes = document.get("sizes", {})
+        document["classes"] = [{"name": name, "size": sizes.get(name)} for name in document.get("classes", [])]
     return document
 
 
 def read(sources: list[Path], collector: Collector) -> None:
     for source in collector.each(sources):
         document = read_document(source)
-        collector.declare(document["classes"])
+        sizes = {each["name"]: each.get("size") for each in document["classes"] if not each.get("is_gone")}
+        collector.declare(sizes)
         for key, image in collector.numbered(document["images"].items(), "image"):
-            name, number = _KEY.fullmatch(key).groups("1")  # type: ignore[union-attr]
+            name, number = split_key(key)
             if (image["marks"] or image["done"] or image["rejected"]) and (sheet := collector.named(name)):
                 collector.declare(mark["label"] for mark in image["marks"])
-                _fill(sheet, image, document["sizes"], int(number))
+                _fill(sheet, image, sizes, number)
 
 
 def key_of(name: str, number: int) -> str:
     """For the plane of that number, from 1, of the image of that name."""
     return name if number == 1 else f"{name}#{number}"
+
+
+def split_key(key: str) -> tuple[str, int]:
+    name, number = _KEY.fullmatch(key).groups("1")  # type: ignore[union-attr]
+    return name, int(number)
 
 
 def _fill(sheet: Sheet, image: Entry, sizes: dict[str, float], number: int) -> None:

@@ -11,9 +11,14 @@ class Places:
     SECONDS = 0.8  # Then the page is given what there is, and asks again.
 
 
+class Stopping:
+    OBJECTS = 60  # The fewest from which the share of errors is worth stating.
+    GOOD = 0.95  # Above this F1, the user's own slips are as many as the model's.
+    GAIN = 0.02  # Less than this between two stretches of work is within their noise.
+    RARE = 10  # A class with fewer marks is seldom told from the others.
+
+
 LEAST_SCORE = 0.1
 """Of a proposal."""
-RECENT_OBJECTS = 60
-"""How far back the estimate of F1 looks."""
 PAUSE = 1.5
 """The seconds without a change after which training is taken to its end."""

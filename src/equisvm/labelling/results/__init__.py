@@ -1,0 +1,1 @@
+"""What comes of the labels: models, runs, corrected counts, exports and audits."""

@@ -1,0 +1,82 @@
+"""Detections, whether of the live model or of a run, and which of them the user has yet to answer."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from equisvm.detection.detections import Detections
+from equisvm.detection.geometry.similarities import centres
+from equisvm.detection.table import Table
+from equisvm.files.fields import CLASS_SCORE
+from equisvm.io.dataset import Annotation, Point
+from equisvm.labelling.record.marks import BOX, POINT, Entries, column_of
+from equisvm.labelling.record.sameness import extents, in_boxes, same_objects
+from equisvm.labelling.record.work import Work
+
+_ANSWERS = 0.35
+"""A mark has answered a detection whose centre lies within this share of their size."""
+
+
+@dataclass(frozen=True, eq=False)
+class Found(Table):
+    """Those of one picture."""
+
+    label: np.ndarray
+    """The identities of the classes."""
+    score: np.ndarray
+    class_score: np.ndarray
+    """NaN with a single class."""
+    xyxy: np.ndarray
+    oriented: np.ndarray
+    """(n, 5), NaN where there is no angle."""
+    outline: np.ndarray
+    """The vertices of each, or None."""
+
+    @classmethod
+    def of(cls, found: Detections) -> Self:
+        count = len(found)
+        return cls(
+            found.labels.astype(object),
+            found.scores,
+            np.full(count, np.nan) if found.class_scores is None else found.class_scores,
+            found.xyxy,
+            np.full((count, 5), np.nan) if found.oriented is None else found.oriented,
+            column_of(found.outlines or [None] * count),
+        )
+
+    def in_classes_of(self, work: Work) -> Self:
+        """Those of a class that has been merged go with it, and those of a removed one are dropped."""
+        label = self.label.copy()
+        for gone in (each for each in work.classes if each.is_gone):
+            label[self.label == gone.id] = work.successor_of(gone.id) or ""
+        return replace(self, label=label)[label != ""] if (label != self.label).any() else self
+
+    def unanswered(self, entries: Entries, sizes: Mapping[str, float]) -> Self:
+        if not entries:
+            return self
+        is_open, marks = ~in_boxes(centres(self.xyxy), entries.done), entries.marks
+        rest = np.flatnonzero(is_open)
+        xyxy, labels = self.xyxy[rest], (self.label[rest], marks.label)
+        is_open[rest[same_objects(xyxy, extents(marks, sizes), _ANSWERS, labels)[0]]] = False
+        is_open[rest[same_objects(xyxy, entries.rejected_boxes, _ANSWERS)[0]]] = False
+        return self[is_open]
+
+    def shapes(self, kinds: Mapping[str, str]) -> Iterator[Annotation | Point]:
+        """Each as its class is marked: a point, a box or an outline."""
+        columns = (self.label, self.score, self.class_score, self.xyxy, self.oriented, self.outline)
+        for label, score, chance, xyxy, oriented, outline in zip(*map(np.ndarray.tolist, columns), strict=True):
+            shape = Annotation(
+                label,
+                tuple(xyxy),
+                None if np.isnan(oriented[0]) else tuple(oriented),
+                None if kinds.get(label) == BOX else outline,
+                score=score,
+                measures={} if np.isnan(chance) else {CLASS_SCORE: chance},
+            )
+            has_area = xyxy[0] < xyxy[2] and xyxy[1] < xyxy[3]
+            yield shape if has_area and kinds.get(label) != POINT else shape.as_point()
+
+
+NONE_FOUND = Found.of(Detections(np.empty((0, 4)), np.empty(0), np.empty(0, object)))
