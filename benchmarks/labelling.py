@@ -15,6 +15,9 @@ from pathlib import Path
 
 import numpy as np
 from detection_tasks import EVERY_TASK, Task, compared, judge, train
+from equisvm.labelling.entries import Change, ClassChange, Entries, Mark, Rejected, shapes_of
+from equisvm.labelling.labels import Labels
+from equisvm.labelling.proposals import in_boxes, unanswered
 from tables import print_header, print_row
 
 from equisvm import Detector, read_dataset
@@ -23,12 +26,9 @@ from equisvm.detection.evaluation.metrics import Metrics
 from equisvm.detection.geometry.matching import match, match_points
 from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.progress import silent
-from equisvm.labelling.entries import Change, ClassChange, Entries, Mark, Rejected, shapes_of
 from equisvm.labelling.folder import Image
-from equisvm.labelling.labels import Labels
 from equisvm.labelling.live.loop import Loop
 from equisvm.labelling.live.training import LiveTraining
-from equisvm.labelling.proposals import in_boxes, unanswered
 
 ACTIONS = (10, 20, 40, 80)
 

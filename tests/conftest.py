@@ -15,6 +15,9 @@ os.environ.setdefault(
 # No test may depend on the network, or on weights that this machine happens to have, unless it asks to.
 _EMPTY = tempfile.TemporaryDirectory()
 os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": _EMPTY.name}
+# The page keeps its address, and the work on read-only folders, among the user's own files.
+_USERS_OWN = tempfile.TemporaryDirectory()
+os.environ |= dict.fromkeys(("XDG_STATE_HOME", "XDG_DATA_HOME"), _USERS_OWN.name)
 
 
 @pytest.fixture

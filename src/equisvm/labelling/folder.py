@@ -112,18 +112,19 @@ class Folder:
         names = {relative_name(path, folder): path for path in inventory.entries}
         for name, path in names.items():
             is_unchanged = path in stamps and stamps[path] == self._stamps.get(path)
-            contents[name] = is_unchanged and self._contents.get(name) or fingerprint(path)
+            contents[name] = (is_unchanged and self._contents.get(name)) or fingerprint(path)
         self._entries = {name: inventory.entries[names[name]] for name in sorted(names, key=natural)}
         passed_over = {path.relative_to(folder): why for path, why in inventory.passed_over.items()}
-        self._contents, self._inventory_notes = contents, [f"Passed over {own}" for own in reasons(passed_over)]
+        self._contents, self._inventory_notes = (
+            contents,
+            [f"Passed over {own}" for own in reasons(passed_over)],
+        )
         self._inventory_notes += filter(None, [inventory.grouping()])
         self._stamps = stamps
 
     def _identify(self) -> None:
         before, contents = {file.id: file for file in self._record.work.files}, self._contents
-        self._record.change_work(
-            lambda work: work.but(files=matched(work.files, contents)), by_user=False
-        )
+        self._record.change_work(lambda work: work.but(files=matched(work.files, contents)), by_user=False)
         marked = {split_plane_id(image)[0] for image, own in self._record.document.images.items() if own}
         renamed, replaced = [], []
         for file in (file for file in self._record.work.files if file.id in marked and file.name in contents):
@@ -140,7 +141,9 @@ class Folder:
     def _listed(self, bands: Bands | None) -> Listing:
         files = {file.name: file for file in self._record.work.files}
         pictures = [
-            picture for name, entry in self._entries.items() for picture in pictures_of(files[name], entry, bands)
+            picture
+            for name, entry in self._entries.items()
+            for picture in pictures_of(files[name], entry, bands)
         ]
         faults = list(dict.fromkeys(picture.fault for picture in pictures if picture.fault))
         if all(picture.fault for picture in pictures):
@@ -168,4 +171,6 @@ def _digest(document: Document, listing: Listing) -> str:
         if entries and image in listing.usable
     ]
     sizes = [(label, size) for label, size in document.work.sizes.items() if document.tallies[label, "point"]]
-    return hashlib.sha256(repr((sorted(drawn), sizes, document.work.settings.bands)).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr((sorted(drawn), sizes, document.work.settings.bands)).encode()).hexdigest()[
+        :16
+    ]

@@ -68,7 +68,10 @@ def _planes_of(image: LabelledImage, file: str) -> Iterator[tuple[str, Parts]]:
         is_done = not (marks and (is_projected or all(mark.score is not None for mark in marks)))
         areas = image.done_by_plane.get(plane, image.done)
         done = [(0, 0, *image.size_of(plane))] if areas is None else areas
-        stated = {"marks": [Mark(**page_labels.as_entry(mark)) for mark in marks], "done": done if is_done else []}
+        stated = {
+            "marks": [Mark(**page_labels.as_entry(mark)) for mark in marks],
+            "done": done if is_done else [],
+        }
         yield plane_id(file, opened.number_of(plane)), Parts.model_validate(stated)
 
 
@@ -90,7 +93,9 @@ def _with_imported(document: Document, imported: Mapping[str, Parts], dataset: D
     sizes = {labels[point.label]: point.size for point in points if point.size and point.label in labels}
     classes = tuple(each.but(size=each.size or sizes.get(each.id)) for each in work.classes)
     images = {
-        image: Entries(Marks.of(mark.but(label=labels[mark.label]) for mark in parts.marks), tuple(parts.done))
+        image: Entries(
+            Marks.of(mark.but(label=labels[mark.label]) for mark in parts.marks), tuple(parts.done)
+        )
         for image, parts in imported.items()
     }
     return replace(document, work=work.but(classes=classes), images=images | dict(document.images))

@@ -74,7 +74,10 @@ def warnings_by_thread() -> Iterator[None]:
         show = warnings.showwarning
 
         def route(message: Warning | str, category: type[Warning], *others: Any, **named: Any) -> None:
-            if issubclass(category, EquisvmWarning) and (heard := getattr(_LISTENERS, "heard", None)) is not None:
+            if (
+                issubclass(category, EquisvmWarning)
+                and (heard := getattr(_LISTENERS, "heard", None)) is not None
+            ):
                 heard.append(str(message))
             else:
                 show(message, category, *others, **named)

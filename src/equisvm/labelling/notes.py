@@ -1,4 +1,4 @@
-"""What the library has to say, in words that suit the page: no option of a command, and a way to each place."""
+"""What the library has to say, in the page's words: no option of a command, and a way to each place."""
 
 import re
 from collections.abc import Iterable
@@ -13,12 +13,13 @@ _ADVICE = {
     "--bands": "Choose the channels to learn from under Channels.",
     "--pixel-size": "The pixel size is set under Scale.",
     "--distinct-photos": "If they show different things, say so under Count.",
+    "--groups": "If they are of different dates, put them into different groups.",
     "--draw": "Check the marks under Review, and mark more.",
 }
 
 
 def plain(text: str) -> str:
-    """The first sentence gives the cause, so it stays. Later advice on options gives way to the page's own."""
+    """The first sentence gives the cause, so it stays. Advice on options gives way to the page's own."""
     first, *others = _SENTENCE_END.split(text)
     cause = _OF_A_COMMAND.sub(lambda match: match[1] or f"the {match[0][2:].replace('-', ' ')}", first)
     kept = [sentence for sentence in others if not _OF_A_COMMAND.search(sentence)]

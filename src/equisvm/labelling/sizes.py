@@ -1,4 +1,4 @@
-"""A first guess at the size of objects that are marked with points. The page shows it, and the user mends it."""
+"""A first guess at the size of objects that are marked with points. The user sees it, and can mend it."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -45,7 +45,7 @@ class Workspace:
     def __init__(self, home: Home, choices: Choices, scratch: Path) -> None:
         self.record, self.scratch, self.tiles = Record(home), scratch, Tiles(scratch)
         stated = {"bands": choices.bands and tuple(choices.bands), "format": choices.format}
-        options = {key: value for key, value in stated.items() if value}
+        options: dict[str, Any] = {key: value for key, value in stated.items() if value}
         options |= {"distinct_photos": True} if choices.distinct_photos else {}
         self.folder = Folder(self.record, [choices.audit] if choices.audit else [])
         self.folder.open(options)
@@ -55,7 +55,9 @@ class Workspace:
         self.loop = Loop(self.record, self.folder, self.models, self.training)
         self.runs = Runs(self.record, self.folder, self.shelf, self.models, self.training)
         self.counts, self.measurements = Counts(self.record, self.folder, self.runs), Measurements()
-        self.auditing = Auditing(self.record, self.counts, self.shelf, self.models, choices.audit)
+        self.auditing = Auditing(
+            self.record, self.folder, self.counts, self.shelf, self.models, choices.audit
+        )
         self.job: Job | None = None
         self.session = secrets.token_hex(4)
         """Tells a tab that the server has been started again."""
@@ -94,7 +96,9 @@ class Workspace:
         if "bands" in changed:
             self.folder.check_bands(changed["bands"])
         for kind in ("model", "run", "audit"):
-            if changed.get(kind) is not None and not numbered(getattr(self.record.work, f"{kind}s"), changed[kind]):
+            if changed.get(kind) is not None and not numbered(
+                getattr(self.record.work, f"{kind}s"), changed[kind]
+            ):
                 raise EquisvmError(f"There is no {kind} {changed[kind]}.")
 
         def with_changes(work: Work) -> Work:
@@ -102,7 +106,9 @@ class Workspace:
             if (run := numbered(work.runs, work.settings.run)) is None:
                 return work
             threshold = changed.get("threshold", run.threshold)
-            return work.with_settings(threshold=threshold).but(runs=with_item(work.runs, run.but(threshold=threshold)))
+            return work.with_settings(threshold=threshold).but(
+                runs=with_item(work.runs, run.but(threshold=threshold))
+            )
 
         self.record.change_work(with_changes)
         if "audit" in changed:

@@ -32,7 +32,9 @@ def read_document(path: Path) -> Entry:
         raise ValueError("it is from a newer equisvm. Upgrade equisvm.")
     if document[VERSION_KEY] == 1:
         sizes = document.get("sizes", {})
-        document["classes"] = [{"name": name, "size": sizes.get(name)} for name in document.get("classes", [])]
+        document["classes"] = [
+            {"name": name, "size": sizes.get(name)} for name in document.get("classes", [])
+        ]
     return document
 
 

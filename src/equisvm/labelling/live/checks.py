@@ -67,7 +67,9 @@ def advice(document: Document) -> Advice:
     seen = np.cumsum([check.objects for check in checks]).tolist()
     curve = [(total, _f1(_latest(checks[: end + 1], Stopping.OBJECTS))) for end, total in enumerate(seen)]
     if not any(seen):
-        return Advice(False, "Go on.", "Finish a new place, to see how the model does where it was not taught.", [])
+        return Advice(
+            False, "Go on.", "Finish a new place, to see how the model does where it was not taught.", []
+        )
     stretch = max(Stopping.OBJECTS, seen[-1] // 3)
     latest = _latest(checks, stretch)
     before = _latest(checks[: -len(latest)], stretch)
@@ -97,7 +99,11 @@ def _latest(checks: Sequence[Check], objects: int) -> Sequence[Check]:
 
 
 def _sums(checks: Sequence[Check]) -> list[int]:
-    return np.reshape([(each.objects, each.right, each.proposed) for each in checks], (-1, 3)).sum(axis=0).tolist()
+    return (
+        np.reshape([(each.objects, each.right, each.proposed) for each in checks], (-1, 3))
+        .sum(axis=0)
+        .tolist()
+    )
 
 
 def _f1(checks: Sequence[Check]) -> float:

@@ -66,7 +66,11 @@ class Loop:
                 return Proposed()  # An accepted guess at an outline would be learned from.
             size, middle = search.object_size(picture.id), np.tile(centres(area), 2)
             area = area.clip(middle - Places.WIDEST / 2 * size, middle + Places.WIDEST / 2 * size).round(1)
-            places, parts, end = search.places(picture.id, area), list[Found](), time.monotonic() + Places.SECONDS
+            places, parts, end = (
+                search.places(picture.id, area),
+                list[Found](),
+                time.monotonic() + Places.SECONDS,
+            )
             for batch in chunks(len(places), thread_count(None)):
                 if time.monotonic() < end:
                     parts += search.proposals(places[batch])

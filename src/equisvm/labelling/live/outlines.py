@@ -27,7 +27,10 @@ class OutliningTrainer(Trainer):
 def with_outliner(model: Model, outliner: Outliner | None) -> Model:
     if outliner is None or not model.options.outlines:
         return model
-    finders = (each if each.from_points else replace(each, outliner=each.outliner or outliner) for each in model.finders)
+    finders = (
+        each if each.from_points else replace(each, outliner=each.outliner or outliner)
+        for each in model.finders
+    )
     return replace(model, finders=tuple(finders))
 
 

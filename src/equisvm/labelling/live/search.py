@@ -113,7 +113,9 @@ class Search:
         if place not in self._read:
             picture, plan = self.pictures[place.image], self._plan(place.image)
             around = np.add(place.box, Places.MARGIN * self._sizes[1] / plan.zoom * np.array([-1, -1, 1, 1]))
-            left, top, right, bottom = around.clip(0, [picture.width, picture.height] * 2).astype(int).tolist()
+            left, top, right, bottom = (
+                around.clip(0, [picture.width, picture.height] * 2).astype(int).tolist()
+            )
             tile = Tile(Window(left, top, right - left, bottom - top), place.box, plan.aspect)
             pixels, valid = self._values.open(picture.source).read(tile.window, tile.frame(plan.zoom).size)
             pyramid = Pyramid(pixels, valid, keeps=True) if valid is None or valid.any() else None

@@ -146,7 +146,9 @@ class LiveTraining:
         """One that was trained without the network is not kept on with, once that is there."""
         saved = self._models.ready()
         is_own = self._record.work.settings.model is None
-        return None if saved and is_own and self._network and self._models.load(saved).lacks_network else saved
+        return (
+            None if saved and is_own and self._network and self._models.load(saved).lacks_network else saved
+        )
 
     def _basis(self, document: Document, saved: SavedModel | None) -> _Basis:
         if saved:
@@ -157,7 +159,8 @@ class LiveTraining:
         network, (known_network, known) = self._network, self._seen
         # The trainer keeps pixels by the names of their images.
         if network is not known_network or (
-            listing is not known and any(listing.usable.get(key) != each for key, each in known.usable.items())
+            listing is not known
+            and any(listing.usable.get(key) != each for key, each in known.usable.items())
         ):
             self._trainer, self._outliner = OutliningTrainer(network=lambda: network), (None, 0)
         self._seen, self._rounds_owed = (network, listing), QuickLearning.ROUNDS
@@ -221,9 +224,13 @@ def labelled_set(listing: Listing, document: Document) -> AnnotatedSet:
                     entries.done, entries.rejected_boxes.tolist(), picture.width, picture.height
                 )
         boxed = tuple(shape for shape in shapes if isinstance(shape, Annotation))
-        points = tuple(replace(each, size=sizes.get(each.label)) for each in shapes if isinstance(each, Point))
+        points = tuple(
+            replace(each, size=sizes.get(each.label)) for each in shapes if isinstance(each, Point)
+        )
         if done:
-            labelled.append(AnnotatedImage(pictures[0].name, pictures[0].file, boxed, points, done_by_plane=done))
+            labelled.append(
+                AnnotatedImage(pictures[0].name, pictures[0].file, boxed, points, done_by_plane=done)
+            )
     return AnnotatedSet(tuple(labelled), tuple(document.work.names))
 
 

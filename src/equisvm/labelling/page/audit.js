@@ -1,90 +1,139 @@
-// Checking the plots of an audit.
+// The audit's panel: the counts of the open plot, the grid of all plots, and the corrected totals.
 
-import { all, byId, field, make, whole } from "./dom.js";
-import { ask } from "./server.js";
+import { all, byId, field, fill, make, offer, provenance, swatch, table, when, whole } from "./dom.js";
+import { openImage } from "./navigation.js";
+import { send, setSettings } from "./outbox.js";
+import { closeMenu, countsOf } from "./plot.js";
+import { ask, follower, remark } from "./server.js";
+import { grown } from "./shapes.js";
+import { changed, state } from "./state.js";
+import { goTo } from "./viewer.js";
 
-let audit = /** @type {Audit | null} */ (null);
-let plot = 0;
+const POLL = 5000;
+const isOpen = () => ["audit", "report"].includes(state.step) && state.summary.hasAudit;
 
-/** @param {unknown} error */
-const showFault = (error) =>
-  byId("totals").replaceChildren(
-    make("p", { role: "alert" }, `Not saved. ${/** @type {Error} */ (error).message}`),
+export const followAudit = follower(
+  // A spreadsheet may save counts at any time.
+  () => (isOpen() ? [state.step, state.status.job?.is_running, Math.floor(Date.now() / POLL)] : null),
+  async (isCurrent) => {
+    const audit = /** @type {Audit} */ (await ask("audit"));
+    if (!isCurrent()) return false;
+    state.audit = audit;
+    if (state.step === "audit" && state.plot?.audit !== audit.number)
+      await openPlot(Math.max(audit.counts.indexOf(null), 0));
+  },
+);
+
+/** @param {number} number */
+async function openPlot(number) {
+  const { audit } = state;
+  const plot = /** @type {Plot} */ ({ ...(await ask(`audit/${number}`)), number, audit: audit?.number });
+  if (!audit || state.step !== "audit") return;
+  state.plot = plot;
+  closeMenu();
+  if (plot.image && openImage(plot.image)) goTo(grown(plot.box, 0.7 * plot.objectSize));
+  else field("plot-picture").src = `audit/${number}/picture?of=${audit.number}`;
+  const counts = audit.counts[number] ?? countsOf(plot);
+  const fields = audit.classes.map(({ name, colour }, label) => {
+    const input = make("input", { type: "number", min: "0", required: true, value: `${counts[label]}` });
+    return make("label", { className: "line" }, swatch(colour), make("span", {}, name), input);
+  });
+  byId("plot-counts").replaceChildren(...fields);
+  fields[0].querySelector("input")?.select();
+  changed();
+}
+
+/** @param {Audit} audit */
+function showPlots({ counts }) {
+  const { plot } = state;
+  const checked = counts.filter(Boolean).length;
+  byId("plot-title").textContent = plot ? `Plot ${plot.number + 1} of ${counts.length}, in ${plot.name}` : "";
+  fill("plots", [counts, plot?.number], () =>
+    counts.map((own, index) => {
+      const button = {
+        className: own ? "checked" : "",
+        ariaPressed: `${index === plot?.number}`,
+        title: `Plot ${index + 1}${own ? `: ${own.join(", ")}` : ""}`,
+        onclick: () => openPlot(index).catch(remark),
+      };
+      return make(
+        "button",
+        button,
+        make("small", {}, `${index + 1}`),
+        own ? whole(own.reduce((a, b) => a + b)) : "·",
+      );
+    }),
   );
+  const isComplete = checked === counts.length;
+  byId("audit-progress").className = isComplete ? "complete" : "quiet";
+  byId("audit-progress").textContent = isComplete
+    ? `The audit is complete: all ${counts.length} plots are checked. Go on to Report.`
+    : `${checked} of ${counts.length} plots are checked.`;
+}
 
-/** @param {string} name @param {Total} total */
-function describe(name, { detected, estimate, low, high, plots, more_plots: more }) {
-  const halved = more ? ` About ${whole(more)} more would halve the interval.` : "";
+/** @param {Audit} audit */
+function totalsOf(audit) {
+  const { classes, totals, notes, differences } = audit;
+  const rows = totals.map(({ estimate, low, high, detected }, label) => [
+    classes[label].name,
+    make("strong", {}, whole(estimate)),
+    `${whole(low)} to ${whole(high)}`,
+    whole(detected),
+  ]);
+  const more = Math.min(...totals.map((each) => each.more_plots));
+  const clear = differences
+    .filter((row) => row[4] !== "no")
+    .map(([groups, label, of, value]) => `${label}, ${of}, ${groups}: ${value}`);
+  const compared = differences.length
+    ? [clear.length ? "Clear differences:" : "No difference between the groups is clear.", ...clear]
+    : [];
   return [
+    ...(rows.length
+      ? [make("h2", {}, "Corrected totals"), table(["", "total", "95% interval", "before"], rows)]
+      : []),
+    ...compared.map((text) => make("p", {}, text)),
+    ...provenance(audit),
     make(
       "p",
-      {},
-      make("strong", {}, whole(estimate)),
-      ` ${name}, with a 95% interval of ${whole(low)} to ${whole(high)}`,
+      { className: "quiet" },
+      rows.length && more ? `About ${whole(more)} more plots would halve an interval.` : "",
     ),
-    make("p", {}, `The detector counted ${whole(detected)}, and ${plots} plots are checked.${halved}`),
+    make("ul", { className: "notes" }, ...notes.map((note) => make("li", {}, note))),
   ];
 }
 
-/** The fields start empty: a count that is filled in already invites agreement. @param {number} number */
-function show(number) {
+export function showAudit() {
+  const [{ audits, settings, hasAudit }, audit] = [state.summary, isOpen() ? state.audit : null];
+  byId("first-audit").hidden = byId("audit-about").hidden = hasAudit;
+  byId("audit-work").hidden = !audit || state.step !== "audit";
+  byId("audit-results").hidden = !audit;
+  byId("plot-picture").hidden = state.step !== "audit" || state.plot?.image !== null;
+  if (state.step !== "audit") closeMenu();
   if (!audit) return;
-  const { classes, counts, totals, notes, folder } = audit;
-  plot = number;
-  Object.assign(field("plot-picture"), {
-    hidden: false,
-    src: `audit/${plot}/picture?${encodeURIComponent(folder)}`,
-  });
-  byId("plot-form").hidden = false;
-  byId("plot-title").textContent = `Plot ${plot + 1} of ${counts.length}`;
-  const inputs = classes.map((name, label) =>
-    make(
-      "label",
-      {},
-      name,
-      make("input", { type: "number", min: "0", required: true, value: `${counts[plot]?.[label] ?? ""}` }),
-    ),
+  showPlots(audit);
+  fill("totals", audit, () => totalsOf(audit));
+  /** @type {[unknown, string][]} */
+  const made = audits.toReversed().map(({ number, time }) => [number, `Audit ${number}: ${when(time)}`]);
+  offer(
+    "audit",
+    audit.number ? made : [[0, "The audit that was named"], ...made],
+    audit.number && settings.audit,
   );
-  byId("plot-counts").replaceChildren(...inputs);
-  const buttons = counts.map((own, index) =>
-    make(
-      "button",
-      { className: own ? "checked" : "", ariaPressed: `${index === plot}`, onclick: () => show(index) },
-      `${index + 1}`,
-    ),
-  );
-  byId("plots").replaceChildren(...buttons);
-  const isEarly = counts.filter(Boolean).length < Math.min(8, counts.length);
-  const remarks = isEarly ? ["Check them in order. A total appears after eight."] : notes;
-  byId("totals").replaceChildren(
-    ...Object.entries(totals).flatMap((each) => describe(...each)),
-    ...remarks.map((note) => make("p", {}, note)),
-  );
-  byId("report").hidden = !Object.keys(totals).length;
-  inputs[0].querySelector("input")?.select();
+  byId("audit-row").hidden = field("audit").childElementCount < 2;
 }
 
-export async function loadAudit() {
-  try {
-    audit = await ask("audit");
-    show(Math.max(audit?.counts.indexOf(null) ?? 0, 0));
-  } catch (error) {
-    byId("totals").replaceChildren(make("p", { role: "alert" }, /** @type {Error} */ (error).message));
-  }
-}
-
+field("audit").onchange = () =>
+  Number(field("audit").value) && setSettings({ audit: Number(field("audit").value) });
 byId("plot-form").onsubmit = async (event) => {
   event.preventDefault();
-  try {
-    const saved = /** @type {Audit} */ (
-      await ask(
-        `audit/${plot}`,
-        all("#plot-counts input").map(({ value }) => Number(value)),
-      )
-    );
-    audit = saved;
-    show(saved.counts.includes(null) ? saved.counts.indexOf(null) : plot);
-  } catch (error) {
-    showFault(error);
-  }
+  const { plot, audit } = state;
+  if (!plot || !audit || state.unsaved) return;
+  const counts = all("#plot-counts input").map(({ value }) => Number(value));
+  const saving = send(`audit/${plot.number}?of=${plot.audit}`, counts);
+  await send(`audit/${plot.number}/clicks?of=${plot.audit}`, plot.clicks);
+  if (!(await saving)) return;
+  audit.counts[plot.number] = counts;
+  const next = audit.counts.indexOf(null);
+  if (next >= 0) await openPlot(next).catch(remark);
+  changed();
 };

@@ -1,104 +1,85 @@
-// The marks over the image. Each kind is one path, which keeps tens of thousands smooth.
+// The marks over the image. Those of each class are one path, which keeps thousands smooth.
 
-import { byId } from "./dom.js";
-import { acceptable, shownProposals } from "./proposals.js";
+import { ALARM, at, circle, clear, cross, pen, REACH, rectangle, stroke } from "./canvas.js";
+import { drawPlot } from "./plot.js";
+import { acceptable, isDone, shownProposals } from "./proposals.js";
 import { handlesOf, middle, shapeOf } from "./shapes.js";
-import { colourOf, state } from "./state.js";
+import { classes, classOf, isMarking, state } from "./state.js";
 import { camera } from "./viewer.js";
 
-export const canvas = /** @type {HTMLCanvasElement} */ (byId("marks"));
-/** How near to a handle or a point the pointer must be, in the screen's pixels. */
-export const REACH = 8;
-const CROWD = 1500;
-const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+const DASHES = [4, 4];
 
 export function draw() {
-  const [width, height, { x, y, zoom }] = [canvas.clientWidth, canvas.clientHeight, camera()];
-  Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
-  if (state.isBare || !state.images.length) return;
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  /** @param {Point} point @returns {Point} */
-  const at = (point) => [(point[0] - x) * zoom, (point[1] - y) * zoom];
-  /** @param {Box} box @returns {Box} */
-  const rectangle = (box) => [...at([box[0], box[1]]), (box[2] - box[0]) * zoom, (box[3] - box[1]) * zoom];
-  /** @param {Mark} mark */
-  const isSeen = (mark) => {
-    const box = shapeOf(mark).bounds;
-    return box[2] >= x && box[3] >= y && box[0] <= x + width / zoom && box[1] <= y + height / zoom;
-  };
-
-  /** Over a dark edge, so that it shows on any ground. @param {Path2D} path @param {string} colour @param {number[]} dashes */
-  function stroke(path, colour, dashes = []) {
-    pen.setLineDash(dashes);
-    for (const [strokeStyle, lineWidth] of [
-      ["#000b", 3.5],
-      [colour, 1.6],
-    ])
-      Object.assign(pen, { strokeStyle, lineWidth }).stroke(path);
+  clear();
+  if (state.step === "audit") return drawPlot();
+  if (state.isBare || !isMarking()) return;
+  drawAreas();
+  const marks = state.entries.marks.filter((mark) => mark !== state.selected);
+  const proposed = shownProposals().map(({ mark }) => mark);
+  for (const { id, colour } of classes()) {
+    /** @param {Mark} mark */
+    const isOwn = (mark) => classOf(mark.label).id === id && !mark.ignore;
+    stroke(pathOf(proposed.filter(isOwn), false), colour, DASHES);
+    stroke(pathOf(marks.filter(isOwn), true), colour);
   }
+  const ignored = marks.filter(({ ignore }) => ignore);
+  stroke(pathOf(ignored, true), "#aaa");
+  drawCrowd(state.crowdOfProposals, 1.5);
+  drawCrowd(state.crowdOfMarks, 3);
+  drawActive();
+}
 
-  /** @param {Mark[]} marks @param {string} colour @param {boolean} areProposed */
-  function drawMarks(marks, colour, areProposed) {
-    const path = new Path2D();
-    pen.fillStyle = colour;
-    for (const mark of marks) {
-      const { vertices, centre } = shapeOf(mark);
-      const [cx, cy] = at(centre);
-      if (marks.length > CROWD) {
-        const side = areProposed ? 1.5 : 3;
-        pen.fillRect(cx - side / 2, cy - side / 2, side, side);
-      } else if (mark.point) {
-        const radius = areProposed ? REACH : 3;
-        path.moveTo(cx + radius, cy);
-        path.arc(cx, cy, radius, 0, 2 * Math.PI);
-      } else {
-        path.moveTo(...at(vertices[0]));
-        for (const vertex of [...vertices.slice(1), vertices[0]]) path.lineTo(...at(vertex));
-      }
-    }
-    stroke(path, colour, areProposed ? [4, 4] : []);
-  }
-
-  const [done, crosses, area] = [new Path2D(), new Path2D(), new Path2D()];
+function drawAreas() {
+  const [done, crosses, frame, spot] = [new Path2D(), new Path2D(), new Path2D(), new Path2D()];
   for (const box of state.entries.done) done.rect(...rectangle(box));
-  Object.assign(pen, { fillStyle: "#58c4a326", strokeStyle: "#58c4a3" }).fill(done);
+  Object.assign(pen, { fillStyle: "#58c4a31c", strokeStyle: "#58c4a3", lineWidth: 2 }).fill(done);
   pen.stroke(done);
-  for (const [cx, cy] of state.entries.rejected.map(({ box }) => at(middle(box)))) {
-    crosses.addPath(new Path2D(`M${cx - 4} ${cy - 4}l8 8m0 -8l-8 8`));
-  }
-  stroke(crosses, "#ff6b6b");
-  const searched = acceptable();
-  if (searched) area.rect(...rectangle(searched));
-  stroke(area, "#fff", [8, 6]);
+  for (const { box } of state.entries.rejected) cross(crosses, middle(box), 4);
+  stroke(crosses, ALARM);
+  const area = acceptable();
+  if (area && !isDone(area)) frame.rect(...rectangle(area));
+  stroke(frame, "#fff", [8, 6]);
+  if (state.spot)
+    circle(spot, middle(state.spot), Math.max((state.spot[2] - state.spot[0]) * camera().zoom, 30));
+  stroke(spot, ALARM);
+}
 
-  const marks = state.entries.marks.filter((mark) => mark !== state.selected && isSeen(mark));
-  const proposed = shownProposals()
-    .map(({ mark }) => mark)
-    .filter(isSeen);
-  for (const { name } of state.classes) {
-    drawMarks(
-      proposed.filter(({ label }) => label === name),
-      colourOf(name),
-      true,
-    );
-    drawMarks(
-      marks.filter(({ label, ignore }) => label === name && !ignore),
-      colourOf(name),
-      false,
-    );
+/** A point has a circle of its class's size, so that a wrong size shows. @param {Mark[]} marks @param {boolean} areSure */
+function pathOf(marks, areSure) {
+  const [path, { zoom }] = [new Path2D(), camera()];
+  for (const mark of marks) {
+    const { vertices, centre } = shapeOf(mark);
+    if (mark.point) {
+      const radius = ((classOf(mark.label).size ?? 0) / 2) * zoom;
+      if (areSure) circle(path, centre, 1.5);
+      circle(path, centre, radius ? Math.max(radius, 2) : REACH);
+    } else {
+      path.moveTo(...at(vertices[0]));
+      for (const vertex of [...vertices.slice(1), vertices[0]]) path.lineTo(...at(vertex));
+    }
   }
-  drawMarks(
-    marks.filter(({ ignore }) => ignore),
-    "#aaa",
-    false,
-  );
+  return path;
+}
 
+/** @param {Crowd | null} crowd @param {number} side */
+function drawCrowd(crowd, side) {
+  for (const [label, { dots }] of Object.entries(crowd ?? {})) {
+    pen.fillStyle = classOf(label).colour;
+    for (let index = 0; index < dots.length; index += 2) {
+      const [x, y] = at([dots[index], dots[index + 1]]);
+      pen.fillRect(x - side / 2, y - side / 2, side, side);
+    }
+  }
+}
+
+function drawActive() {
   const active = state.draft ?? state.selected;
   if (!active) return;
-  drawMarks([active], "#fff", false);
-  const handles = new Path2D();
-  const radius = active.outline ? 1.5 : 3;
-  for (const [hx, hy] of state.selected ? handlesOf(active, REACH / zoom).map(at) : [])
-    handles.rect(hx - radius, hy - radius, 2 * radius, 2 * radius);
+  stroke(pathOf([active], true), state.selected ? classOf(active.label).colour : "#fff");
+  if (!state.selected) return;
+  const [handles, half] = [new Path2D(), active.box ? 3 : 1];
+  const corners = active.point ? [] : handlesOf(active, REACH / camera().zoom);
+  for (const [x, y] of corners.map(at)) handles.rect(x - half, y - half, 2 * half, 2 * half);
+  if (active.point) circle(handles, active.point, 5);
   stroke(handles, "#fff");
 }

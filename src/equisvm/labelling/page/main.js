@@ -1,92 +1,100 @@
-import { loadAudit } from "./audit.js";
-import { all, byId, field } from "./dom.js";
+// Starts the page, and keeps it in step with the server.
+
+import "./keys.js";
+import "./wheel.js";
+import { showActions } from "./actions.js";
+import { followAudit, showAudit } from "./audit.js";
+import { showChannels } from "./channels.js";
+import { showClasses } from "./classes.js";
+import { showCounting } from "./counting.js";
+import { all, byId } from "./dom.js";
 import { draw } from "./drawing.js";
-import { redo, showKeys, undo } from "./keys.js";
-import { changeClass, reload } from "./labels.js";
-import { nextPlace, open } from "./navigation.js";
-import { showPanels } from "./panels.js";
-import { acceptAll, forget, refresh } from "./proposals.js";
-import { ask, pause, remark, STOPPED } from "./server.js";
-import { changed, currentClass, onChange, state } from "./state.js";
-import { viewer } from "./viewer.js";
+import { followGallery, showGallery } from "./gallery.js";
+import { showGroups } from "./groups.js";
+import { hint } from "./hint.js";
+import { showImages } from "./images.js";
+import { showJob } from "./jobs.js";
+import { followMarks } from "./labels.js";
+import { showMarking } from "./marking.js";
+import { recall, remember } from "./memory.js";
+import { display, goToStep, openImage, openWhole, usableImages } from "./navigation.js";
+import { showNotes } from "./notes.js";
+import { followProposals } from "./proposals.js";
+import { showReport } from "./report.js";
+import { showScale } from "./scale.js";
+import { ask, follower, isBehind, pause, readStatus } from "./server.js";
+import { changed, classes, onChange, state } from "./state.js";
+import { fit, isLoading, isMoving, viewer } from "./viewer.js";
 
-/** @param {string} step */
-function goToStep(step) {
-  state.step = step;
-  forget();
-  changed();
-  if (step === "audit" && state.status?.hasAudit) loadAudit();
+let facts = { folder: "", listing: "", opensAudit: false, images: /** @type {Picture[]} */ ([]) };
+
+async function loadSummary() {
+  const summary = /** @type {Summary} */ (await ask("summary"));
+  if (facts.listing !== state.status.listing) facts = await ask("facts");
+  if (summary.settings.threshold !== state.summary.settings?.threshold && !state.unsaved)
+    state.threshold = summary.settings.threshold;
+  Object.assign(state, { summary, images: facts.images, folder: facts.folder });
+  document.title = `${facts.folder} – equisvm`;
+  byId("folder").textContent = facts.folder;
+  const same = usableImages().find(({ id }) => id === state.picture.id);
+  if (same) state.picture = same;
+  else if (state.picture.id) openWhole(usableImages()[0].id);
 }
 
-async function readStatus() {
-  const [before, status] = [state.status, /** @type {Status} */ (await ask("status"))];
-  state.status = status;
-  if (state.fault === STOPPED) state.fault = "";
-  if (status.revision > state.revision && !state.unsaved) await reload();
-  const hasEnded = JSON.stringify(before?.job) !== JSON.stringify(status.job) && !status.job?.is_running;
-  if (hasEnded && state.step === "audit" && status.hasAudit) await loadAudit();
-  if (JSON.stringify(before) !== JSON.stringify(status)) changed();
+const followSummary = follower(() => [state.status.job?.is_running], loadSummary);
+
+/** Where this folder was left, or else where there is most to see. */
+function begin() {
+  const [kept, { settings, files, count }] = [recall(), state.summary];
+  const most = classes().reduce((best, each) => (each.marks > best.marks ? each : best));
+  Object.assign(state, {
+    chosenClass: kept?.chosenClass ?? most.id,
+    tool: kept?.tool ?? (most.marks ? most.kind : "point"),
+    looks: kept?.looks ?? {},
+  });
+  const marked = usableImages().find(({ file }) => files[file]?.marks);
+  if (kept && usableImages().some(({ id }) => id === kept.place.image)) {
+    openImage(kept.place.image);
+    fit(kept.place.box);
+  } else openWhole((marked ?? usableImages()[0]).id);
+  goToStep(facts.opensAudit ? "audit" : (kept?.step ?? (count || settings.model ? "count" : "mark")));
 }
 
-/** @param {string | undefined} kind */
-const startJob = (kind) =>
-  ask("job", { kind, format: field("format").value, threshold: state.threshold })
-    .then(readStatus)
-    .catch(remark);
+function showFrame() {
+  // The viewer keeps its size while it is out of sight, and so its place.
+  for (const part of all("[data-in]"))
+    part.classList.toggle("elsewhere", !part.dataset.in?.includes(state.step));
+  for (const button of all("[data-step]")) button.ariaPressed = `${button.dataset.step === state.step}`;
+  Object.assign(byId("fault"), { hidden: !state.fault, textContent: state.fault });
+  byId("saved").textContent = !state.unsaved ? "Saved" : state.fault ? "Not saved" : "Saving…";
+  byId("hint").textContent = state.remark || hint();
+  byId("hint").className = state.remark ? "remark" : "";
+  byId("marks").ariaBusy = `${isBehind() || isLoading() || isMoving()}`;
+}
+
+async function poll() {
+  try {
+    await readStatus();
+    if (state.fault && !state.unsaved) state.fault = "";
+  } catch (error) {
+    state.fault ||= /** @type {Error} */ (error).message;
+  }
+  if (byId("fault").textContent !== state.fault || isBehind()) changed();
+}
 
 for (const button of all("[data-step]")) button.onclick = () => goToStep(button.dataset.step ?? "");
-for (const button of all("[data-job]")) button.onclick = () => startJob(button.dataset.job);
-for (const button of all("[data-tool]"))
-  button.onclick = () => Object.assign(state, { tool: button.dataset.tool }) && changed();
-const cancel = () => ask("job/cancel", {}).catch(remark);
-for (const [id, act] of Object.entries({
-  undo,
-  redo,
-  cancel,
-  accept: acceptAll,
-  next: nextPlace,
-  "show-keys": showKeys,
-}))
-  byId(id).onclick = act;
-field("threshold").oninput = () => {
-  state.threshold = field("threshold").valueAsNumber;
-  changed();
-};
-byId("class-form").onsubmit = (event) => {
-  event.preventDefault();
-  const name = field("class-name").value.trim();
-  if (!name) return;
-  if (event.submitter?.id === "rename-class") changeClass({ name: currentClass().name, renamed: name });
-  else {
-    changeClass({ name });
-    state.chosenClass = state.classes.findIndex((each) => each.name === name);
-  }
-  field("class-name").value = "";
-  field("class-name").blur();
-};
-
-const facts = await ask("facts");
-state.images = facts.images;
-document.title = `${facts.folder} – equisvm`;
-byId("folder").textContent = facts.folder;
-byId("format").append(
-  ...facts.formats.map((/** @type {string} */ name) => new Option(name, name, false, name === "csv")),
-);
-const last = Number(location.hash.slice(1)) - 1;
-await open(state.images[last]?.fault === null ? last : state.images.findIndex(({ fault }) => !fault));
-const sample = state.entries.marks[0];
-state.tool = sample?.box ? "box" : sample?.outline ? "outline" : "point";
-for (const listener of [draw, showPanels, refresh]) onChange(listener);
+await readStatus();
+await loadSummary();
+begin();
+onChange(followMarks, followProposals, followSummary, followGallery, followAudit, display, draw, remember);
+onChange(showFrame, showActions, showImages, showChannels, showScale, showClasses, showMarking, showNotes);
+onChange(showJob, showCounting, showGallery, showGroups, showAudit, showReport);
 viewer.addHandler("update-viewport", draw);
+viewer.addHandler("animation", showScale);
 viewer.addHandler("animation-finish", changed);
 viewer.addHandler("after-resize", changed);
-await readStatus();
-goToStep(facts.opensAudit ? "audit" : "label");
-
+changed();
 for (;;) {
   await pause(500);
-  await readStatus().catch(() => {
-    state.fault ||= STOPPED;
-    changed();
-  });
+  await poll();
 }

@@ -1,64 +1,86 @@
-// Going to an image or a place, and how it is displayed.
+// Going to a step, an image or a place.
 
-import { all, byId, field, make } from "./dom.js";
-import { reload } from "./labels.js";
-import { forget } from "./proposals.js";
+import { lookQuery } from "./channels.js";
+import { forgetProposals } from "./proposals.js";
 import { ask, remark } from "./server.js";
-import { currentClass, state } from "./state.js";
-import { goTo, showImage, wholeImage } from "./viewer.js";
+import { grown } from "./shapes.js";
+import { changed, classes, currentClass, state } from "./state.js";
+import { fit, goTo, onScreen, showImage, wholeImage } from "./viewer.js";
 
-let bandsShown = "";
+/** Where the user was marking, while an audit has the viewer. */
+let parked = /** @type {Place | null} */ (null);
 
-function display() {
-  const bands = all("#bands select").map(({ value }) => `band=${value}`);
-  return showImage([...bands, `black=${field("black").value}`, `white=${field("white").value}`].join("&"));
+export const whereMarking = () => parked ?? { image: state.picture.id, box: onScreen() };
+export const usableImages = () => state.images.filter(({ fault }) => !fault);
+
+export function display() {
+  // A plot holds the objects of all depths.
+  showImage(`${lookQuery(state.picture)}&of=${state.status.listing}&projected=${state.step === "audit"}`);
 }
 
-/** The choice stays while the images have the same bands. @param {string[]} names */
-function offerBands(names) {
-  if (bandsShown === `${names}`) return;
-  bandsShown = `${names}`;
-  const choices = ["Red", "Green", "Blue"].map((title, colour) => {
-    const options = names.map(
-      (name, band) => new Option(name, `${band}`, false, band === Math.min(colour, names.length - 1)),
-    );
-    return make("select", { title, ariaLabel: title, onchange: display }, ...options);
-  });
-  byId("bands").replaceChildren(...choices);
-  byId("bands").hidden = names.length === 1;
-}
-
-/** @param {number} image @param {Box | null} place */
-export async function open(image, place = null) {
-  const { fault, bands } = state.images[image];
-  if (fault) return remark(`${fault} Mend or replace the file, and start again.`);
-  if (image !== state.image || !bandsShown) {
-    Object.assign(state, { image, selected: null, entries: { marks: [], done: [], rejected: [] } });
-    history.replaceState(null, "", `#${image + 1}`);
-    offerBands(bands);
-    await Promise.all([display(), reload().catch(remark)]);
+/** Gives whether it can be shown. @param {string} id */
+export function openImage(id) {
+  const picture = state.images.find((each) => each.id === id);
+  if (!picture || picture.fault) {
+    remark(picture?.fault ?? "That image is no longer in the folder.");
+    return false;
   }
-  forget();
-  state.place = place;
-  goTo(place ?? wholeImage());
-  byId("images").children[image]?.scrollIntoView({ block: "nearest" });
+  if (id !== state.picture.id) {
+    const entries = { marks: [], done: [], rejected: [] };
+    Object.assign(state, { entries, selected: null, crowdOfMarks: null, pixelSize: null });
+    forgetProposals();
+  }
+  Object.assign(state, { picture, place: null, spot: null });
+  display();
+  changed();
+  return true;
+}
+
+/** @param {string} id */
+export const openWhole = (id) => openImage(id) && goTo(wholeImage());
+
+/** The same part of another plane. @param {string} id */
+export function openPlane(id) {
+  const view = onScreen();
+  if (openImage(id)) fit(view);
 }
 
 /** @param {1 | -1} direction */
 export function openNeighbour(direction) {
-  let image = state.image + direction;
-  while (state.images[image]?.fault) image += direction;
-  if (state.images[image]) open(image);
+  const images = usableImages();
+  const neighbour = images[images.findIndex(({ id }) => id === state.picture.id) + direction];
+  if (neighbour) (neighbour.file === state.picture.file ? openPlane : openWhole)(neighbour.id);
+}
+
+/** Lead to one object. @param {Place} place */
+export function showSpot({ image, box }) {
+  if (state.step !== "mark") goToStep("count");
+  if (!openImage(image)) return;
+  state.spot = box;
+  const size = Math.max(box[2] - box[0], state.objectSize, ...classes().map((each) => each.size ?? 0), 20);
+  goTo(grown(box, 4 * size));
 }
 
 export async function nextPlace() {
   try {
-    const place = await ask("next", { name: currentClass().name });
-    if (place) await open(place[0], place[1]);
-    else remark("Every place is done. Go on to Run and export.");
+    const place = await ask("next", { label: currentClass().id });
+    if (!place) return remark("Every place is done. Go on to Count.");
+    if (!openImage(place.image)) return;
+    forgetProposals();
+    goTo(place.box);
+    state.place = place.box;
   } catch (error) {
     remark(error);
   }
 }
 
-field("black").onchange = field("white").onchange = display;
+/** @param {string} step */
+export function goToStep(step) {
+  if (step === state.step) return;
+  const back = parked;
+  parked = step === "audit" ? whereMarking() : null;
+  Object.assign(state, { step, selected: null, plot: null, isBare: false, remark: "" });
+  forgetProposals();
+  if (back && openImage(back.image)) fit(back.box);
+  changed();
+}

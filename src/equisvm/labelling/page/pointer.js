@@ -1,77 +1,44 @@
-// What the mouse does on the image.
+// What clicks and drags do on the image.
 
-import { canvas, REACH } from "./drawing.js";
-import { changeClass, edit } from "./labels.js";
-import { add, answer, shownProposals } from "./proposals.js";
+import { canvas, inImage, REACH } from "./canvas.js";
+import { changeClass, changeSelected, edit, hasArea } from "./labels.js";
+import { pick } from "./picking.js";
+import { clickPlot } from "./plot.js";
+import { answer } from "./proposals.js";
 import { remark } from "./server.js";
-import {
-  around,
-  distance,
-  handlesOf,
-  holds,
-  middle,
-  moved,
-  rounded,
-  shapeOf,
-  shortSide,
-  withHandleAt,
-} from "./shapes.js";
-import { changed, currentClass, needsSize, state } from "./state.js";
-import { camera, pan, wholeImage, zoom } from "./viewer.js";
+import { around, distance, handlesOf, holds, moved, rounded, shapeOf, withHandleAt } from "./shapes.js";
+import { changed, classes, currentClass, isMarking, state } from "./state.js";
+import { camera, pan, wholeImage } from "./viewer.js";
 
 /** @typedef {{move: (to: Point) => void, end?: (at: Point) => void}} Drag */
 
 let pressed = /** @type {{at: Point, drag: Drag, hasMoved: boolean, screen: Point} | null} */ (null);
 export const pointer = { at: /** @type {Point} */ ([0, 0]), isSpaceDown: false };
 
-/** @param {MouseEvent} event @returns {Point} */
-function inImage(event) {
-  const [{ x, y, zoom }, { left, top }] = [camera(), canvas.getBoundingClientRect()];
-  return [x + (event.clientX - left) / zoom, y + (event.clientY - top) / zoom];
+/** @param {Point} at */
+export function erase(at) {
+  const { mark, proposal } = pick(at);
+  if (proposal) answer(proposal, null);
+  else if (mark) edit({}, { marks: [mark] });
 }
 
-/**
- * The nearest of those whose middle part is under a point. Their rims stay free for marking a neighbour.
- * @template T @param {T[]} items @param {(item: T) => Box} boxOf @param {Point} point
- */
-function under(items, boxOf, point) {
-  const reach = REACH / camera().zoom;
-  /** @param {T} item */
-  const gap = (item) => distance(middle(boxOf(item)), point);
-  return items
-    .filter((item) => gap(item) < Math.max(reach, 0.4 * shortSide(boxOf(item))))
-    .sort((a, b) => gap(a) - gap(b))[0];
-}
-
-/** @param {Mark} mark */
-const boundsOf = (mark) => shapeOf(mark).bounds;
-/** @param {Mark} mark */
-const hasArea = (mark) =>
-  Boolean(mark.point) || ((mark.outline?.length ?? 3) > 2 && shortSide(mark.box ?? boundsOf(mark)) >= 2);
-
-/** @param {Mark} mark */
-export function replaceSelected(mark) {
-  if (!state.selected || !hasArea(mark)) return;
-  const next = rounded(mark);
-  edit({ marks: [next] }, { marks: [state.selected] });
-  state.selected = next;
-}
-
-/** @param {Point} at @param {boolean} removes */
-export function click(at, removes) {
-  const [mark, wasSelected] = [under(state.entries.marks, boundsOf, at), state.selected];
-  const proposal = under(shownProposals(), (each) => boundsOf(each.mark), at);
-  const rejected = under(state.entries.rejected, ({ box }) => around([middle(box)]), at);
-  state.selected = null;
-  if (proposal && !(mark && distance(shapeOf(mark).centre, at) < distance(middle(proposal.box), at)))
-    answer(proposal, !removes);
-  else if (mark && removes) edit({}, { marks: [mark] });
-  else if (mark) state.selected = mark;
-  else if (rejected) edit({}, { rejected: [rejected] });
-  else if (removes || wasSelected || !holds(wholeImage(), at)) return;
-  else if (state.tool !== "point") remark("Drag to draw it. To mark with clicks, choose Points.");
-  else if (needsSize()) remark("First drag across one object, from edge to edge, to show their size.");
-  else add(rounded({ label: currentClass().name, point: at }));
+/** @param {Point} at @param {boolean} relabels whether what is there takes the chosen class */
+export function click(at, relabels) {
+  const [{ mark, proposal, rejected }, label, wasSelected] = [pick(at), currentClass().id, state.selected];
+  state.selected = mark ?? null;
+  if (proposal) {
+    const accepted = relabels ? { ...proposal.mark, label } : proposal.mark;
+    answer(proposal, accepted);
+    // With several classes, the next thing may well be to give it another.
+    if (classes().length > 1 && !relabels) state.selected = accepted;
+  } else if (mark && relabels) {
+    changeSelected((own) => ({ ...own, label }));
+    state.selected = null;
+  } else if (rejected) edit({}, { rejected: [rejected] });
+  else if (mark || !holds(wholeImage(), at)) return;
+  else if (state.tool === "point") edit({ marks: [rounded({ label, point: at })] });
+  else if (state.tool !== "move" && !wasSelected)
+    remark("Drag to draw it. To mark with clicks, choose Point.");
 }
 
 /** @param {Point} from @returns {Drag} */
@@ -87,41 +54,68 @@ const drafting = (draft, finish) => ({
   end: (at) => finish(rounded(draft(at)), at),
 });
 
+/** @param {Point} from @param {Mark} selected @returns {Drag | null} */
+function dragOfSelected(from, selected) {
+  const reach = REACH / camera().zoom;
+  const gaps = handlesOf(selected, reach).map((each) => distance(each, from));
+  const handle = gaps.indexOf(Math.min(...gaps));
+  /** @param {Mark} mark */
+  const keep = (mark) => changeSelected(() => mark);
+  if (gaps[handle] < reach) return drafting((to) => withHandleAt(selected, handle, to), keep);
+  if (pick(from).mark !== selected) return null;
+  return drafting((to) => moved(selected, to[0] - from[0], to[1] - from[1]), keep);
+}
+
 /** @param {Point} from @returns {Drag} */
-function dragFrom(from) {
-  const [{ selected, tool }, label, reach] = [state, currentClass().name, REACH / camera().zoom];
-  if (selected) {
-    const gaps = handlesOf(selected, reach).map((each) => distance(each, from));
-    const handle = gaps.indexOf(Math.min(...gaps));
-    if (gaps[handle] < reach) return drafting((to) => withHandleAt(selected, handle, to), replaceSelected);
-    if (holds(boundsOf(selected), from) || distance(shapeOf(selected).centre, from) < reach) {
-      return drafting((to) => moved(selected, to[0] - from[0], to[1] - from[1]), replaceSelected);
-    }
-  }
-  if (tool === "point" && !needsSize()) return panning(from);
-  const trail = [from];
+function measuring(from) {
+  const label = currentClass().id;
+  return drafting(
+    (to) => ({ label, outline: [from, to] }),
+    (_, to) => {
+      changeClass({ name: label, size: Math.max(Math.round(distance(from, to)), 2) });
+      state.tool = "point";
+    },
+  );
+}
+
+/** @param {Point} from @returns {Drag} */
+function drawing(from) {
+  const [label, trail] = [currentClass().id, [from]];
   /** @param {Point} to @returns {Mark} */
   function draft(to) {
     state.selected = null;
-    if (distance(to, trail[trail.length - 1]) > reach) trail.push(to);
-    return tool === "box"
-      ? { label, box: around([from, to]) }
-      : { label, outline: tool === "point" ? [from, to] : [...trail] };
+    if (distance(to, trail[trail.length - 1]) > REACH / 2 / camera().zoom) trail.push(to);
+    return state.tool === "box" ? { label, box: around([from, to]) } : { label, outline: [...trail] };
   }
-  return drafting(draft, (mark, at) => {
-    if (!holds(wholeImage(), shapeOf(mark).centre)) return;
-    if (tool !== "point") return void (hasArea(mark) && add(mark));
-    changeClass({ name: label, size: rounded(distance(from, at)) });
-    const point = shapeOf(mark).centre;
-    if (!under(state.entries.marks, boundsOf, point)) add(rounded({ label, point }));
-    state.isMeasuring = false;
-  });
+  return drafting(
+    draft,
+    (mark) => hasArea(mark) && holds(wholeImage(), shapeOf(mark).centre) && edit({ marks: [mark] }),
+  );
+}
+
+/** @param {Point} from @returns {Drag} */
+function dragFrom(from) {
+  if (!isMarking() || state.isBare) return panning(from);
+  if (state.tool === "measure") return measuring(from);
+  const ofSelected = state.selected && dragOfSelected(from, state.selected);
+  return ofSelected ?? (state.tool === "box" || state.tool === "outline" ? drawing(from) : panning(from));
+}
+
+/** On a Mac, Ctrl and a click is the right click. @param {MouseEvent} event */
+const isRightClick = (event) => event.button === 2 || event.ctrlKey || event.metaKey || event.altKey;
+
+/** @param {PointerEvent} event @param {Point} at */
+function onClick(event, at) {
+  if (state.isBare) remark("The marks are hidden. Show them again to change them.");
+  else if (state.step === "audit") clickPlot(at, isRightClick(event));
+  else if (isRightClick(event) || state.tool === "erase") erase(at);
+  else click(at, event.shiftKey);
 }
 
 canvas.oncontextmenu = (event) => event.preventDefault();
 canvas.onpointerdown = (event) => {
   const at = inImage(event);
-  const drag = event.button || pointer.isSpaceDown ? panning(at) : dragFrom(at);
+  const drag = event.button || isRightClick(event) || pointer.isSpaceDown ? panning(at) : dragFrom(at);
   pressed = { at, drag, hasMoved: false, screen: [event.clientX, event.clientY] };
   canvas.setPointerCapture(event.pointerId);
 };
@@ -134,12 +128,11 @@ canvas.onpointermove = (event) => {
 };
 canvas.onpointerup = (event) => {
   if (pressed?.hasMoved) pressed.drag.end?.(inImage(event));
-  else if (pressed && event.button !== 1) click(pressed.at, event.button === 2 || event.altKey);
+  else if (pressed && event.button !== 1) onClick(event, pressed.at);
   pressed = state.draft = null;
   changed();
 };
-canvas.onwheel = (event) => {
-  event.preventDefault();
-  const pixels = event.deltaY * (event.deltaMode ? 30 : 1) * (event.ctrlKey ? 4 : 1);
-  zoom(Math.exp(-0.002 * Math.max(-250, Math.min(pixels, 250))), inImage(event));
+canvas.onpointercancel = () => {
+  pressed = state.draft = null;
+  changed();
 };

@@ -1,80 +1,76 @@
 // Asking for proposals, and answering them.
 
 import { edit } from "./labels.js";
-import { ask, remark } from "./server.js";
-import { distance, holds, middle, rounded, shapeOf, shared, shortSide } from "./shapes.js";
-import { changed, showsResults, state } from "./state.js";
-import { inView, isMoving } from "./viewer.js";
+import { ask, follower } from "./server.js";
+import { holds, middle, rounded, shared, shortSide } from "./shapes.js";
+import { isMarking, showsRun, state } from "./state.js";
+import { aroundView, camera, inView, isMoving } from "./viewer.js";
 
-let [answered, isAsking] = ["", false];
+/** On the screen, in its pixels. Smaller objects cannot be checked, so they cannot be accepted. */
+const LEAST_SIZE = 7;
 
-/** What is asked for, and all that the answer depends on. */
-function question() {
-  const view = showsResults() ? null : (state.place ?? inView().map(Math.round));
-  const { revision, image, status } = state;
-  return { view, key: `${[image, view, revision, status?.runs, showsResults() || status?.version]}` };
+const view = () => (showsRun() ? aroundView() : (state.place ?? inView().map(Math.round)));
+const source = () => [state.picture.id, state.step, showsRun() && state.summary.settings.run].join();
+
+export const followProposals = follower(
+  () => (isMarking() && !isMoving() ? [source(), view(), showsRun() || state.status.version] : null),
+  async (isCurrent) => {
+    const asked = source();
+    const answer = await ask(`images/${state.picture.id}/proposals`, {
+      view: view(),
+      of_run: showsRun(),
+    }).catch((error) => {
+      forgetProposals();
+      throw error;
+    });
+    if (asked !== source() || !isCurrent()) return false;
+    const { found, crowd, area, objectSize, isWhole } = answer;
+    Object.assign(state, {
+      proposals: found,
+      crowdOfProposals: crowd,
+      objectSize,
+      area: isWhole ? area : null,
+    });
+    return isWhole;
+  },
+);
+
+export function forgetProposals() {
+  Object.assign(state, { proposals: [], crowdOfProposals: null, area: null });
 }
 
-export const areStale = () => isAsking || state.unsaved > 0 || question().key !== answered;
+export const shownProposals = () => state.proposals.filter(({ score = 1 }) => score >= state.threshold);
 
-/** One question is open at a time, and the next is about the state by then. */
-export async function refresh() {
-  const [{ view, key }, { image, revision }] = [question(), state];
-  if (isAsking || state.unsaved || key === answered || isMoving()) return;
-  isAsking = true;
-  try {
-    const { area, isWhole, found } = await ask(`images/${image}/proposals`, { view });
-    if (image === state.image && revision === state.revision && !state.unsaved) {
-      Object.assign(state, { proposals: found, area: isWhole ? area : null });
-      if (isWhole) answered = key;
-    }
-  } catch (error) {
-    answered = key;
-    Object.assign(state, { proposals: [], area: null });
-    remark(error);
-  }
-  isAsking = false;
-  changed();
-}
+export const areTooSmall = () =>
+  Boolean(state.crowdOfMarks ?? state.crowdOfProposals) ||
+  (state.area !== null && state.objectSize * camera().zoom < LEAST_SIZE);
 
-export function forget() {
-  answered = "";
-  Object.assign(state, { proposals: [], area: null });
-}
-
-export const shownProposals = () => state.proposals.filter(({ score }) => score >= state.threshold);
-
-/** What Enter would mark as done: what is both on the screen and searched. */
+/** What accepting would mark as done: what is on the screen, has been searched, and can be judged. */
 export function acceptable() {
   const area = state.area && shared(state.area, state.place ?? inView());
-  return area && shortSide(area) > 0 ? rounded(area) : null;
+  return area && shortSide(area) > 0 && !areTooSmall() && !state.isBare ? rounded(area) : null;
 }
 
-/** @param {Proposal} proposal @param {boolean} isRight */
-export function answer(proposal, isRight) {
+/** @param {Box} area */
+export const isDone = (area) =>
+  state.entries.done.some((each) => `${shared(each, area).map(Math.round)}` === `${area.map(Math.round)}`);
+
+/** @param {Proposal} proposal @param {Mark | null} mark what is truly there */
+export function answer(proposal, mark) {
   state.proposals = state.proposals.filter((each) => each !== proposal);
-  edit(isRight ? { marks: [proposal.mark] } : { rejected: [{ box: proposal.box }] });
-}
-
-/** A new mark answers the proposal under it, before the server says so. @param {Mark} mark */
-export function add(mark) {
-  const { centre } = shapeOf(mark);
-  state.proposals = state.proposals.filter(
-    ({ box }) => distance(middle(box), centre) > 0.35 * shortSide(box),
-  );
-  edit({ marks: [mark] });
+  edit(mark ? { marks: [mark] } : { rejected: [{ box: proposal.box }] });
 }
 
 export function acceptAll() {
   const area = acceptable();
-  if (!area) return remark("Wait for the proposals, and look at them first.");
+  if (!area || isDone(area)) return;
   const marks = shownProposals().flatMap(({ mark, box }) => (holds(area, middle(box)) ? [mark] : []));
-  const isNew = !state.entries.done.some((each) => `${each}` === `${area}`);
   state.proposals = state.proposals.filter(({ box }) => !holds(area, middle(box)));
-  if (isNew) edit({ marks, done: [area] });
+  state.selected = null;
+  edit({ marks, done: [area] });
 }
 
-export function reopen() {
-  const done = state.entries.done.filter((area) => shortSide(shared(area, state.place ?? inView())) > 1);
-  if (done.length) edit({}, { done });
-}
+export const doneInView = () =>
+  state.entries.done.filter((area) => shortSide(shared(area, state.place ?? inView())) > 1);
+
+export const reopen = () => edit({}, { done: doneInView() });

@@ -116,3 +116,27 @@ export const rounded = (value) =>
   JSON.parse(
     JSON.stringify(value, (_, own) => (typeof own === "number" ? Math.round(own * 100) / 100 : own)),
   );
+
+/** @param {Box} box @param {number} margin @returns {Box} */
+export const grown = (box, margin) => [box[0] - margin, box[1] - margin, box[2] + margin, box[3] + margin];
+
+/** @param {Point[]} vertices */
+export const areaOf = (vertices) =>
+  Math.abs(edgesOf(vertices).reduce((sum, [[x, y], [nx, ny]]) => sum + x * ny - nx * y, 0)) / 2;
+
+/** Whether a point lies inside a polygon, or within reach of its edge. @param {Point[]} vertices @param {Point} point @param {number} reach */
+export function touches(vertices, point, reach) {
+  const [x, y] = point;
+  let isInside = false;
+  for (const [[ax, ay], [bx, by]] of edgesOf(vertices)) {
+    if (ay > y !== by > y && x < ax + ((y - ay) * (bx - ax)) / (by - ay)) isInside = !isInside;
+    const along = ((x - ax) * (bx - ax) + (y - ay) * (by - ay)) / ((bx - ax) ** 2 + (by - ay) ** 2 || 1);
+    const share = Math.max(0, Math.min(along, 1));
+    if (distance(point, [ax + share * (bx - ax), ay + share * (by - ay)]) <= reach) return true;
+  }
+  return isInside;
+}
+
+/** @param {Point[]} vertices */
+const edgesOf = (vertices) =>
+  vertices.map((vertex, index) => [vertex, vertices[(index + 1) % vertices.length]]);

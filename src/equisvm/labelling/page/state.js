@@ -1,38 +1,55 @@
 // What the page shows. Whoever changes it calls `changed`.
 
 export const state = {
-  step: "label",
+  step: "mark",
   tool: /** @type {Tool} */ ("point"),
+  folder: "",
   images: /** @type {Picture[]} */ ([]),
-  image: 0,
-  /** For each image, its marks and the share that is done. */
-  states: /** @type {[number, number][]} */ ([]),
-  classes: /** @type {Class[]} */ ([]),
-  chosenClass: 0,
+  /** The image in the viewer. */
+  picture: /** @type {Picture} */ ({}),
+  /** The identity of the chosen class. */
+  chosenClass: "",
+  /** How each channel is shown, by its name. */
+  looks: /** @type {Record<string, Look>} */ ({}),
+  status: /** @type {Status} */ ({}),
+  summary: /** @type {Summary} */ ({}),
+  threshold: 0.5,
+
+  /** What is drawn in and around the view. */
   entries: /** @type {Entries} */ ({ marks: [], done: [], rejected: [] }),
-  revision: -1,
+  crowdOfMarks: /** @type {Crowd | null} */ (null),
   proposals: /** @type {Proposal[]} */ ([]),
-  /** Where the proposals are complete. */
+  crowdOfProposals: /** @type {Crowd | null} */ (null),
+  /** Where a model has searched, and all that it proposes is shown. */
   area: /** @type {Box | null} */ (null),
+  /** In the image's pixels. */
+  objectSize: 0,
+  /** In metres. */
+  pixelSize: /** @type {number | null} */ (null),
   /** The place that was suggested, until the user moves away. */
   place: /** @type {Box | null} */ (null),
-  threshold: 0.5,
+  /** What a note has led to. */
+  spot: /** @type {Box | null} */ (null),
   selected: /** @type {Mark | null} */ (null),
   /** What is being dragged. It stands in for the selected mark. */
   draft: /** @type {Mark | null} */ (null),
-  isMeasuring: false,
   isBare: false,
+
+  audit: /** @type {Audit | null} */ (null),
+  plot: /** @type {Plot | null} */ (null),
+
+  /** How many changes this tab has made, and how many of them wait to be saved. */
+  edits: 0,
   unsaved: 0,
   fault: "",
   remark: "",
-  status: /** @type {Status | null} */ (null),
 };
 
 const listeners = /** @type {(() => void)[]} */ ([]);
 let isDue = false;
 
-/** @param {() => void} listener */
-export const onChange = (listener) => listeners.push(listener);
+/** @param {(() => void)[]} added */
+export const onChange = (...added) => listeners.push(...added);
 
 export function changed() {
   if (isDue) return;
@@ -43,18 +60,20 @@ export function changed() {
   });
 }
 
-export const currentClass = () =>
-  state.classes[state.chosenClass] ?? { name: "object", marks: 0, size: null };
-export const showsResults = () => state.step !== "label" && Boolean(state.status?.hasResults);
-export const needsSize = () => state.tool === "point" && (state.isMeasuring || !currentClass().size);
+/** The first mark in a bare folder makes this class. @type {Class} */
+const FIRST = {
+  id: "object",
+  name: "object",
+  colour: "#e69f00",
+  size: null,
+  kind: "point",
+  marks: 0,
+  total: null,
+};
 
-const COLOURS = ["#ffe119", "#3ce6ff", "#ff6ee6", "#82ff5a", "#ffa032", "#afa0ff"];
-
-/** @param {string} name */
-export const colourOf = (name) =>
-  COLOURS[
-    Math.max(
-      state.classes.findIndex((each) => each.name === name),
-      0,
-    ) % COLOURS.length
-  ];
+export const classes = () => (state.summary.classes.length ? state.summary.classes : [FIRST]);
+/** @param {string} id */
+export const classOf = (id) => classes().find((each) => each.id === id) ?? classes()[0];
+export const currentClass = () => classOf(state.chosenClass);
+export const isMarking = () => state.step === "mark" || state.step === "count";
+export const showsRun = () => state.step === "count" && Boolean(state.summary.count);

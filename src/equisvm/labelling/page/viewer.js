@@ -2,7 +2,7 @@
 
 import { byId } from "./dom.js";
 import { ask, remark } from "./server.js";
-import { shared } from "./shapes.js";
+import { grown, shared } from "./shapes.js";
 import { changed, state } from "./state.js";
 
 const TILE = 512;
@@ -12,6 +12,7 @@ export const viewer = OpenSeadragon({
   drawer: "canvas",
   showNavigationControl: false,
   mouseNavEnabled: false,
+  preserveViewport: true,
   animationTime: 0.25,
   maxZoomPixelRatio: 32,
   minZoomImageRatio: 0.5,
@@ -22,40 +23,50 @@ export const viewer = OpenSeadragon({
 
 viewer.addHandler("tile-load-failed", ({ tile }) => ask(tile.getUrl()).catch(remark));
 
-/** The viewport's unit is the image's pixel. @param {string} look the query that chooses bands and contrast */
+let [shown, view, loading] = ["", /** @type {Box} */ ([0, 0, 1, 1]), 0];
+export const isLoading = () => loading > 0;
+
+/** How many times the coarsest tile is halved, which then shows the whole image. */
+export const coarsestLevel = () =>
+  Math.max(Math.ceil(Math.log2(Math.max(state.picture.width, state.picture.height) / TILE)), 0);
+
+/** The viewport's unit is the image's pixel. @param {string} look the query that chooses channels and contrast */
 export function showImage(look) {
-  const { width, height } = state.images[state.image];
-  const [image, maxLevel] = [state.image, Math.ceil(Math.log2(Math.max(width, height)))];
-  const minLevel = Math.min(maxLevel, Math.log2(TILE));
+  const { id, width, height } = state.picture;
+  if (shown === `${id}?${look}`) return;
+  // The same image stays in sight under the new one, so that a change of contrast does not flicker.
+  const kept = shown.startsWith(`${id}?`) ? viewer.world.getItemAt(viewer.world.getItemCount() - 1) : null;
+  shown = `${id}?${look}`;
+  const maxLevel = Math.ceil(Math.log2(Math.max(width, height)));
   /** @param {number} level @param {number} column @param {number} row */
   const getTileUrl = (level, column, row) =>
-    `images/${image}/tiles/${maxLevel - level}/${column}/${row}?${look}`;
-  viewer.world.removeAll();
-  return new Promise((success) => {
-    viewer.addTiledImage({
-      tileSource: { width, height, tileSize: TILE, minLevel, maxLevel, getTileUrl },
-      width,
-      success,
-    });
+    `images/${id}/tiles/${maxLevel - level}/${column}/${row}?${look}`;
+  loading += 1;
+  viewer.addTiledImage({
+    tileSource: { width, height, tileSize: TILE, minLevel: maxLevel - coarsestLevel(), maxLevel, getTileUrl },
+    width,
+    success: () => {
+      const items = Array.from({ length: viewer.world.getItemCount() }, (_, k) => viewer.world.getItemAt(k));
+      for (const item of items.slice(0, -1)) if (item !== kept) viewer.world.removeItem(item);
+      if (!kept) fit(view);
+      loading -= 1;
+      changed();
+    },
   });
 }
 
 /** @returns {Box} */
-export function wholeImage() {
-  const { width, height } = state.images[state.image];
-  return [0, 0, width, height];
-}
+export const wholeImage = () => [0, 0, state.picture.width, state.picture.height];
 
-/** @param {Box} box */
-export function goTo([left, top, right, bottom]) {
-  const [width, height] = [right - left, bottom - top];
-  // The hint lies along the bottom.
-  viewer.viewport.fitBounds(
-    new OpenSeadragon.Rect(left - 0.03 * width, top - 0.03 * height, 1.06 * width, 1.12 * height),
-    true,
-  );
+/** Exactly this part. @param {Box} box */
+export function fit(box) {
+  view = box;
+  viewer.viewport.fitBounds(new OpenSeadragon.Rect(box[0], box[1], box[2] - box[0], box[3] - box[1]), true);
   changed();
 }
+
+/** With a little of what lies around it. @param {Box} box */
+export const goTo = (box) => fit(grown(box, 0.03 * Math.max(box[2] - box[0], box[3] - box[1])));
 
 /** The image's pixel at the top left of the screen, and the screen's pixels to one of the image's. */
 export function camera() {
@@ -65,20 +76,30 @@ export function camera() {
 
 export const isMoving = () => !viewer.viewport.getBounds(true).equals(viewer.viewport.getBounds());
 
-/** The part of the image that is on the screen. */
-export function inView() {
+/** All that the screen shows, even past the image's edge. @returns {Box} */
+export function onScreen() {
   const { x, y, width, height } = viewer.viewport.getBounds(true);
-  return shared([x, y, x + width, y + height], wholeImage());
+  return [x, y, x + width, y + height];
+}
+
+export const inView = () => shared(onScreen(), wholeImage());
+
+/** So that a small move shows marks at once. */
+export function aroundView() {
+  const box = onScreen();
+  return shared(grown(box, 0.15 * (box[2] - box[0])), grown(wholeImage(), 1e4)).map(Math.round);
 }
 
 /** In the screen's pixels. @param {number} dx @param {number} dy @param {boolean} atOnce */
 export function pan(dx, dy, atOnce) {
   state.place = null;
   viewer.viewport.panBy(new OpenSeadragon.Point(dx, dy).divide(camera().zoom), atOnce).applyConstraints();
+  changed();
 }
 
 /** @param {number} factor @param {Point} [about] */
 export function zoom(factor, about) {
   state.place = null;
   viewer.viewport.zoomBy(factor, about && new OpenSeadragon.Point(...about)).applyConstraints();
+  changed();
 }

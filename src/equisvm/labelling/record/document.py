@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from equisvm.errors import EquisvmError
 from equisvm.io.faults import faults_of
@@ -56,7 +56,7 @@ def split_plane_id(image: str) -> tuple[str, int]:
 
 class _Stored(Value):
     stamp: str = ""
-    images: dict[str, Parts] = {}
+    images: dict[str, Parts] = Field(default_factory=dict)
 
 
 def read_document(path: Path) -> tuple[Document, str]:

@@ -96,7 +96,9 @@ def without_loops(mark: Mark) -> Mark:
 def _with_fields(work: Work, changes: Mapping[str, Mapping[str, Any]]) -> tuple[Work, dict[str, Any]]:
     if not changes:
         return work, {}
-    earlier = {own.id: own.model_dump(include=set(changes[own.id])) for own in work.classes if own.id in changes}
+    earlier = {
+        own.id: own.model_dump(include=set(changes[own.id])) for own in work.classes if own.id in changes
+    }
     work = work.but(classes=tuple(each.but(**changes.get(each.id, {})) for each in work.classes))
     names = list(work.names.values())
     for name in (name for name in names if names.count(name) > 1):
@@ -108,7 +110,9 @@ def _relabelled(parts: Parts, labels: Mapping[str, str | None]) -> Parts:
     return parts.but(marks=[mark.but(label=labels[mark.label]) for mark in parts.marks if labels[mark.label]])
 
 
-def _changed(entries: Entries, add: Parts, remove: Parts, work: Work, is_strict: bool) -> tuple[Entries, Change]:
+def _changed(
+    entries: Entries, add: Parts, remove: Parts, work: Work, is_strict: bool
+) -> tuple[Entries, Change]:
     held, added, removed = entries.marks, Marks.of(add.marks), Marks.of(remove.marks)
     is_removed = np.isin(held.key, removed.key) & ~np.isin(held.key, added.key)
     is_new = ~np.isin(added.key, held.key[np.isin(held.key, added.key)])
@@ -132,7 +136,9 @@ def _drawn_over(held: Marks, added: Marks, sizes: Mapping[str, float]) -> np.nda
     if not len(added):
         return np.empty(0, int)
     new = extents(added, sizes)
-    near = np.flatnonzero(coverage.meets(held.xyxy, np.append(new[:, :2].min(axis=0), new[:, 2:].max(axis=0))))
+    near = np.flatnonzero(
+        coverage.meets(held.xyxy, np.append(new[:, :2].min(axis=0), new[:, 2:].max(axis=0)))
+    )
     labels = added.label, held.label[near]
     return near[same_objects(new, extents(held[near], sizes), _DRAWN_OVER, labels)[1]]
 

@@ -47,7 +47,7 @@ class Home:
         return self.work / RESULTS
 
     def follow(self) -> None:
-        """Find the folder again if it has been renamed, since a save would otherwise bring back the old name."""
+        """Find the folder again if it has been renamed. A save would otherwise bring back the old name."""
         if _identity(self.images) == self.identity:
             return
         with suppress(OSError):
@@ -56,7 +56,9 @@ class Home:
                     self.images = sibling
                     return
         if not (self.images.is_dir() and self.record.is_file()):
-            raise NotSaved(f"The folder {self.images.name} has been moved. Open it again from where it is now.")
+            raise NotSaved(
+                f"The folder {self.images.name} has been moved. Open it again from where it is now."
+            )
         self.identity = _identity(self.images)  # Its disk was mounted anew.
 
     def _prepare_elsewhere(self) -> None:
@@ -67,7 +69,9 @@ class Home:
             with whole_folder(self.work) as draft:
                 for file in [self.images / FILE_NAME, *(self.images / RESULTS).rglob("*")]:
                     if file.is_file():
-                        (copy := draft / file.relative_to(self.images)).parent.mkdir(parents=True, exist_ok=True)
+                        (copy := draft / file.relative_to(self.images)).parent.mkdir(
+                            parents=True, exist_ok=True
+                        )
                         shutil.copyfile(file, copy)
 
 

@@ -71,6 +71,8 @@ class Settings(Value):
     distinct_photos: bool = False
     format: str | None = None
     """Which labels of other tools are imported, where the folder has several."""
+    control: str | None = None
+    """The group that the others are compared with. By default the first by name."""
     model: int | None = None
     """The number of a model that is used as it is. Without one, the model learns from the marks."""
     run: int | None = None
@@ -92,6 +94,10 @@ class Made(Value):
     labels: str | None = None
     """A digest of the marks and the channels at that time, if it is known."""
     notes: tuple[Note, ...] = ()
+
+    @property
+    def when(self) -> str:
+        return self.time[:16].replace("T", " ")
 
 
 class SavedModel(Made):
@@ -120,6 +126,10 @@ class Run(Made):
     images: tuple[Searched, ...]
     failed: tuple[str, ...] = ()
     """The identities of the files that could not be searched."""
+    overlaps: tuple[tuple[str, str], ...] = ()
+    """The pairs of mosaics whose shared ground was counted once."""
+    version: str | None = None
+    """Of equisvm."""
 
 
 class Click(Value):
@@ -135,9 +145,9 @@ class SavedAudit(Made):
     run: int | None
     threshold: Share
     images: tuple[Searched, ...]
-    groups: str | None = None
-    """A digest of the groups that its plots were spread over."""
-    clicks: dict[int, tuple[Click, ...]] = {}
+    """In the audit's own order."""
+    pixel_size: str | None = None
+    clicks: dict[int, tuple[Click, ...]] = Field(default_factory=dict)
     """By plot."""
 
 
@@ -187,6 +197,16 @@ class Work(Value):
             known[name] = new_identity("c", name, known)
             added.append(Class(id=known[name], name=name))
         return self.but(classes=(*self.classes, *added)) if added else self, {key: known[key] for key in keys}
+
+    def distinct_names(self, labels: Collection[str]) -> dict[str, str]:
+        """Even where a class has taken the name of one that is gone."""
+        names: dict[str, str] = {}
+        for each in sorted(self.classes, key=lambda each: each.is_gone):
+            if each.id in labels:
+                names[each.id] = (
+                    f"{each.name} (earlier, {each.id[-4:]})" if each.name in names.values() else each.name
+                )
+        return {label: names.get(label, label) for label in labels}
 
     def with_settings(self, **changed: object) -> Self:
         return self.but(settings=self.settings.but(**changed))

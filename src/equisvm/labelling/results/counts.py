@@ -3,15 +3,14 @@
 import threading
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
-from importlib.util import find_spec
+from functools import cached_property
 from pathlib import Path
 
 from equisvm.detection.geometry.similarities import centres
 from equisvm.errors import some_of
-from equisvm.images.photographs import overlapping_photographs
 from equisvm.io.footprints import Footprints
 from equisvm.labelling.folder import Folder, Listing
+from equisvm.labelling.groups import Overlaps, members_of, overlaps_of
 from equisvm.labelling.pictures import Picture
 from equisvm.labelling.record.document import Document
 from equisvm.labelling.record.store import Record
@@ -55,6 +54,7 @@ class Count:
     labels: str
     run: Run | None
     loaded: Loaded
+    overlaps: Overlaps
     files: list[FileCount]
 
     @property
@@ -68,7 +68,7 @@ class Count:
     @property
     def overlapping(self) -> list[Path]:
         """The photographs that show the same ground, so that there is no total."""
-        return [] if self.document.work.settings.distinct_photos else _overlapping(self.listing)
+        return [] if self.document.work.settings.distinct_photos else self.overlaps.photographs
 
     def totals(self) -> dict[str, int]:
         """By class, over the images that have a count."""
@@ -85,9 +85,18 @@ class Count:
         model = numbered(self.document.work.models, self.run.model)
         named = f"model {model.number}" + f" ({model.opened_from})" * bool(model.opened_from) if model else ""
         return (
-            f"From run {self.run.number} of {self.run.time[:16].replace('T', ' ')}, with {named or 'a lost model'} "
+            f"From run {self.run.number} of {self.run.when}, with {named or 'an unknown model'} "
             f"at a threshold of {self.threshold:g}, and corrected by the marks."
         )
+
+    def columns(self) -> dict[str, float | None]:
+        """The same for a table."""
+        run = self.run.number if self.run else None
+        return {
+            "run": run,
+            "threshold": run and self.threshold,
+            "out_of_date": run and int(bool(self.reasons())),
+        }
 
     def reasons(self) -> list[str]:
         """Why it is out of date, if it is."""
@@ -96,6 +105,10 @@ class Count:
             return list(filter(None, [self.loaded.fault]))
         if names := [file.first.name for file in self.unsearched if file.first.file_id not in run.failed]:
             reasons.append(f"{len(names):,} of {len(self.files):,} images {NOT_SEARCHED}: {some_of(names)}.")
+        if set(map(frozenset, run.overlaps)) - set(map(frozenset, self.overlaps.mosaics)):
+            reasons.append("It counted the shared ground of mosaics once, and they no longer share a group.")
+        elif len(self.overlaps.mosaics) > len(run.overlaps):
+            reasons.append("It may count twice what overlapping mosaics of one group show.")
         if settings.model is not None and settings.model != run.model:
             reasons.append(f"Model {settings.model} has been chosen since.")
         elif settings.bands != run.bands:
@@ -105,7 +118,9 @@ class Count:
         elif (model := numbered(self.document.work.models, run.model)) is None or model.labels is None:
             reasons.append("Its model may not have learned from the marks as they are now.")
         elif model.labels != self.labels:
-            reasons.append("The marks have changed since. They count, but its model has not learned from them.")
+            reasons.append(
+                "The marks have changed since. They count, but its model has not learned from them."
+            )
         return reasons
 
 
@@ -122,14 +137,21 @@ class Counts:
         document, listing = self._record.document, self._folder.listing
         searched = covered(run.images, listing) if run and not loaded.fault else set()
         classes = [(each.id, each.size, each.is_gone, each.merged_into) for each in document.work.classes]
+        overlaps = overlaps_of(members_of(document.work, listing), listing)
         with self._lock:
             for index, (file, pictures) in enumerate(listing.files.items()):
-                basis = listing, loaded, classes, [document.of(each.id) for each in pictures]
+                basis = (
+                    listing,
+                    loaded,
+                    classes,
+                    overlaps.mosaics,
+                    [document.of(each.id) for each in pictures],
+                )
                 if self._kept.get(file, [None])[0] != basis:
                     counted = _count(pictures, document, loaded if file in searched else None)
-                    self._kept[file] = basis, _on_its_own_ground(counted, _footprints(listing), index)
+                    self._kept[file] = basis, _on_its_own_ground(counted, overlaps.footprints, index)
             files = [self._kept[file][1] for file in listing.files]
-        return Count(document, listing, self._folder.digest(document), run, loaded, files)
+        return Count(document, listing, self._folder.digest(document), run, loaded, overlaps, files)
 
 
 def _count(pictures: list[Picture], document: Document, loaded: Loaded | None) -> FileCount:
@@ -150,13 +172,3 @@ def _on_its_own_ground(count: FileCount, footprints: Footprints, index: int) -> 
     owns = footprints.of(index).owns
     planes = [replace(each, marks=each.marks[owns(centres(each.marks.xyxy))]) for each in count.planes]
     return FileCount(planes, count.status)
-
-
-@lru_cache(maxsize=1)
-def _footprints(listing: Listing) -> Footprints:
-    return Footprints([own[0].file for own in listing.files.values()], placed=find_spec("rasterio") is not None)
-
-
-@lru_cache(maxsize=1)
-def _overlapping(listing: Listing) -> list[Path]:
-    return overlapping_photographs(own[0].file for own in listing.files.values())

@@ -24,6 +24,7 @@ from equisvm.labelling.record.document import Document
 from equisvm.labelling.record.marks import BOX, OUTLINE, POINT
 from equisvm.labelling.results.counts import NOT_SEARCHED, Count, FileCount
 from equisvm.labelling.results.measuring import measured
+from equisvm.labelling.results.models import Models
 from equisvm.labelling.results.shelf import Shelf
 
 TOOLS = {
@@ -63,7 +64,7 @@ def formats_for(document: Document, listing: Listing) -> dict[str, str]:
     return {name: tool for name, tool in TOOLS.items() if can_work(name)}
 
 
-def export(count: Count, shelf: Shelf, format: str | None, progress: Progress) -> Outcome:
+def export(count: Count, shelf: Shelf, models: Models, format: str | None, progress: Progress) -> Outcome:
     """Into a new folder. With no format, the counts alone."""
     if count.loaded.fault:
         raise EquisvmError(count.loaded.fault)
@@ -73,11 +74,11 @@ def export(count: Count, shelf: Shelf, format: str | None, progress: Progress) -
     files = [file for file in count.files if file.status != NOT_SEARCHED or any(file.marked)]
     if not files:
         raise EquisvmError("There is nothing to export yet. Mark some objects, or count all images.")
-    data = measured(count, files, count.threshold, progress) if format else None
-    name, notes, parts = shelf.unused("export"), _notes(count), []
+    data = measured(count, files, progress) if format else None
+    name, notes, parts = shelf.unused("export"), _notes(count), list[Path]()
     folder = shelf.path(name)
     if data and format:
-        parts, losses = _write_objects(data, count, folder, format)
+        parts, losses = _write_objects(data, count, models, folder / "objects", format)
         notes += losses
     with COUNTS.file(folder / _COUNTS) as draft:
         rows = list(_rows(count))
@@ -99,23 +100,32 @@ def _notes(count: Count) -> list[str]:
     return [*notes, "No audit has corrected these counts."]
 
 
-def _write_objects(data: Dataset, count: Count, folder: Path, format: str) -> tuple[list[Path], list[str]]:
+def _write_objects(
+    data: Dataset, count: Count, models: Models, path: Path, format: str
+) -> tuple[list[Path], list[str]]:
     """Gives the files that are worth sharing, and what the format cannot hold."""
     chosen = FORMATS[format]
-    path = folder / ("objects" + ("" if chosen.writes_folder else str(chosen.writes)))
+    path = path if chosen.writes_folder else path.with_suffix(str(chosen.writes))
     if format == "csv":
         data = _with_origin(data, count)
-    losses = write_dataset(data, path, format, DETECTIONS)
+    by_hand = sum(marked.total() for file in count.files for marked in file.marked)
+    made = (models.provenance(count.run) if count.run else {}) | {
+        "threshold": count.threshold,
+        "by_hand": by_hand,
+    }
+    losses = write_dataset(data, path, format, replace(DETECTIONS, provenance=made))
     shapes = [shape for image in data.images for shape in image.annotations]
     if OUTLINE in count.document.kinds.values() and format == "masks":
         boxed = sum(shape.polygon is None for shape in shapes)
         losses += [f"{boxed:,} objects have only a box, and are rectangles in the masks."] * bool(boxed)
     # YOLO's settings name folders of this machine.
-    return [file for file in files_written(data, path, format) if file.is_file() and file.suffix != ".yaml"], losses
+    return [
+        file for file in files_written(data, path, format) if file.is_file() and file.suffix != ".yaml"
+    ], losses
 
 
 def _with_origin(data: Dataset, count: Count) -> Dataset:
-    origin = _origin(count)
+    origin = count.columns()
     images = (
         image.with_marks(replace(each, measures={**each.measures, **origin}) for each in image.marks)
         for image in data.images
@@ -123,14 +133,9 @@ def _with_origin(data: Dataset, count: Count) -> Dataset:
     return replace(data, images=tuple(images), columns=(*data.columns, *origin))
 
 
-def _origin(count: Count) -> dict[str, float | None]:
-    run = count.run and count.run.number
-    return {"run": run, "threshold": run and count.threshold, "out_of_date": run and int(bool(count.reasons()))}
-
-
 def _rows(count: Count) -> Iterator[dict[str, object]]:
     """For each image and class, and for each series and time if there are such."""
-    work, origin = count.document.work, _origin(count)
+    work, origin = count.document.work, count.columns()
     groups = {each.id: {"group": each.group, "replicate": each.replicate} for each in work.files}
     for file in count.files:
         for plane, (tallies, marked) in _over_the_depths(file, count.threshold).items():
@@ -158,7 +163,10 @@ def _over_the_depths(file: FileCount, threshold: float) -> dict[Plane, tuple[Cou
 
 
 def _zipped(folder: Path, parts: list[Path]) -> Path:
-    with _WRITER.file(folder / "objects.zip") as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+    with (
+        _WRITER.file(folder / "objects.zip") as draft,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive,
+    ):
         for file in (*parts, folder / _COUNTS, folder / _ABOUT):
             archive.write(file, file.relative_to(folder))
     return folder / "objects.zip"
@@ -167,7 +175,9 @@ def _zipped(folder: Path, parts: list[Path]) -> Path:
 @lru_cache(maxsize=1)
 def _map_formats(listing: Listing) -> tuple[str, ...]:
     images = [own[0].file for own in listing.files.values()]
-    if not (all(image.is_georeferenced for image in images) and find_spec("rasterio") and find_spec("pyogrio")):
+    if not (
+        all(image.is_georeferenced for image in images) and find_spec("rasterio") and find_spec("pyogrio")
+    ):
         return ()
     places = [image.georeference for image in images]
     is_on_earth = all(place and place.is_on_earth for place in places)

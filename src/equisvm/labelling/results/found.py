@@ -43,7 +43,7 @@ class Found(Table):
             np.full(count, np.nan) if found.class_scores is None else found.class_scores,
             found.xyxy,
             np.full((count, 5), np.nan) if found.oriented is None else found.oriented,
-            column_of(found.outlines or [None] * count),
+            column_of([None] * count if found.outlines is None else found.outlines),
         )
 
     def in_classes_of(self, work: Work) -> Self:
@@ -66,7 +66,9 @@ class Found(Table):
     def shapes(self, kinds: Mapping[str, str]) -> Iterator[Annotation | Point]:
         """Each as its class is marked: a point, a box or an outline."""
         columns = (self.label, self.score, self.class_score, self.xyxy, self.oriented, self.outline)
-        for label, score, chance, xyxy, oriented, outline in zip(*map(np.ndarray.tolist, columns), strict=True):
+        for label, score, chance, xyxy, oriented, outline in zip(
+            *map(np.ndarray.tolist, columns), strict=True
+        ):
             shape = Annotation(
                 label,
                 tuple(xyxy),

@@ -51,7 +51,9 @@ def read_found(path: Path, names: Collection[str]) -> FoundFile:
             if (name := known_name(row["image"])) is None:
                 strangers[row["image"]] = None
             else:
-                rows[name, int(fields.number(row.get("plane") or 1))].append(_row(class_name(row["label"]), row))
+                rows[name, int(fields.number(row.get("plane") or 1))].append(
+                    _row(class_name(row["label"]), row)
+                )
     return FoundFile({key: _as_found(own) for key, own in rows.items()}, list(strangers))
 
 
@@ -68,7 +70,10 @@ def _row(label: str, row: Mapping[str, str]) -> Row:
 def _outline(text: str | None) -> np.ndarray | None:
     if not text:
         return None
-    if not isinstance(shape := shapely.from_wkt(text, on_invalid="ignore"), shapely.Polygon) or shape.is_empty:
+    if (
+        not isinstance(shape := shapely.from_wkt(text, on_invalid="ignore"), shapely.Polygon)
+        or shape.is_empty
+    ):
         raise ValueError(f"{fields.shown(text)} is not an outline.")
     return shapely.get_coordinates(shape.exterior)[:-1]
 

@@ -41,7 +41,7 @@ class Measurements:
     def take(self, count: Count, progress: Progress) -> Outcome:
         if not (files := [file for file in count.files if file.status != NOT_SEARCHED]):
             raise EquisvmError("There is nothing to measure yet. Count all images first.")
-        self._latest = _basis(count), _means(measured(count, files, count.threshold, progress))
+        self._latest = _basis(count), _means(measured(count, files, progress))
         return Outcome("Measured. The table of objects has each object's own values.")
 
     def of(self, count: Count) -> Means | None:
@@ -54,8 +54,10 @@ def _basis(count: Count) -> object:
     return count.files, count.threshold, work.settings.pixel_size, work.names
 
 
-def measured(count: Count, files: Sequence[FileCount], least: float, progress: Progress) -> Dataset:
-    """The marks with a score of 1, and the detections from a score of `least`."""
+def measured(
+    count: Count, files: Sequence[FileCount], progress: Progress, for_audit: bool = False
+) -> Dataset:
+    """The marks have a score of 1. For an audit they have none, and the weak detections are added."""
     work, images = count.document.work, []
     names, first = work.names, files[0].first
     values = ValueMapping.fit([open_raster(first.source, first.learned)], first.learned)
@@ -63,9 +65,9 @@ def measured(count: Count, files: Sequence[FileCount], least: float, progress: P
         progress("Measuring", index / len(files))
         shapes: list[Shape] = []
         for objects in file.planes:
-            sure = [replace(shape_of(mark), score=1.0) for mark in objects.marks.items]
+            sure = [replace(shape_of(mark), score=None if for_audit else 1.0) for mark in objects.marks.items]
             sure += objects.found[objects.found.score >= count.threshold].shapes(count.document.kinds)
-            weak = objects.found[(least <= objects.found.score) & (objects.found.score < count.threshold)]
+            weak = objects.found[(objects.found.score < count.threshold) & for_audit]
             own = [*_with_measures(sure, objects.picture, work, values), *weak.shapes(count.document.kinds)]
             shapes += [replace(each, label=names[each.label], plane=objects.picture.plane) for each in own]
         images.append(LabelledImage.of(file.first.file, file.first.name).with_marks(shapes))
@@ -93,7 +95,9 @@ def _means(data: Dataset) -> Means:
     }
 
 
-def _with_measures(shapes: list[Shape], picture: Picture, work: Work, values: ValueMapping) -> Iterator[Shape]:
+def _with_measures(
+    shapes: list[Shape], picture: Picture, work: Work, values: ValueMapping
+) -> Iterator[Shape]:
     if not shapes:
         return
     outlines, count = [_outline(shape, work.sizes) for shape in shapes], len(shapes)

@@ -1,20 +1,22 @@
-"""The saved models. In memory a model knows its classes by their identities, so a new name changes nothing."""
+"""The saved models. In memory a model has the identities of its classes, so a new name changes nothing."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from cachetools import LRUCache
 
 from equisvm.detection import model_file
 from equisvm.detection.model import Model
+from equisvm.detection.search.outputs import provenance
 from equisvm.detection.training.trainer import Trained
 from equisvm.errors import EquisvmError
 from equisvm.images.scale import parse_pixel_size
 from equisvm.labelling.folder import Folder
-from equisvm.labelling.notes import with_places
+from equisvm.labelling.notes import plain, with_places
 from equisvm.labelling.record.store import Record
-from equisvm.labelling.record.work import Note, Place, SavedModel, Work, next_number, numbered, with_item
+from equisvm.labelling.record.work import Note, Place, Run, SavedModel, Work, next_number, numbered, with_item
 from equisvm.labelling.results.shelf import Shelf
 
 LATEST = "model.safetensors"
@@ -37,7 +39,9 @@ class Models:
 
     def load(self, saved: SavedModel) -> Model:
         if self._shelf.sha256(saved.path) != saved.sha256:
-            raise EquisvmError(f"The file of model {saved.number} is gone or has changed. Choose another model.")
+            raise EquisvmError(
+                f"The file of model {saved.number} is gone or has changed. Choose another model."
+            )
         if (model := self._loaded.get(saved.sha256)) is None:
             model = _relabelled(model_file.load_model(self._shelf.path(saved.path)), saved.classes.get)
             self._loaded[saved.sha256] = model
@@ -50,17 +54,23 @@ class Models:
         if chosen is None or chosen.opened_from is None:
             stated = parse_pixel_size(settings.pixel_size)
             return replace(model, metres_per_pixel=stated) if stated else model
-        if settings.bands and settings.bands != model.values.bands and len(settings.bands) == model.values.channels:
+        if (
+            settings.bands
+            and settings.bands != model.values.bands
+            and len(settings.bands) == model.values.channels
+        ):
             return replace(model, values=replace(model.values, bands=settings.bands, bands_are_pages=True))
         return model
 
     def keep(self, trained: Trained, labels: str) -> SavedModel:
         """`labels` is the digest of what it has learned from."""
         work = self._record.work
-        names, number = names_for(trained.model, work), next_number(work.models)
+        names, number = work.distinct_names(trained.model.classes), next_number(work.models)
         self._shelf.vacate(LATEST)
         model_file.save_model(self.named(self.for_this_folder(trained.model)), self._shelf.path(LATEST))
-        saved = self._described(trained.model, LATEST, names, number).but(labels=labels, notes=self._notes(trained))
+        saved = self._described(trained.model, LATEST, names, number).but(
+            labels=labels, notes=self._notes(trained)
+        )
         self._record.change_work(lambda work: work.but(models=with_item(work.models, saved)))
         self._loaded[saved.sha256] = trained.model
         return saved
@@ -92,8 +102,20 @@ class Models:
             model = replace(model, metres_per_pixel=stated)
         return model_file.to_bytes(self.named(model))
 
+    def provenance(self, run: Run) -> dict[str, Any]:
+        """What a report should know of how a run's detections were made, as far as that is known."""
+        if run.version is None or (saved := numbered(self._record.work.models, run.model)) is None:
+            return {}
+        try:
+            made = provenance(self.named(self.load(saved)), saved.opened_from or f"number {saved.number}")
+        except EquisvmError:
+            return {}
+        model = made["model"] | {"sha256": saved.sha256, "classes": list(self._record.work.names.values())}
+        warnings = list(map(plain, made["warnings"]))
+        return {"model": model, "warnings": warnings, "version": run.version, "date": run.time[:10]}
+
     def named(self, model: Model) -> Model:
-        return _relabelled(model, names_for(model, self._record.work).get)
+        return _relabelled(model, self._record.work.distinct_names(model.classes).get)
 
     def _is_twin(self, saved: SavedModel, name: str) -> bool:
         return saved.sha256 == self._shelf.sha256(name) == self._shelf.sha256(saved.path)
@@ -146,21 +168,14 @@ class Models:
         return (*notes, *[Note(text=text, places=tuple(places))] * bool(places))
 
 
-def names_for(model: Model, work: Work) -> dict[str, str]:
-    """Each differs from the others, even where a class has taken the name of one that is gone."""
-    names: dict[str, str] = {}
-    for each in sorted(work.classes, key=lambda each: each.is_gone):
-        if each.id in model.classes:
-            names[each.id] = f"{each.name} {each.id}" if each.name in names.values() else each.name
-    return {label: names[label] for label in model.classes}
-
-
 def _relabelled(model: Model, new: Callable[[str], str | None]) -> Model:
     def of(label: str) -> str:
         return new(label) or label
 
     summaries = {
-        of(label): replace(each, called=each.called and {of(key): count for key, count in each.called.items()})
+        of(label): replace(
+            each, called=each.called and {of(key): count for key, count in each.called.items()}
+        )
         for label, each in model.summaries.items()
     }
     finders = tuple(replace(each, classes=tuple(map(of, each.classes))) for each in model.finders)

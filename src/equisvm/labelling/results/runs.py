@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from equisvm.detection.detections import Detections, as_annotations
 from equisvm.detection.detector import Detector
 from equisvm.detection.model import Model
 from equisvm.detection.progress import Progress, between
+from equisvm.detection.search.outputs import provenance
 from equisvm.detection.search.plan import LEAST_CANDIDATE
 from equisvm.errors import EquisvmError, some_of
 from equisvm.files.fields import CLASS_SCORE
@@ -21,6 +23,7 @@ from equisvm.io.dataset import Dataset, LabelledImage
 from equisvm.io.documents import read_json
 from equisvm.io.writing import DETECTIONS, write_dataset
 from equisvm.labelling.folder import Folder, Listing
+from equisvm.labelling.groups import members_of, overlaps_of, table_of
 from equisvm.labelling.jobs import Outcome, listening
 from equisvm.labelling.live.training import LiveTraining
 from equisvm.labelling.notes import plain
@@ -91,11 +94,13 @@ class Runs:
         else:
             trained, labels = self._training.finished(between(progress, 0, 0.5))
             model, progress = trained.model, between(progress, 0.5, 1)
-        with listening() as heard:
+        members = members_of(self._record.work, listing)
+        with listening() as heard, table_of(members, listing) as groups:
             searched = Detector._of(self._models.for_this_folder(model)).detect_all(
                 [own[0].file for own in listing.files.values()],
                 threshold=LEAST_CANDIDATE,
                 each_depth=True,
+                groups=groups,
                 pixel_size=settings.pixel_size,
                 distinct_photos=True,  # Whether they overlap is said with each total.
                 progress=progress,
@@ -103,7 +108,7 @@ class Runs:
         if not searched.images:
             raise searched.errors[0]
         saved = saved or self._models.keep(trained, labels)
-        notes = [note for note in heard if note not in model.warnings()]
+        notes = [note for note in heard if note not in model.warnings() and "in no group" not in note]
         notes += [f"Left out of every count: {error}" for error in searched.errors]
         found = {file: searched.images.get(Path(own[0].file.name)) for file, own in listing.files.items()}
         run, remarks = self._keep(found, listing, model, saved, labels, notes)
@@ -112,7 +117,7 @@ class Runs:
         return Outcome(f"Run {run.number} searched {count} with model {saved.number}.", remarks)
 
     def adopt_latest(self) -> None:
-        """Detections that the record does not know, since an earlier release or another program saved them."""
+        """Detections that the record does not know, as an earlier release or another program saved them."""
         work, path = self._record.work, self._shelf.path(LATEST)
         if not path.is_file() or any(each.path == LATEST for each in work.runs):
             return
@@ -122,7 +127,11 @@ class Runs:
         with suppress(EquisvmError, TypeError):
             names |= set(read_json(self._shelf.path(_SEARCHED)))
         # A model that was saved after the detections did not find them.
-        earlier = [each for each in work.models if each.path == models.LATEST and self._is_older(each.path, path)]
+        earlier = [
+            each
+            for each in work.models
+            if each.path == models.LATEST and is_older(self._shelf.path(each.path), path)
+        ]
         run = Run(
             number=next_number(work.runs),
             path=LATEST,
@@ -135,13 +144,11 @@ class Runs:
             images=tuple(as_searched(own) for name, own in files.items() if name in names),
         )
         self._record.change_work(
-            lambda work: work.with_classes(read.classes)[0].but(runs=(*work.runs, run)).with_settings(run=run.number),
+            lambda work: (
+                work.with_classes(read.classes)[0].but(runs=(*work.runs, run)).with_settings(run=run.number)
+            ),
             by_user=False,
         )
-
-    def _is_older(self, name: str, other: Path) -> bool:
-        """Files that were copied together have nearly the same time, in any order."""
-        return self._shelf.path(name).is_file() and self._shelf.path(name).stat().st_mtime < other.stat().st_mtime + 2
 
     def _keep(
         self,
@@ -153,7 +160,7 @@ class Runs:
         notes: list[str],
     ) -> tuple[Run, list[str]]:
         work, home, remarks = self._record.work, self._record.home, []
-        names = models.names_for(model, work)
+        names = work.distinct_names(model.classes)
         # From the file's own folder, so that the two can be shared and moved together.
         way = "" if home.is_apart else "../"
         images = tuple(
@@ -169,7 +176,8 @@ class Runs:
         is_ours = any(each.sha256 == sha256 for each in work.runs)
         if (kept := self._shelf.vacate(LATEST)) and not is_ours:
             remarks.append(f"The {LATEST} that was changed by hand is kept as {kept}, with its run.")
-        writer = replace(DETECTIONS, provenance=self._models.named(model).provenance())
+        made = provenance(self._models.named(model), models.LATEST) | {"threshold": LEAST_CANDIDATE}
+        writer = replace(DETECTIONS, provenance=made)
         write_dataset(Dataset(images, (), columns=tuple(columns)), self._shelf.path(LATEST), writer=writer)
         run = Run(
             number=number,
@@ -184,6 +192,8 @@ class Runs:
             pixel_size=work.settings.pixel_size,
             images=tuple(as_searched(listing.files[file]) for file, own in found.items() if own is not None),
             failed=tuple(file for file, own in found.items() if own is None),
+            overlaps=overlaps_of(members_of(work, listing), listing).mosaics,
+            version=version("equisvm"),
         )
         self._record.change_work(lambda own: own.but(runs=with_item(own.runs, run)).with_settings(run=number))
         return run, remarks
@@ -205,7 +215,9 @@ class Runs:
         if self._shelf.sha256(run.path) != run.sha256:
             notes.append(f"{run.path} has been changed by hand since run {run.number}. The changes count.")
         if read.strangers:
-            notes.append(f"{run.path} has rows that are left out, for other images: {some_of(read.strangers)}.")
+            notes.append(
+                f"{run.path} has rows that are left out, for other images: {some_of(read.strangers)}."
+            )
         return Loaded(planes, notes)
 
 
@@ -217,6 +229,11 @@ def covered(images: Sequence[Searched], listing: Listing) -> set[str]:
         if (own := listing.files.get(each.id))
         and (own[0].content, len(own[0].file.planes)) == (each.content, each.planes)
     }
+
+
+def is_older(path: Path, other: Path) -> bool:
+    """Files that were copied together have nearly the same time, in any order."""
+    return path.is_file() and path.stat().st_mtime < other.stat().st_mtime + 2
 
 
 def time_of(path: Path) -> str:

@@ -29,7 +29,7 @@ class Shelf:
         return next(each for each in names if not self.path(str(each)).exists()).as_posix()
 
     def vacate(self, name: str) -> str | None:
-        """Move a file among the earlier ones, and give its name there. The record never names a missing one."""
+        """Move a file among the earlier ones, and give its name there. The record follows it."""
         if not (path := self.path(name)).exists():
             return None
         kept = self.unused(f"{_EARLIER}/{name}") if self._keeps_earlier else None
@@ -38,7 +38,9 @@ class Shelf:
                 shutil.copyfile(path, draft)
 
         def moved(items: Sequence[SomeMade]) -> tuple[SomeMade, ...]:
-            return tuple(own.but(path=kept) if own.path == name else own for own in items if kept or own.path != name)
+            return tuple(
+                own.but(path=kept) if own.path == name else own for own in items if kept or own.path != name
+            )
 
         self._record.change_work(lambda work: work.but(models=moved(work.models), runs=moved(work.runs)))
         path.unlink()

@@ -1,4 +1,4 @@
-"""A folder's page keeps its address, so that a tab which is open can go on after the server is started again."""
+"""A folder's page keeps its address, so that an open tab goes on after the server is started again."""
 
 import errno
 import hashlib
@@ -25,7 +25,9 @@ def listen(folder: Path, port: int) -> tuple[socket.socket, str]:
         return socket.create_server((LOOPBACK, port)), secrets.token_urlsafe(24)
     except OSError as error:
         cause = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be opened ({error.strerror})"
-        raise EquisvmError(f"port {port} {cause}. Give another --port, or none to take a free one.") from error
+        raise EquisvmError(
+            f"port {port} {cause}. Give another --port, or none to take a free one."
+        ) from error
 
 
 def remember(folder: Path, port: int, token: str) -> None:
@@ -53,4 +55,8 @@ def _place_for(folder: Path) -> Path:
     key: object = folder.resolve()
     with suppress(OSError):
         key = (status.st_dev, status.st_ino) if (status := folder.stat()).st_ino else key
-    return user_state_path("equisvm", appauthor=False) / "pages" / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+    return (
+        user_state_path("equisvm", appauthor=False)
+        / "pages"
+        / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+    )

@@ -32,11 +32,12 @@ def facts(workspace: Workspace) -> Json:
 def status(workspace: Workspace) -> Json:
     """It is asked for twice a second, and says what else to ask for again."""
     job, run, work = workspace.job, workspace.runs.chosen, workspace.record.work
+    listing = f"{workspace.session}-{workspace.folder.listing.number}"
     found = run and workspace.shelf.sha256(run.path)
     notes = [workspace.trouble, *workspace.training.notes, workspace.training.fault and _no_model(workspace)]
     return {
-        "revision": f"{workspace.session}-{workspace.record.revision}-{workspace.folder.listing.number}-{found}",
-        "listing": f"{workspace.session}-{workspace.folder.listing.number}",
+        "revision": f"{listing}-{workspace.record.revision}-{found}",
+        "listing": listing,
         "version": workspace.loop.version,
         "isLearningOutlines": workspace.training.lacks_outliner,
         "notes": [plain(with_names(note, work)) for note in notes if note],
@@ -54,7 +55,10 @@ def summary(workspace: Workspace) -> Json:
     notes = [
         *(model.notes if model else ()),
         *(count.run.notes if count.run else ()),
-        *(Note(text=plain(text)) for text in (*count.loaded.notes, *workspace.notes, *workspace.folder.notes())),
+        *(
+            Note(text=plain(text))
+            for text in (*count.loaded.notes, *workspace.notes, *workspace.folder.notes())
+        ),
     ]
     return {
         "classes": [
@@ -70,13 +74,16 @@ def summary(workspace: Workspace) -> Json:
             for label, name in work.names.items()
         ],
         "files": {
-            file.first.file_id: _file(count, file) | stored[file.first.file_id].model_dump(include={"group", "replicate"})
+            file.first.file_id: _file(count, file)
+            | stored[file.first.file_id].model_dump(include={"group", "replicate"})
             for file in count.files
         },
         "settings": work.settings.model_dump(),
         "count": count.run and _count(count),
         "means": workspace.measurements.of(count),
-        "models": [_made(each) | {"openedFrom": each.opened_from, "marks": each.marks} for each in work.models],
+        "models": [
+            _made(each) | {"openedFrom": each.opened_from, "marks": each.marks} for each in work.models
+        ],
         "runs": [_made(each) | {"images": len(each.images)} for each in work.runs],
         "audits": [_made(each) | {"run": each.run} for each in work.audits],
         "hasAudit": workspace.auditing.is_there,
@@ -115,14 +122,18 @@ def _picture(picture: Picture) -> Json:
         return named | {"title": picture.name, "fault": plain(picture.fault)}
     series = picture.file.series[picture.plane.series if picture.plane else 0]
     has_names = bool(series.channel_names) and not series.is_rgb
-    usual = [*_COLOURS * series.is_rgb, *(f"Channel {band + 1}" for band in range(3 * series.is_rgb, series.channels))]
+    usual = [
+        *_COLOURS * series.is_rgb,
+        *(f"Channel {band + 1}" for band in range(3 * series.is_rgb, series.channels)),
+    ]
     names = series.channel_names if has_names else usual
     return named | {
         "title": picture.title,
         "width": picture.width,
         "height": picture.height,
         "plane": picture.plane and picture.plane._asdict(),
-        "series": len(picture.file.series) > 1 and (series.name or f"series {picture.plane and picture.plane.series + 1}"),
+        "series": len(picture.file.series) > 1
+        and (series.name or f"series {picture.plane and picture.plane.series + 1}"),
         "well": series.well,
         "channels": [
             {"number": band, "name": names[band - 1], "band": names[band - 1] if has_names else band}

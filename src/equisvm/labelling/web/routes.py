@@ -20,9 +20,10 @@ from equisvm.labelling.record.edits import Change, ClassChange, Conflict
 from equisvm.labelling.record.home import NotSaved
 from equisvm.labelling.record.marks import Box, Number
 from equisvm.labelling.record.work import Click, Settings
+from equisvm.labelling.results import reports
 from equisvm.labelling.results.exports import export
 from equisvm.labelling.tiles import Layer
-from equisvm.labelling.web import overview, views
+from equisvm.labelling.web import audit_views, overview, views
 from equisvm.labelling.workspace import Workspace
 
 UNOBSERVED: dict[str, Any] = {
@@ -125,9 +126,13 @@ def _of_images(workspace: Workspace) -> APIRouter:
     def usable(key: str) -> Picture:
         return workspace.folder.listing.picture(key)
 
-    def shown(layer: Annotated[tuple[Annotated[str, Field(pattern=_LAYER)], ...], Query()] = ()) -> list[Layer]:
+    def shown(
+        layer: Annotated[tuple[Annotated[str, Field(pattern=_LAYER)], ...], Query()] = (),
+    ) -> list[Layer]:
         parts = (each.split("-") for each in layer)
-        return [Layer(int(at), tuple(bytes.fromhex(rgb)), float(low), float(high)) for at, rgb, low, high in parts]
+        return [
+            Layer(int(at), tuple(bytes.fromhex(rgb)), float(low), float(high)) for at, rgb, low, high in parts
+        ]
 
     image, look = Depends(usable), Depends(shown)
 
@@ -161,7 +166,9 @@ def _of_images(workspace: Workspace) -> APIRouter:
         picture: Picture = image,
         layers: list[Layer] = look,
     ) -> Response:
-        return Response(workspace.tiles.close_up(picture, box, layers), media_type="image/png", headers=_FOR_AN_HOUR)
+        return Response(
+            workspace.tiles.close_up(picture, box, layers), media_type="image/png", headers=_FOR_AN_HOUR
+        )
 
     return routes
 
@@ -173,14 +180,17 @@ def _of_results(workspace: Workspace) -> APIRouter:
         number = workspace.runs.save_model(progress).number
         return Outcome(f"Model {number} is saved with this folder.", download=f"models/{number}")
 
+    def exporting(format: str | None) -> Task:
+        return lambda progress: export(counts.now(), workspace.shelf, workspace.models, format, progress)
+
     @routes.post("/job")
     def start(order: Order) -> str:
         tasks: dict[str, tuple[str, Task]] = {
             "model": ("Training", save_model),
             "run": ("Counting", workspace.runs.run),
             "measure": ("Measuring", lambda progress: workspace.measurements.take(counts.now(), progress)),
-            "export": ("Exporting", lambda progress: export(counts.now(), workspace.shelf, order.format, progress)),
-            "counts": ("Exporting", lambda progress: export(counts.now(), workspace.shelf, None, progress)),
+            "export": ("Exporting", exporting(order.format)),
+            "counts": ("Exporting", exporting(None)),
             "audit": ("Drawing plots", workspace.auditing.draw),
             "plots": ("Drawing plots", lambda progress: workspace.auditing.add_plots()),
         }
@@ -196,7 +206,9 @@ def _of_results(workspace: Workspace) -> APIRouter:
         return _Json(views.gallery(counts.now(), label, of_marks, start))
 
     @routes.post("/models")
-    def open_model(content: Annotated[bytes, Body(media_type="application/octet-stream")], name: Text) -> None:
+    def open_model(
+        content: Annotated[bytes, Body(media_type="application/octet-stream")], name: Text
+    ) -> None:
         (path := workspace.scratch / "opened.safetensors").write_bytes(content)
         try:
             workspace.models.open(path, name)
@@ -223,14 +235,16 @@ def _of_audits(workspace: Workspace) -> APIRouter:
 
     @routes.get("/audit")
     def audit() -> Response:
-        return _Json(auditing.state())
+        return _Json(audit_views.state(auditing.opened()))
 
     @routes.get("/audit/{number}")
     def plot(number: int) -> Response:
-        return _Json(auditing.plot(number))
+        return _Json(audit_views.plot(auditing.opened(number), number))
 
     @routes.post("/audit/{number}")
-    def fill_in(number: int, counts: list[Annotated[int, Field(ge=0, le=10**9)]], of: int | None = None) -> None:
+    def fill_in(
+        number: int, counts: list[Annotated[int, Field(ge=0, le=10**9)]], of: int | None = None
+    ) -> None:
         auditing.fill_in(number, counts, of)
 
     @routes.post("/audit/{number}/clicks")
@@ -241,9 +255,11 @@ def _of_audits(workspace: Workspace) -> APIRouter:
     def picture(number: int) -> Response:
         return FileResponse(auditing.picture(number))
 
-    @routes.get("/report.{suffix}")
+    @routes.get("/reports/{suffix}")
     def report(suffix: Literal["html", "svg", "csv"]) -> Response:
         kinds = {"html": "text/html", "svg": "image/svg+xml", "csv": "text/csv"}
-        return Response(auditing.report(suffix), media_type=kinds[suffix])
+        return Response(
+            reports.report(auditing.opened(), suffix, workspace.scratch), media_type=kinds[suffix]
+        )
 
     return routes

@@ -62,7 +62,10 @@ def gallery(count: Count, label: str, of_marks: bool, start: int) -> Json:
         rows = [np.flatnonzero(each.marks.label == label) for each in planes]
         order = np.arange(sum(map(len, rows)))
     else:
-        rows = [np.flatnonzero((own.found.label == label) & (own.found.score >= count.threshold)) for own in planes]
+        rows = [
+            np.flatnonzero((own.found.label == label) & (own.found.score >= count.threshold))
+            for own in planes
+        ]
         sureness = [
             each.found.score[own] * np.nan_to_num(each.found.class_score[own], nan=1)
             for each, own in zip(planes, rows, strict=True)
