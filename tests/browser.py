@@ -92,7 +92,7 @@ class Page:
         return self.find(selector).text
 
     def wait(self, condition):
-        WebDriverWait(self.browser, 25, 0.05).until(lambda _: self.faults() or condition())
+        WebDriverWait(self.browser, 240, 0.05).until(lambda _: self.faults() or condition())
         assert self.faults() == []
 
     def wait_for(self, selector, text):

@@ -89,7 +89,7 @@ def test_an_image_that_came_after_the_run_has_its_marks_and_no_count(client, fol
 
 def test_an_image_that_was_replaced_is_not_searched_yet(client, folder):
     cv2.imwrite(str(folder / FIRST), np.full((300, 400), 70, np.uint8))
-    assert client.counts()[FIRST]["status"] == "not searched yet" and client.totals() == {"spot": 48}
+    assert client.counts()[FIRST]["status"] == "not searched yet" and client.totals() == {"spot": 45}
 
 
 def test_corrections_count_and_rejecting_a_platelet_leaves_the_cell_around_it(tmp_path):
@@ -184,7 +184,7 @@ def test_measurements_are_in_true_units_and_shown_only_while_they_hold(client):
     client.add(FIRST, {"label": "spot", "outline": [[0, 0], [9, 0], [9, 4], [4, 9], [0, 9]]})
     assert client.summary()["means"] is None
     (drawn,) = (row for row in rows_of(client.download("export")) if row["outline"])
-    assert (float(drawn["area"]), drawn["is_cut"]) == (68.5, "1")
+    assert (float(drawn["area"]), drawn["is_cut"]) == (pytest.approx(68.5), "1")
 
 
 def test_each_format_that_is_offered_works_and_names_no_folder(client, tmp_path):

@@ -12,7 +12,8 @@ from page_client import client_of, record_of
 from spots import write_spots
 
 from equisvm import Detector
-from equisvm.detection.training.trainer import Trainer
+from equisvm.detection.data.annotated import AnnotatedImage, Sighting
+from equisvm.detection.training.trainer import Trained, Trainer
 from equisvm.labelling.jobs import Cancelled
 from equisvm.labelling.live.checks import advice
 from equisvm.labelling.record.document import Document
@@ -23,7 +24,7 @@ FIRST, WHOLE = "well-0.png", [0, 0, 400, 300]
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
-    """A folder of two channels after a run, which learned from one of them. One spot was forgotten."""
+    """A folder of two channels after a run, which learned from one of them. One spot has no mark."""
     folder = tmp_path_factory.mktemp("trained")
     truth = write_spots(folder, 3)
     for path in sorted(folder.glob("*.png")):
@@ -37,12 +38,12 @@ def trained(tmp_path_factory):
             client.add(name, *({"label": "spot", "point": point} for point in points.tolist()), done=[WHOLE])
         client.job("run")
         assert client.totals() == {"spot": 47}
-    return folder, truth
+    return folder
 
 
 @pytest.fixture
 def folder(trained, tmp_path):
-    return shutil.copytree(trained[0], tmp_path / "images")
+    return shutil.copytree(trained, tmp_path / "images")
 
 
 @pytest.fixture
@@ -100,22 +101,27 @@ def test_an_earlier_run_keeps_its_threshold_and_what_was_typed_into_it(folder, n
         assert [run["number"] for run in client.summary()["runs"]] == [1, 3]
 
 
-def test_a_note_on_a_forgotten_mark_leads_to_its_place(folder, trained):
+def test_the_notes_of_training_lead_to_their_places(folder):
     with client_of(folder) as client:
-        (note,) = (note for note in client.summary()["notes"] if "forgotten" in note["text"])
-        assert f"/images/{note['places'][0]['image']}" == client.image("well-1.tif")
-        assert np.reshape(note["places"][0]["box"], (2, 2)).mean(axis=0) == pytest.approx(
-            trained[1][1][0], abs=4
-        )
-        assert "--" not in client.notes()
+        opened, label = client.workspace, client.label("spot")
+        model, image = opened.models.load(opened.models.ready()), AnnotatedImage("well-1.tif", folder, (), ())
+        notes = [f"'{label}': skipped boxes (1): well-2.tif at x 5, y 7. Give --partly-labelled."]
+        trained = Trained(model, notes, [Sighting(image, label, np.array([1.0, 2, 25, 26]), 0.9)])
+        opened.models.keep(trained, opened.folder.digest(opened.record.document))
+        skipped, forgotten = client.summary()["notes"][:2]
+        assert skipped["text"] == "'spot': skipped boxes (1): well-2.tif at x 5, y 7."
+        assert [(f"/images/{own['image']}", own["box"]) for own in skipped["places"] + forgotten["places"]] == [
+            (client.image("well-2.tif"), [5, 7, 5, 7]),
+            (client.image("well-1.tif"), [1, 2, 25, 26]),
+        ]
 
 
 def test_a_saved_model_counts_a_bare_folder_and_stays_as_it_is_under_corrections(
     trained, tmp_path, no_training
 ):
-    for path in trained[0].glob("*.tif"):
+    for path in trained.glob("*.tif"):
         shutil.copy(path, tmp_path)
-    with client_of(tmp_path, model=trained[0] / "equisvm-results/model.safetensors") as client:
+    with client_of(tmp_path, model=trained / "equisvm-results/model.safetensors") as client:
         client.job("run")
         assert client.totals() == {"spot": 48} and "model.safetensors" in client.summary()["count"]["origin"]
         wrong, *_ = client.proposals("well-2.tif", of_run=True)["found"]

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from browser import Page, chromium, firefox, served
 from commands import rows_of
+from page_client import write_found
 from selenium.webdriver import Keys
 from spots import RADIUS, write_spots
 
@@ -227,11 +228,11 @@ def test_a_second_tab_follows_and_marks_outlast_the_server(browser, tmp_path):
 def test_the_page_counts_what_is_clicked_in_a_plot(browser, tmp_path):
     truth = write_spots(tmp_path, 2)
     rows = [
-        f"well-{image}.png,{'spot' if index % 2 else 'speck'},{x - 12},{y - 12},{x + 12},{y + 12}"
-        for image, own in enumerate(truth)
-        for index, (x, y) in enumerate(own)
+        (f"well-{image}.png", "spot" if index % 2 else "speck", 0.6, *(point - 12), *(point + 12))
+        for image, points in enumerate(truth)
+        for index, point in enumerate(points)
     ]
-    (tmp_path / "labels.csv").write_text("\n".join(["image,label,xmin,ymin,xmax,ymax", *rows]))
+    write_found(tmp_path, rows)
     with served(tmp_path) as (_, address):
         page = Page(browser, address)
         page.click("[data-step=audit]")

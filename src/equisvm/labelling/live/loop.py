@@ -78,13 +78,13 @@ class Loop:
             found = found[in_boxes(centres(found.xyxy), area)]
             return Proposed(found, area.tolist(), size, len(parts) == len(places))
 
-    def next_place(self, label: str, at_random: bool = False) -> Place | None:
+    def next_place(self, label: str) -> Place | None:
         """For this class, if the model knows it, or else for any. None once all is done."""
         with self._at_once():
             if not (search := self._search):
                 least = QuickLearning.LEAST_OBJECTS
                 raise EquisvmError(f"Mark {least} objects first, so that there is a model to ask.")
-            self._candidates = [] if at_random else [each for each in self._candidates if self._is_open(each)]
+            self._candidates = [each for each in self._candidates if self._is_open(each)]
             if not self._candidates and not self._scout(search):
                 self._offered.clear()  # Some were skipped.
                 if not self._scout(search):

@@ -108,6 +108,9 @@ def _write_objects(
     path = path if chosen.writes_folder else path.with_suffix(str(chosen.writes))
     if format == "csv":
         data = _with_origin(data, count)
+    elif format in ("coco", "voc"):
+        # These state each image's whole path, which would tell where the user keeps their files.
+        data = replace(data, images=tuple(replace(each, path=Path("/", each.name)) for each in data.images))
     by_hand = sum(marked.total() for file in count.files for marked in file.marked)
     made = (models.provenance(count.run) if count.run else {}) | {
         "threshold": count.threshold,
