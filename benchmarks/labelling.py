@@ -92,7 +92,11 @@ class User:
         found, ignored = self.proposals(image, box), self.task.train[image].ignored
         marked = self.page.record.document.of(self.images[image]).marks.xyxy
         truth = np.delete(truth, [k for k in match_points(centres(marked), truth) if k >= 0], axis=0)
-        target = match_points(centres(found), truth) if self.task.has_points else match(found, truth, ignored).target
+        target = (
+            match_points(centres(found), truth)
+            if self.task.has_points
+            else match(found, truth, ignored).target
+        )
         for wrong in found[target < 0]:
             self.act(image, rejected=[{"box": wrong.tolist()}])
         missed = np.delete(truth, target[target >= 0], axis=0)
@@ -172,7 +176,9 @@ def scale(tasks):
         with tempfile.TemporaryDirectory() as folder:
             write_crowd(Path(folder), spots, marks[:100_000])
             with served(folder) as ask:
-                view, whole = ({"view": box, "of_run": True} for box in ([0, 2800, 1200, 3600], [0, 0, 8000, 6400]))
+                view, whole = (
+                    {"view": box, "of_run": True} for box in ([0, 2800, 1200, 3600], [0, 0, 8000, 6400])
+                )
                 requests = {
                     "saving a click": lambda mark: ask("images/0", {"add": {"marks": [mark]}}),
                     "the marks in view": lambda _, view=view: ask("images/0/marks", view),
@@ -181,19 +187,33 @@ def scale(tasks):
                     "the totals": lambda _: ask("summary"),
                 }
                 ask("summary")
-                answers = np.array([[request(mark) for request in requests.values()] for mark in marks[100_000:]])
+                answers = np.array(
+                    [[request(mark) for request in requests.values()] for mark in marks[100_000:]]
+                )
         for title, (seconds, sizes) in zip(requests, answers.transpose(1, 2, 0), strict=True):
-            print_row(kind, title, f"{np.median(seconds):.3f} s", f"{seconds.max():.3f} s", f"{sizes.max() / 1000:,.0f} kB")
+            print_row(
+                kind,
+                title,
+                f"{np.median(seconds):.3f} s",
+                f"{seconds.max():.3f} s",
+                f"{sizes.max() / 1000:,.0f} kB",
+            )
 
 
 def write_crowd(folder, spots, marks):
     cell = cv2.circle(np.full((16, 16), 60, np.uint8), (8, 8), 5, 200, -1)
     cv2.imwrite(str(folder / "site.png"), np.tile(cell, (400, 500)))
-    record = {"equisvm_labels": 2, "classes": [{"name": "nest", "size": 10}], "images": {"site.png": {"marks": marks}}}
+    record = {
+        "equisvm_labels": 2,
+        "classes": [{"name": "nest", "size": 10}],
+        "images": {"site.png": {"marks": marks}},
+    }
     (folder / "equisvm-labels.json").write_text(json.dumps(record))
     rows = (f"site.png,nest,0.9,{x - 5},{y - 5},{x + 5},{y + 5}\n" for x, y in spots.tolist())
     (folder / "equisvm-results").mkdir()
-    (folder / "equisvm-results/found.csv").write_text("image,label,score,xmin,ymin,xmax,ymax\n" + "".join(rows))
+    (folder / "equisvm-results/found.csv").write_text(
+        "image,label,score,xmin,ymin,xmax,ymax\n" + "".join(rows)
+    )
 
 
 @contextmanager
@@ -203,7 +223,9 @@ def served(folder):
 
     def ask(path, body=None):
         start, data = time.perf_counter(), body and json.dumps(body).encode()
-        with opener.open(urllib.request.Request(address + path, data, {"Content-Type": "application/json"})) as answer:
+        with opener.open(
+            urllib.request.Request(address + path, data, {"Content-Type": "application/json"})
+        ) as answer:
             size = len(answer.read())
         return time.perf_counter() - start, size
 

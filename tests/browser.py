@@ -123,27 +123,20 @@ class Page:
 
     def job(self, kind):
         """Gives what it says at its end."""
-        before = self.ask("state", "state.status.job?.id")
+        before = self.ask("state.status.job?.id")
         self.settle()
         next(each for each in self.find_all(f"[data-job={kind}]") if each.is_displayed()).click()
         self.wait(
-            lambda: (
-                (job := self.ask("state", "state.status.job"))
-                and job["id"] != before
-                and not job["is_running"]
-            )
+            lambda: (job := self.ask("state.status.job")) and job["id"] != before and not job["is_running"]
         )
         self.settle()
         return self.text("#job-text")
 
-    def ask(self, module, expression):
-        script = (
-            f"import(new URL('{module}.js', location).href).then((own) => arguments[0](own.{expression}))"
-        )
-        return self.browser.execute_async_script(script)
+    def ask(self, expression):
+        return self.browser.execute_script(f"return equisvm.{expression}")
 
     def on_screen(self, point):
-        camera, corner = self.ask("viewer", "camera()"), self.find("#marks").rect
+        camera, corner = self.ask("camera()"), self.find("#marks").rect
         offset = np.subtract(point, (camera["x"], camera["y"])) * camera["zoom"]
         return np.rint(offset + np.array([corner["x"], corner["y"]])).astype(int).tolist()
 
@@ -179,5 +172,5 @@ class Page:
         webdriver.ActionChains(self.browser).send_keys(*keys).perform()
 
     def proposed(self):
-        found = np.reshape([each["box"] for each in self.ask("proposals", "shownProposals()")], (-1, 4))
+        found = np.reshape([each["box"] for each in self.ask("shownProposals()")], (-1, 4))
         return (found[:, :2] + found[:, 2:]) / 2

@@ -110,7 +110,9 @@ def test_the_notes_of_training_lead_to_their_places(folder):
         opened.models.keep(trained, opened.folder.digest(opened.record.document))
         skipped, forgotten = client.summary()["notes"][:2]
         assert skipped["text"] == "'spot': skipped boxes (1): well-2.tif at x 5, y 7."
-        assert [(f"/images/{own['image']}", own["box"]) for own in skipped["places"] + forgotten["places"]] == [
+        assert [
+            (f"/images/{own['image']}", own["box"]) for own in skipped["places"] + forgotten["places"]
+        ] == [
             (client.image("well-2.tif"), [5, 7, 5, 7]),
             (client.image("well-1.tif"), [1, 2, 25, 26]),
         ]

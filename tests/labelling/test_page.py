@@ -49,7 +49,7 @@ def finish_the_view(page, truth):
     for corrections in range(40):
         page.settle()
         proposed = page.proposed()
-        marked = np.reshape([mark["point"] for mark in page.ask("state", "state.entries.marks")], (-1, 2))
+        marked = np.reshape([mark["point"] for mark in page.ask("state.entries.marks")], (-1, 2))
         if len(wrong := proposed[gaps(proposed, truth) > RADIUS / 2]):
             page.drag(wrong[0], holding=Keys.CONTROL)
         elif len(missed := truth[gaps(truth, np.vstack([proposed, marked])) > RADIUS]):
@@ -61,6 +61,7 @@ def finish_the_view(page, truth):
     raise AssertionError("the proposals do not improve")
 
 
+@pytest.mark.parametrize("browser", [chromium], indirect=True)  # It trains, and so takes long.
 def test_a_study_from_a_bare_folder_to_its_table_and_report(browser, tmp_path, downloads):
     truth = write_spots(folder := tmp_path / "plate", 4)
     for number, group in enumerate(["control", "control", "treated", "treated"]):
@@ -79,8 +80,8 @@ def test_a_study_from_a_bare_folder_to_its_table_and_report(browser, tmp_path, d
         assert (gaps(truth[0][3:], page.proposed()) < RADIUS).mean() > 0.7
         finish_the_view(page, truth[0])
         page.click("[data-action=next]")
-        page.wait(lambda: page.ask("state", "state.place"))
-        assert finish_the_view(page, truth[int(page.ask("state", "state.picture.name")[-5])]) <= 2
+        page.wait(lambda: page.ask("state.place"))
+        assert finish_the_view(page, truth[int(page.ask("state.picture.name")[-5])]) <= 2
         page.wait_for("#advice", "Of the last 16 objects")
         page.answer("#rename-class", "spot")
 
@@ -111,8 +112,10 @@ def test_a_study_from_a_bare_folder_to_its_table_and_report(browser, tmp_path, d
         plots = len(page.find_all("#plots button"))
         for number in range(plots):
             page.wait_for("#plot-title", f"Plot {number + 1} of")
-            page.click("#plot-form button")
-        assert "complete" in page.text("#audit-progress") and "95% interval" in page.text("#totals")
+            page.wait_for("#saved", "Saved")
+            page.press(Keys.ENTER)
+        page.wait_for("#audit-progress", "complete")
+        page.wait_for("#totals", "95% interval")
 
         page.click("[data-step=report]")
         page.click("#get-html")
@@ -168,29 +171,29 @@ def test_a_trackpad_alone_moves_about_and_the_place_outlasts_a_reload(browser, t
     with served(tmp_path) as (_, address):
         page = Page(browser, address)
         page.click("#images li:last-child button")
-        cameras = [page.ask("viewer", "camera()")]
+        cameras = [page.ask("camera()")]
         for gesture in ((0, -120), (0, -20, True), (12, 20)):
             page.wheel((200, 150), *gesture)
-            cameras.append(page.ask("viewer", "camera()"))
+            cameras.append(page.ask("camera()"))
         whole, wheeled, pinched, swiped = cameras
         assert whole["zoom"] < wheeled["zoom"] < pinched["zoom"] == pytest.approx(swiped["zoom"])
         assert swiped["x"] > pinched["x"] and swiped["y"] > pinched["y"]
         page.drag((200, 150), (180, 140))
         page.settle()
-        assert page.ask("viewer", "camera()")["x"] == pytest.approx(swiped["x"] + 20, abs=1)
+        assert page.ask("camera()")["x"] == pytest.approx(swiped["x"] + 20, abs=1)
         assert not (tmp_path / "equisvm-labels.json").exists()  # The drag set no size.
         assert page.find("#minimap").is_displayed() and "px" in page.text("#scale-bar")
 
         page.answer("#add-class", "first")
         page.answer("#add-class", "second")
         page.click("[data-step=count]")
-        place = page.ask("viewer", "camera()")
+        place = page.ask("camera()")
         page.find("#channels [type=range]").send_keys(Keys.RIGHT * 5)
         page.settle()
-        assert page.ask("viewer", "camera()") == pytest.approx(place)
+        assert page.ask("camera()") == pytest.approx(place)
         page.reload()
-        assert page.ask("viewer", "camera()") == pytest.approx(place, rel=0.01)
-        assert page.ask("state", "state.picture.name") == "well-1.png"
+        assert page.ask("camera()") == pytest.approx(place, rel=0.01)
+        assert page.ask("state.picture.name") == "well-1.png"
         assert "second" in page.text("#classes [aria-pressed=true]")
         assert page.text("nav [aria-pressed=true]") == "2 Count"
         assert page.find("#channels [type=range]").get_attribute("value") == "0.05"
@@ -198,9 +201,9 @@ def test_a_trackpad_alone_moves_about_and_the_place_outlasts_a_reload(browser, t
         page.press("?", "b")
         page.press(Keys.ESCAPE)
         page.wait(lambda: not page.find("#help").is_displayed())
-        assert page.ask("state", "state.tool") == "point"
+        assert page.ask("state.tool") == "point"
         page.find("#model").send_keys("b")
-        assert page.ask("state", "state.tool") == "box"
+        assert page.ask("state.tool") == "box"
 
 
 def test_a_second_tab_follows_and_marks_outlast_the_server(browser, tmp_path):
@@ -242,7 +245,7 @@ def test_the_page_counts_what_is_clicked_in_a_plot(browser, tmp_path):
         page.click(f"#plots button:nth-child({number})")
         page.wait_for("#plot-title", f"Plot {number} of")
         page.settle()
-        plot = page.ask("state", "state.plot")
+        plot = page.ask("state.plot")
         (speck,) = (each["box"] for each in plot["detections"] if each["isInside"] and each["label"] == 0)
         spots = sum(each["isInside"] and each["label"] == 1 for each in plot["detections"])
         page.drag(np.add(speck[:2], 12))
@@ -252,8 +255,8 @@ def test_the_page_counts_what_is_clicked_in_a_plot(browser, tmp_path):
         page.click("#plot-menu button:nth-child(2)")
         page.press(Keys.ENTER)
         page.wait_for("#audit-progress", "1 of")
-        page.wait(lambda: page.ask("state", "state.plot.number") != number - 1)
-        typed = page.ask("state", "state.plot.number") + 1
+        page.wait(lambda: page.ask("state.plot.number") != number - 1)
+        typed = page.ask("state.plot.number") + 1
         page.press("7", Keys.TAB, "0", Keys.ENTER)
         page.wait_for("#audit-progress", "2 of")
         table = rows_of(tmp_path / "equisvm-results/audit/plots.csv")

@@ -19,12 +19,12 @@ import { showMarking } from "./marking.js";
 import { recall, remember } from "./memory.js";
 import { display, goToStep, openImage, openWhole, usableImages } from "./navigation.js";
 import { showNotes } from "./notes.js";
-import { followProposals } from "./proposals.js";
+import { followProposals, shownProposals } from "./proposals.js";
 import { showReport } from "./report.js";
 import { showScale } from "./scale.js";
 import { ask, follower, isBehind, pause, readStatus } from "./server.js";
 import { changed, classes, onChange, state } from "./state.js";
-import { fit, isLoading, isMoving, viewer } from "./viewer.js";
+import { camera, fit, isLoading, isMoving, viewer } from "./viewer.js";
 
 let facts = { folder: "", listing: "", opensAudit: false, images: /** @type {Picture[]} */ ([]) };
 
@@ -83,6 +83,7 @@ async function poll() {
 }
 
 for (const button of all("[data-step]")) button.onclick = () => goToStep(button.dataset.step ?? "");
+Object.assign(window, { equisvm: { state, camera, shownProposals } }); // For the console, and for tests.
 await readStatus();
 await loadSummary();
 begin();
