@@ -105,6 +105,7 @@ class Scan:
     SLOTS = 8  # Each template sees its object within 23°.
     FLOOR, DENSITY = -2.0, 1.3  # The least score of a peak, and the peaks for each square of object length.
     SPARING = 0.45  # Enough where the templates suffice. A weak scan ranks its objects far lower.
+    POOLED_FLOOR = -1.0  # Beside the heatmap. What scores less is never found by the templates alone.
     SURE, FOR_EACH_SURE = -0.2, 4  # Objects may fill an image, so each sure peak makes room for more.
     CROWDED = 8.0  # The most peaks for each square.
     BAND = 128  # The rows of cells that are described together. Each band describes a rim again.
@@ -324,6 +325,7 @@ class Zooms:
     CLICKS_LEAN = 0.7  # The power of the zoom that weighs the sureness of a model that knows no sizes.
     LEAST_SCORE, MOST_LOG_ODDS = 0.2, 12.0  # Of the candidates that are evidence.
     SURE, TYPICAL = 4.0, 1.06  # Nothing is tried if the model is so sure of objects so near their usual size.
+    AS_SURE, AS_LARGE = 0.85, 1.25  # Nor if it has this share of its held-out sureness, at about those sizes.
     SIZES_TELL = 3.0  # From this sureness, the sizes say which way to try.
     LOST = 1.0  # Below this sureness, every coarse zoom is tried.
     LEAST_GAIN, SPREAD = 0.05, 2.0  # A share of the sureness, and the standard deviation of one object's.

@@ -19,6 +19,7 @@ from equisvm.detection.stages.outline import Outliner, ellipses
 from equisvm.detection.stages.pool import Pool
 from equisvm.detection.stages.sides import Sides
 from equisvm.detection.stages.suppress import Detected, as_points, suppress
+from equisvm.detection.stages.usual import Usual
 from equisvm.features.resnet import ResNet
 
 
@@ -57,6 +58,7 @@ class Finder:
     upright_sides: Sides | None = None
     turned_sides: Sides | None = None
     outliner: Outliner | None = None
+    usual: Usual | None = None
     examples: tuple[np.ndarray, np.ndarray] | None = None
     """Crops of some copies and some background that training selected."""
 
@@ -106,7 +108,7 @@ class Finder:
     @property
     def network(self) -> ResNet | None:
         """The pretrained weights that go into its file."""
-        second = self.cascade and self.cascade.later and self.cascade.later.verifier.second
+        second = self.cascade and self.cascade.verifier and self.cascade.verifier.second
         of_verifier = second[0].network if second and isinstance(second[0], NetworkDescriptor) else None
         encoders = [
             self.heatmap and self.heatmap.descriptor.encoder,
@@ -116,10 +118,14 @@ class Finder:
 
     def describe(self) -> dict[str, Any]:
         shape, cascade = self.shape, self.cascade
-        stages = [] if cascade is None else ["scan", "pose", "verifier"] if cascade.later else ["scan"]
-        further = {"heatmap": self.heatmap, "outline": self.outliner, "classifier": self.classifier}
+        stages: dict[str, object] = {
+            "scan": cascade,
+            "pose": cascade and cascade.later,
+            "verifier": cascade and cascade.verifier,
+        }
+        stages |= {"heatmap": self.heatmap, "outline": self.outliner, "classifier": self.classifier}
         return {
-            "stages": ", ".join(stages + [name for name, stage in further.items() if stage]),
+            "stages": ", ".join(name for name, stage in stages.items() if stage),
             "labels": "points" if self.from_points else "shapes",
             "window": round(self.typical_length * Scan.WINDOW * CELL / Scan.LENGTH),
             "length": round(self.typical_length, 1),

@@ -17,7 +17,7 @@ def migrate(description: dict[str, Any], arrays: Arrays, version: int) -> None:
     """In place."""
     classes = description.pop("classes")
     description["finders"] = [
-        {"classes": [entry["name"]], "from_points": False, "knows_angles": True, "sparing": False}
+        {"classes": [entry["name"]], "from_points": False, "knows_angles": True, "usual": None}
         | entry["stages"]
         for entry in classes
     ]
@@ -27,6 +27,7 @@ def migrate(description: dict[str, Any], arrays: Arrays, version: int) -> None:
     }
     for finder in description["finders"]:
         finder.get("heatmap", {})["maps"] = 24
+        finder["peaks"] = {"density": 0.45 if finder.pop("sparing", False) else 1.3, "floor": -2.0}
     if version == 1:
         description["options"]["method"], description["known_classes"] = "template", []
         for backbone in [finder["backbone"] for finder in description["finders"] if "backbone" in finder][:1]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from equisvm.detection.config import Hog, Outline
+from equisvm.detection.config import Hog, Outline, Scan
 from equisvm.detection.descriptors.appearance import GRID, Appearance
 from equisvm.detection.descriptors.encoder import Encoder
 from equisvm.detection.descriptors.hog import HogDescriptor
@@ -25,7 +25,8 @@ from equisvm.detection.stages.pool import Pool
 from equisvm.detection.stages.pose import PoseEstimator
 from equisvm.detection.stages.scan import WINDOW, Scanner
 from equisvm.detection.stages.sides import Sides
-from equisvm.detection.stages.verify import Verifier
+from equisvm.detection.stages.usual import Usual
+from equisvm.detection.stages.verify import Second, Verifier
 from equisvm.features import codes
 from equisvm.features.quantised import QuantisedResNet, map_names
 from equisvm.features.resnet import ResNet
@@ -40,17 +41,21 @@ def flatten(finder: Finder) -> tuple[Facts, Arrays]:
         "classes": finder.classes,
         "from_points": finder.from_points,
         "knows_angles": finder.knows_angles,
+        "usual": finder.usual and asdict(finder.usual),
     }
     facts |= {name: asdict(getattr(finder, name)) for name in ("shape", "symmetry", "calibration")}
     arrays: Arrays = {}
     if finder.examples:
         arrays["selected.copies"], arrays["selected.background"] = finder.examples
     if finder.cascade:
-        facts["sparing"] = finder.cascade.is_sparing
+        facts["peaks"] = {"density": finder.cascade.density, "floor": finder.cascade.floor}
         arrays |= {f"scan.{name}": array for name, array in vars(finder.cascade.scanner).items()}
     if later := finder.cascade and finder.cascade.later:
-        facts["gamma"] = later.verifier.gamma
-        arrays |= _later_arrays(later)
+        arrays |= {"pose.angles": later.pose.angles, "pose.steps": later.pose.steps}
+        arrays["screen.weights"] = later.screen
+    if verifier := finder.cascade and finder.cascade.verifier:
+        facts["gamma"] = verifier.gamma
+        arrays |= _verifier_arrays(verifier)
     if heatmap := finder.heatmap:
         descriptor = heatmap.descriptor
         facts["heatmap"] = {
@@ -85,13 +90,9 @@ def flatten(finder: Finder) -> tuple[Facts, Arrays]:
     return facts, arrays
 
 
-def _later_arrays(later: LaterStages) -> Arrays:
-    verifier = later.verifier
+def _verifier_arrays(verifier: Verifier) -> Arrays:
     assert isinstance(verifier.descriptor, HogDescriptor) and verifier.descriptor.words is not None
     return {
-        "pose.angles": later.pose.angles,
-        "pose.steps": later.pose.steps,
-        "screen.weights": later.screen,
         "verifier.filters": verifier.descriptor.words,
         "verifier.linear": verifier.linear,
         "verifier.landmarks": verifier.landmarks.astype(np.float16),
@@ -135,6 +136,7 @@ def restore(facts: Facts, arrays: Arrays, channels: int, network: ResNet | None)
         if len(classes) > 1
         else None,
         knows_angles=facts["knows_angles"],
+        usual=facts["usual"] and Usual(**{name: float(value) for name, value in facts["usual"].items()}),
         upright_sides=sides.get("upright"),
         turned_sides=sides.get("turned"),
         outliner=_outliner(arrays) if "outline.hidden" in arrays else None,
@@ -178,27 +180,41 @@ def _outliner(arrays: Arrays) -> Outliner:
 def _cascade(
     facts: Facts, arrays: Arrays, shape: Shape, symmetry: Symmetry, channels: int, network: ResNet | None
 ) -> Cascade:
-    scan_only, slots = "pose.angles" not in arrays, len(arrays["scan.biases"])
-    words = None if scan_only else _taken(arrays, "verifier.filters", codes.SIDE**2, Hog.WORDS)
-    hog = HogDescriptor(shape, symmetry, channels, words)
+    is_verified, slots = "verifier.linear" in arrays, len(arrays["scan.biases"])
+    words = _taken(arrays, "verifier.filters", codes.SIDE**2, Hog.WORDS) if is_verified else None
+    hog, later = HogDescriptor(shape, symmetry, channels, words), None
     scanner = Scanner(
         _taken(arrays, "scan.templates", slots, *WINDOW, len(hog.blank)),
         _taken(arrays, "scan.biases", slots),
         _taken(arrays, "scan.extents", slots, 2),
     )
-    is_sparing = facts["sparing"]
-    if scan_only:
-        return Cascade(hog, shape, scanner, None, is_sparing)
-    in_window, in_patch = (int(np.prod(grid)) * len(hog.blank) + 1 for grid in (WINDOW, hog.grid))
-    angles = _taken(arrays, "pose.angles", in_window, len(symmetry.angles))
-    steps = _taken(arrays, "pose.steps", len(arrays["pose.steps"]), in_patch, 5)
-    second, features, landmarks = None, hog.ties.count, len(arrays["verifier.landmarks"])
-    if "backbone.weights" in arrays:
-        if network is None:
-            raise ValueError("the network is missing")
-        descriptor = NetworkDescriptor(shape, symmetry, network)
-        second = descriptor, _taken(arrays, "backbone.weights", descriptor.row_length + 1)
-    verifier = Verifier(
+    if "pose.angles" in arrays:
+        in_window, in_patch = (int(np.prod(grid)) * len(hog.blank) + 1 for grid in (WINDOW, hog.grid))
+        angles = _taken(arrays, "pose.angles", in_window, len(symmetry.angles))
+        steps = _taken(arrays, "pose.steps", len(arrays["pose.steps"]), in_patch, 5)
+        later = LaterStages(
+            PoseEstimator(hog, shape, symmetry, angles, steps),
+            _taken(arrays, "screen.weights", in_patch),
+            _verifier(facts, arrays, hog, _second(arrays, shape, symmetry, network)) if is_verified else None,
+        )
+    density, floor = float(facts["peaks"]["density"]), float(facts["peaks"]["floor"])
+    if not 0 < density <= Scan.CROWDED:
+        raise ValueError("impossible density of peaks")
+    return Cascade(hog, shape, scanner, later, density, floor)
+
+
+def _second(arrays: Arrays, shape: Shape, symmetry: Symmetry, network: ResNet | None) -> Second | None:
+    if "backbone.weights" not in arrays:
+        return None
+    if network is None:
+        raise ValueError("the network is missing")
+    descriptor = NetworkDescriptor(shape, symmetry, network)
+    return descriptor, _taken(arrays, "backbone.weights", descriptor.row_length + 1)
+
+
+def _verifier(facts: Facts, arrays: Arrays, hog: HogDescriptor, second: Second | None) -> Verifier:
+    features, landmarks = hog.ties.count, len(arrays["verifier.landmarks"])
+    return Verifier(
         hog,
         _taken(arrays, "verifier.linear", features + 1),
         _taken(arrays, "verifier.landmarks", landmarks, features),
@@ -207,9 +223,6 @@ def _cascade(
         _taken(arrays, "verifier.centre", features),
         second,
     )
-    pose = PoseEstimator(hog, shape, symmetry, angles, steps)
-    later = LaterStages(pose, _taken(arrays, "screen.weights", in_patch), verifier)
-    return Cascade(hog, shape, scanner, later, is_sparing)
 
 
 def _heatmap(

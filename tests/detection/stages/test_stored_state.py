@@ -8,6 +8,7 @@ from safetensors.numpy import save_file
 
 from equisvm import Detector, EquisvmError
 from equisvm.detection import config
+from equisvm.detection.config import Scan
 from equisvm.detection.geometry.pyramid import Pyramid
 from equisvm.detection.migration import migrate
 from equisvm.detection.stored_state import flatten, restore
@@ -49,8 +50,8 @@ def test_a_restored_model_finds_the_same(model):
 def test_only_templates_that_prove_good_examine_fewer_peaks(model):
     proven = train(glyph_scenes(range(3), AIRCRAFT)).finder
     facts, arrays = flatten(proven)
-    assert restore(json.loads(json.dumps(facts)), arrays, 1, None).cascade.is_sparing
-    assert not model.cascade.is_sparing
+    assert restore(json.loads(json.dumps(facts)), arrays, 1, None).cascade.density == Scan.SPARING
+    assert model.cascade.density == Scan.DENSITY
 
 
 def test_an_image_without_candidates_does_not_trouble_the_backbone(model):

@@ -19,11 +19,9 @@ def pictures_of(finder: Finder) -> dict[str, list[np.ndarray]]:
     if finder.cascade is None:
         return {"objects": copies}
     templates, hog = list(finder.cascade.scanner.templates), finder.cascade.descriptor
-    if finder.cascade.later and isinstance(hog, HogDescriptor):
+    if finder.cascade.verifier and isinstance(hog, HogDescriptor):
         grid = (*hog.grid, len(hog.blank))
-        templates.append(
-            hog.ties.unfold(finder.cascade.later.verifier.linear)[0, : np.prod(grid)].reshape(grid)
-        )
+        templates.append(hog.ties.unfold(finder.cascade.verifier.linear)[0, : np.prod(grid)].reshape(grid))
     return {
         "templates": list(map(_edges, templates)),
         "selected copies": copies,

@@ -16,6 +16,7 @@ from equisvm.detection.geometry.tiles import Tile, stretch_of
 from equisvm.detection.model import Model
 from equisvm.detection.search.plan import Plan, Unit
 from equisvm.detection.search.seams import TileResult
+from equisvm.detection.stages.usual import spacing, sureness
 from equisvm.images.raster import Window
 
 Results = dict[Plan, list[TileResult]]
@@ -55,13 +56,8 @@ class Evidence:
 
     @property
     def sureness(self) -> float:
-        """The mean log-odds of the objects.
-
-        Their number is no guide: a wrong zoom finds the parts of each.
-        """
-        log_odds = np.log(self.scores / (1 - self.scores + math.exp(-Zooms.MOST_LOG_ODDS)))
-        # One imagined doubtful object keeps a few lucky ones from looking sure.
-        mean = float((self.scores @ log_odds - 1) / (self.scores.sum() + 1))
+        """The number of objects is no guide: a wrong zoom finds the parts of each."""
+        mean = sureness(self.scores)
         # A model that knows no sizes is as sure of the few large objects that are left in a shrunken image.
         return mean * self.zoom**Zooms.CLICKS_LEAN if self.is_from_clicks and mean > 0 else mean
 
@@ -103,14 +99,15 @@ def at_best_zooms(model: Model, results: Results, search: Search) -> Chosen:
         return bool(gaining)
 
     for batch in _batches([plan for plan in results if not plan.is_zoom_known and plan.tiles]):
-        try_zoom(batch, -Zooms.ONE_IMAGES_NOISE, -math.inf)
+        if not _is_as_in_training(model, [each.candidates for plan in batch for each in results[plan]]):
+            try_zoom(batch, -Zooms.ONE_IMAGES_NOISE, -math.inf)
         # Those of which the model is far less sure may have been taken with another objective.
         for _ in range(Zooms.MOST_OTHER_SCALES):
-            sureness = {plan: evidence(*chosen[plan]).sureness for plan in batch}
-            usual = float(np.percentile(list(sureness.values()), 75))
+            how_sure = {plan: evidence(*chosen[plan]).sureness for plan in batch}
+            usual = float(np.percentile(list(how_sure.values()), 75))
             least = usual - max(Zooms.ONE_IMAGES_NOISE, Zooms.OUTLIER * usual)
             if not try_zoom(
-                [plan for plan in batch if sureness[plan] < least], Zooms.ONE_IMAGES_NOISE, least
+                [plan for plan in batch if how_sure[plan] < least], Zooms.ONE_IMAGES_NOISE, least
             ):
                 break
     return chosen
@@ -124,6 +121,25 @@ def describe(plan: Plan, model: Model) -> str | None:
         f"{model.typical_length / plan.zoom:.0f} pixels long, and were searched for at that size. If that is "
         "wrong, give their length with --object-size"
     )
+
+
+def _is_as_in_training(model: Model, by_tile: list[np.ndarray]) -> bool:
+    """Whether the finder with most objects is as sure of them as usual, and finds them as large.
+
+    Clicks have no size, so their spacing stands in for it.
+    """
+    counted = [part[part["score"] >= 0.5] for part in by_tile]
+    index = np.bincount(np.concatenate(counted)["finder"], minlength=1).argmax()
+    finder = model.finders[index]
+    evidence = Evidence.of(model, (part[part["finder"] == index] for part in by_tile), 1.0)
+    if finder.usual is None or not evidence.objects:
+        return False
+    if evidence.sureness < Zooms.AS_SURE * finder.usual.sureness - Zooms.SPREAD / math.sqrt(evidence.objects):
+        return False
+    if not finder.from_points:
+        return _is_within(evidence.fitting_zoom, Zooms.AS_LARGE)
+    found = spacing(part["oriented"][part["finder"] == index, :2] for part in counted)
+    return finder.usual.spacing > 0 and _is_within(found / finder.usual.spacing, Zooms.AS_LARGE)
 
 
 def _batches(plans: list[Plan]) -> list[list[Plan]]:

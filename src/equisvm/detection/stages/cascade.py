@@ -21,7 +21,8 @@ from equisvm.detection.stages.verify import Verifier
 class LaterStages:
     pose: PoseEstimator
     screen: np.ndarray
-    verifier: Verifier
+    verifier: Verifier | None
+    """Without it, the screen decides."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,23 +32,29 @@ class Cascade:
     scanner: Scanner
     later: LaterStages | None
     """Without them, the scan decides alone."""
-    is_sparing: bool = False
-    """Whether it examines only the scan's best peaks."""
+    density: float = Scan.DENSITY
+    floor: float = Scan.FLOOR
+    """It examines so many of the scan's peaks for each square of object length, and none below the floor."""
+
+    @property
+    def verifier(self) -> Verifier | None:
+        return self.later.verifier if self.later else None
 
     def candidates(self, pyramid: Pyramid) -> Scored:
-        area, later = squares_in(pyramid, self.shape), self.later
+        area, later, verifier = squares_in(pyramid, self.shape), self.later, self.verifier
         levels = levels_of(self.descriptor, pyramid, self.shape, len(self.scanner.templates))
-        density = Scan.SPARING if self.is_sparing else Scan.DENSITY
-        windows = self.scanner.peaks(levels, density * area, Scan.CROWDED * area)
+        windows = self.scanner.peaks(levels, self.density * area, Scan.CROWDED * area, self.floor)
         if later is None:
             return Scored(self.scanner.boxes(windows), windows.scores)
         screened = Scored(*screen(later.screen, later.pose, pyramid, windows))
+        if verifier is None:
+            return with_scan(screened, windows.scores)
         return final_margins(
             pyramid,
             self.shape,
             screened,
             windows.scores,
-            lambda passed: later.verifier.examine(pyramid, screened.poses[passed]),
+            lambda passed: verifier.examine(pyramid, screened.poses[passed]),
         )
 
 
@@ -63,4 +70,8 @@ def final_margins(
     poses, margins = screened.poses, screened.margins.copy()
     passed = (margins > Screen.WORTH_VERIFYING - slack) & is_visible(pyramid, poses, shape)
     margins[passed] = context.from_looks(poses[passed], *examine(passed))
-    return Scored(poses, margins + Scan.SHARE * scan)
+    return with_scan(Scored(poses, margins), scan)
+
+
+def with_scan(candidates: Scored, scan: np.ndarray) -> Scored:
+    return Scored(candidates.poses, candidates.margins + Scan.SHARE * scan)

@@ -4,20 +4,21 @@ It learns from what the scan and the pose propose in the training crops.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from equisvm._threads import map_in_threads
 from equisvm.convolution.tying import TiedWeights
 from equisvm.detection.config import Screen
-from equisvm.detection.data.training_set import BACKGROUND, Rois, TrainingSet
+from equisvm.detection.data.training_set import BACKGROUND, UNUSED, Rois, TrainingSet
 from equisvm.detection.geometry.pyramid import Pyramid
 from equisvm.detection.stages.pose import PoseEstimator
 from equisvm.detection.stages.scan import Windows
 from equisvm.detection.stages.suppress import is_visible
 from equisvm.detection.table import best_first, flat
 from equisvm.detection.training.copies import Copies
+from equisvm.detection.training.folds import Folds
 from equisvm.detection.training.objective import Samples, fit, predict, with_bias
 
 
@@ -39,7 +40,12 @@ def screen(
 
 
 def fit_screen(
-    data: TrainingSet, pose: PoseEstimator, scan: Callable[[int], Windows], copies: Copies, cells: np.ndarray
+    data: TrainingSet,
+    folds: Folds,
+    pose: PoseEstimator,
+    scan: Callable[[int], Windows],
+    copies: Copies,
+    cells: np.ndarray,
 ) -> tuple[np.ndarray, float, Screened]:
     """The weights, their duality gap, and the likeliest candidates at objects and elsewhere."""
     ties = TiedWeights(
@@ -58,8 +64,12 @@ def fit_screen(
     found = samples[: len(samples) - len(copies)]
     del parts
     is_background = found.owner == BACKGROUND
-    solution = fit(data, samples, Screen.COST, np.append(is_background, np.ones(len(copies), bool)))
-    margins = found.rows @ solution.weights
+    samples = replace(samples, owner=np.append(np.where(is_background, BACKGROUND, UNUSED), copies.owner))
+    solution = fit(data, samples, Screen.COST)
+    if data.has_points_only:  # It may then be the last stage, whose margins must be held out.
+        margins = folds.margins(data, samples, Screen.COST, solution)[: len(found)]
+    else:
+        margins = found.rows @ solution.weights
     wanted, kept = data.count(*Screen.SHOWN), np.ones(len(found), bool)
     for kind in (is_background, ~is_background):
         kept[np.flatnonzero(kind)[best_first(margins[kind])[wanted:]]] = False

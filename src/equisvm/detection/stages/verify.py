@@ -22,6 +22,8 @@ from equisvm.features.nystroem import GaussianLandmarks
 
 Opinion = Callable[[np.ndarray], np.ndarray]
 """The margins of the poses with some indices, or NaN where there is none."""
+Second = tuple[Descriptor, np.ndarray]
+"""Another descriptor, and the linear weights on its rows."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,7 @@ class Verifier:
     """The weight of each landmark."""
     centre: np.ndarray
     """The mean row of likely candidates, from which likeness is measured."""
-    second: tuple[Descriptor, np.ndarray] | None = None
-    """Another descriptor, and the linear weights on its rows."""
+    second: Second | None = None
 
     def examine(self, pyramid: Pyramid, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The margins, and the rows as seen from the centre."""

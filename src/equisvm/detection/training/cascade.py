@@ -8,7 +8,7 @@ from equisvm.detection.config import Pose, Scan, Screen
 from equisvm.detection.data.training_set import UNUSED, TrainingSet
 from equisvm.detection.descriptors import Descriptor, EquivariantDescriptor
 from equisvm.detection.progress import Progress
-from equisvm.detection.stages.cascade import Cascade, LaterStages, final_margins
+from equisvm.detection.stages.cascade import Cascade, LaterStages, final_margins, with_scan
 from equisvm.detection.stages.pose import fit_pose
 from equisvm.detection.stages.screen import fit_screen
 from equisvm.detection.stages.suppress import Scored
@@ -27,6 +27,8 @@ class CascadeFit:
     """Of the stage that decides, with the largest gap of all."""
     held_out: list[Scored]
     """The candidates of each crop, with margins from models that held their place out."""
+    screened: list[Scored] | None = None
+    """The same, with the margins that they have before the verifier."""
 
 
 class CascadeTraining:
@@ -64,7 +66,11 @@ class CascadeTraining:
         pose = fit_pose(data, descriptor, self._windows.cells, self._windows.degrees, rounds)
         progress("searching the images", 0.4)
         weights, gap, screened = fit_screen(
-            data, pose, lambda crop: scan.candidates(scanner, crop, Scan.MOST_CANDIDATES), *rounds[-1]
+            data,
+            self._folds,
+            pose,
+            lambda crop: scan.candidates(scanner, crop, Scan.MOST_CANDIDATES),
+            *rounds[-1],
         )
         progress("training the verifier", 0.55)
         fitted = fit_verifier(data, self._folds, screened, descriptor, second)
@@ -83,4 +89,9 @@ class CascadeTraining:
 
         cascade = Cascade(descriptor, data.shape, scanner, LaterStages(pose, weights, fitted.verifier))
         solution = replace(fitted.solution, gap=max(scanned.solution.gap, gap, fitted.solution.gap))
-        return CascadeFit(cascade, fitted.samples, solution, list(map(held_out, range(len(data.pyramids)))))
+        crops, unverified = (
+            range(len(data.pyramids)),
+            with_scan(Scored(screened.poses, screened.margins), screened.scan),
+        )
+        by_crop = [unverified[screened.crop == crop] for crop in crops]
+        return CascadeFit(cascade, fitted.samples, solution, list(map(held_out, crops)), by_crop)

@@ -7,7 +7,15 @@ from typing import Self
 
 import numpy as np
 
-from equisvm.detection.config import Centres, Classes, Forgotten, QuickLearning, SideSettings, ViewSettings
+from equisvm.detection.config import (
+    Centres,
+    Classes,
+    Forgotten,
+    QuickLearning,
+    Scan,
+    SideSettings,
+    ViewSettings,
+)
 from equisvm.detection.data.crops import Crop
 from equisvm.detection.data.training_set import Rois, TrainingSet
 from equisvm.detection.descriptors.appearance import Appearance
@@ -20,12 +28,19 @@ from equisvm.detection.heatmap.views import Spots
 from equisvm.detection.model import Summary
 from equisvm.detection.options import NO_OUTLINES, Options
 from equisvm.detection.progress import Progress, between
-from equisvm.detection.stages.calibrate import Calibration, HeldOut, Plots, balanced, fit_calibration
+from equisvm.detection.stages.calibrate import (
+    Calibration,
+    HeldOut,
+    Plots,
+    balanced,
+    fit_calibration,
+)
 from equisvm.detection.stages.classify import Classifier
 from equisvm.detection.stages.outline import fit_outliner
 from equisvm.detection.stages.pool import fit_pool
 from equisvm.detection.stages.sides import fit_share, fit_sides
 from equisvm.detection.stages.suppress import Detected, as_points
+from equisvm.detection.stages.usual import Usual, spacing, sureness
 from equisvm.detection.table import best_first
 from equisvm.detection.training import forgotten, verdict
 from equisvm.detection.training.classifier import ClassifierTrainer
@@ -117,21 +132,15 @@ class FinderTrainer:
         )
         data, figures = templates.data, Summary(len(data.objects), 0, 0, 0.0, None, None)
 
-        trial = _Trial(
-            replace(self._bare(data), cascade=templates.cascade),
-            data,
-            templates.found,
-            templates.can_hold_out,
-        )
+        trial = self._of_templates(templates)
         reason = verdict.need_of_heatmap(data, _calibrated(trial, figures)[1])
-        if options.method in ("heatmap", "both") or (
-            options.method == "auto" and reason and not options.scan_only
-        ):
-            trial = self._with_heatmap(trial, progress)
-            figures = replace(figures, reason=reason if options.method == "auto" else None)
+        is_needed = options.method == "auto" and reason and not options.scan_only
+        if is_needed or options.method in ("heatmap", "both"):
+            trial = self._with_heatmap(self._of_templates(templates.beside_heatmap()), progress)
+            figures = replace(figures, reason=reason if is_needed else None)
         elif reason is None:
-            trial = replace(
-                trial, finder=replace(trial.finder, cascade=replace(templates.cascade, is_sparing=True))
+            trial = self._of_templates(
+                replace(templates, cascade=replace(templates.cascade, density=Scan.SPARING))
             )
         if trial.finder.cascade:
             n_selected = int((templates.selected.owner >= 0).sum())
@@ -145,6 +154,7 @@ class FinderTrainer:
         self.finder = replace(
             finder,
             calibration=calibration,
+            usual=_usual(trial, calibration),
             classifier=classifier,
             examples=_examples(data, templates if finder.cascade else None)
             if options.keep_examples
@@ -156,6 +166,10 @@ class FinderTrainer:
 
     def _bare(self, data: TrainingSet) -> Finder:
         return Finder(self._classes, data.shape, data.symmetry, data.has_points_only, Calibration())
+
+    def _of_templates(self, templates: Templates) -> _Trial:
+        finder = replace(self._bare(templates.data), cascade=templates.cascade)
+        return _Trial(finder, templates.data, templates.found, templates.can_hold_out)
 
     def _with_heatmap(self, templates: _Trial, progress: Progress) -> _Trial:
         """With partial labels, each pass takes what looks like an object out of the next one's background."""
@@ -238,6 +252,12 @@ def _calibrated(trial: _Trial, figures: Summary) -> tuple[Calibration, Summary, 
         held_out[:0] if partly or figures.usable is False else forgotten.suspects(held_out, calibration)
     )
     return calibration, figures, notes, suspects
+
+
+def _usual(trial: _Trial, calibration: Calibration) -> Usual:
+    objects, margins = trial.data.objects, trial.judge(trial.found).margins
+    by_crop = (centres(objects.xyxy[objects.crop == crop]) for crop in np.unique(objects.crop))
+    return Usual(sureness(calibration.scores(margins)), spacing(by_crop))
 
 
 def _with_sizes(trial: _Trial, progress: Progress) -> Finder:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from equisvm.detection.config import Forgotten, Hog
+from equisvm.detection.config import Forgotten, Hog, Scan
 from equisvm.detection.data.training_set import Rois, TrainingSet
 from equisvm.detection.descriptors.hog import HogDescriptor, learn_words
 from equisvm.detection.descriptors.network import NetworkDescriptor
@@ -12,7 +12,7 @@ from equisvm.detection.geometry.pyramid import Patches
 from equisvm.detection.progress import Progress
 from equisvm.detection.stages.calibrate import HeldOut
 from equisvm.detection.stages.cascade import Cascade
-from equisvm.detection.stages.suppress import Detected, as_points, suppress
+from equisvm.detection.stages.suppress import Detected, Scored, as_points, suppress
 from equisvm.detection.training import copies, forgotten
 from equisvm.detection.training.cascade import CascadeTraining
 from equisvm.detection.training.folds import Folds
@@ -31,6 +31,18 @@ class Templates:
     copies: int
     selected: Rois
     gap: float
+    screened: list[Scored] | None
+
+    def beside_heatmap(self) -> "Templates":
+        """As a second opinion they do less.
+
+        Clicks mark no pose, so the verifier then adds nothing to them.
+        """
+        cascade, data = replace(self.cascade, floor=Scan.POOLED_FLOOR), self.data
+        if not (data.has_points_only and cascade.later and self.screened) or data.options.backbone:
+            return replace(self, cascade=cascade)
+        cascade = replace(cascade, later=replace(cascade.later, verifier=None))
+        return replace(self, cascade=cascade, found=_one_an_object(data, self.screened))
 
 
 def train_templates(data: TrainingSet, backbone: ResNet | None, progress: Progress) -> Templates:
@@ -68,14 +80,25 @@ def _train(data: TrainingSet, backbone: ResNet | None, progress: Progress) -> Te
             if options.scan_only
             else training.all_stages(data, progress, second)
         )
-        found = [suppress(*each, data.shape) for each in zip(data.pyramids, fitted.held_out, strict=True)]
-        found = [as_points(each, data.shape) for each in found] if data.has_points_only else found
+        found = _one_an_object(data, fitted.held_out)
         if remaining:
             data = forgotten.excuse(data, HeldOut.of(data, found))
     n_copies, selected = int((fitted.samples.owner >= 0).sum()), fitted.samples.rois[fitted.solution.selected]
     return Templates(
-        fitted.cascade, data, found, folds.can_hold_out, n_copies, selected, float(fitted.solution.gap)
+        fitted.cascade,
+        data,
+        found,
+        folds.can_hold_out,
+        n_copies,
+        selected,
+        float(fitted.solution.gap),
+        fitted.screened,
     )
+
+
+def _one_an_object(data: TrainingSet, candidates: list[Scored]) -> list[Detected]:
+    found = [suppress(*each, data.shape) for each in zip(data.pyramids, candidates, strict=True)]
+    return [as_points(each, data.shape) for each in found] if data.has_points_only else found
 
 
 def _hog(data: TrainingSet) -> HogDescriptor:
