@@ -166,7 +166,7 @@ class CalibrationSettings:
     THRESHOLD, SLOPE = 0.0, 6.0  # The prior, which matters only while the held-out objects are few.
     THRESHOLD_SPREAD, LOG_SLOPE_SPREAD = 0.15, 0.3
     SMOOTHING = 0.06  # New objects' margins scatter about the held-out ones by a few times this.
-    NEW_LOSS = 0.15  # New images lose about this share of what held-out objects lose, on top of it.
+    NEW_LOSS = 0.3  # New images lose about this share of what held-out objects lose, on top of it.
     STIFFNESS = (4.0, 0.3)  # So many miscounted objects, and this share of all, move it by a whole margin.
 
 
@@ -251,7 +251,7 @@ class Classes:
     COPIES, FEWEST_COPIES, MOST_EACH = 4000, 4, 16  # In all, and of each object.
     MOST_OBJECTS = 400  # Of a class. More would teach little, and cost their square.
     SHIFT, SCALING, POINT_SCALING = 0.05, 1.1, 1.02  # What the finder leaves. A point's square has no error.
-    LIGHT = 0.7  # The strength of the changes of light, beside those of the heatmap's views.
+    LIGHT = 0.5  # The strength of the changes of light, beside those of the heatmap's views.
     C, GAMMA, LANDMARKS = 30.0, 0.5, 1000  # Gamma is over the mean squared norm of a row.
     BALANCE = 0.5  # An object weighs its class's count to the power of minus this. At 1, rare classes swell.
     GOOD = 0.97  # The held-out share right from which the rings suffice, without the network.
