@@ -26,6 +26,8 @@ class Look:
     """Places that look unlike the empty ground."""
 
     FAR = 5  # How unlike, in the ground's own deviations.
+    STANDING_OUT = 0.3  # They are used if this share of the detections look as odd,
+    PLAIN = 0.02  # or if less than this share of the ground does.
     EFFORT = 0.3  # Their say in the chances, beside the detections' 1.
     FEW = 20  # Fewer than so many have less.
     UNKNOWN = 16  # The side of a place in pixels, where no detection has a size.

@@ -89,7 +89,7 @@ def correct(
     by_plot[design.drawn[used]] = counts[used]
 
     # Audits of formats 1 and 2 know no odd places.
-    clues = [detected, *design.predictors[label].T[ODD_PLACES : ODD_PLACES + 1]]
+    clues = [detected, *design.predictors[label].T[ODD_PLACES:]]
     unseen = _unseen(design, chances, is_open, clues, design.drawn[used], errors[used])
     return Corrected(
         max(float(total), counted),

@@ -9,7 +9,7 @@ from equisvm.counting.config import Doubt
 from equisvm.counting.frame import Frame
 
 ODD_PLACES = 7
-"""Their place among the predictors."""
+"""Their place among the predictors, which is the last."""
 
 
 @dataclass(frozen=True, eq=False)

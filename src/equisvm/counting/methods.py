@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from equisvm.counting.audits import Audit
+from equisvm.counting.forecast import ODD_PLACES
 from equisvm.counting.results import Counts
 from equisvm.counting.wording import figure, listed, plural, unit_name
 
@@ -79,8 +80,9 @@ def _plots(audit: Audit) -> list[str]:
     width, height = np.median(design.boxes[:, 2:] - design.boxes[:, :2], axis=0).astype(int).tolist()
     size = f" (plot size {facts['plot_size']})" if facts["plot_size"] else ""
     when = f" on {facts['date']}" if "date" in facts else ""
-    favoured = "the detections were doubtful"
-    favoured += " or crowded, or the ground looked unusual," if "made" in facts else ""
+    favoured = "the detections were doubtful" + " or crowded" * ("made" in facts)
+    if design.predictors[..., ODD_PLACES:].any():
+        favoured += ", or the ground looked unusual,"
     checked = int((~np.isnan(audit.counts)).any(axis=0).sum())
     return [
         f"For an audit, the searched area was cut into {plural(len(design.weights), 'plot')} of about "

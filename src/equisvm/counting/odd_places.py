@@ -2,8 +2,8 @@
 
 from itertools import product
 
-import cv2
 import numpy as np
+from scipy.ndimage import binary_dilation
 
 from equisvm.counting.config import Look
 from equisvm.counting.pictures import raster_of
@@ -18,37 +18,45 @@ _MAD_TO_DEVIATION = 1.4826
 
 
 def find_odd_places(survey: Survey) -> np.ndarray:
-    """(k, 3) the image, x and y of cells of an object's size."""
+    """(k, 3) the image, x and y of cells of an object's size. There are none if they would mislead."""
     least = max(_PIXELS, (survey.sizes.prod(axis=1).sum() / Look.MOST_CELLS) ** 0.5)
     side = round(max(usual_length(survey) or Look.UNKNOWN, least))
-    places, departures = [], []
+    places, of_ground, of_objects = [], [], []
     for image in range(len(survey.images)):
-        is_empty = _empty_cells(survey, image, side)
-        looks = _looks(raster_of(survey, image), side, is_empty)
-        rows, columns = np.nonzero(is_empty & np.isfinite(looks).all(axis=2))
+        is_searched, is_taken = _cells(survey, image, side)
+        looks = _looks(raster_of(survey, image), side, is_searched)
+        is_known = is_searched & np.isfinite(looks).all(axis=2)
+        rows, columns = np.nonzero(is_known & ~binary_dilation(is_taken, np.ones((3, 3))))
         if len(rows):
-            x, y = (columns + 0.5) * side, (rows + 0.5) * side
-            places.append(np.column_stack([np.full(len(rows), image), x, y]))
-            # Each image has its own light.
-            departures.append(looks[rows, columns] - np.median(looks[rows, columns], axis=0))
+            places.append(
+                np.column_stack([np.full(len(rows), image), (columns + 0.5) * side, (rows + 0.5) * side])
+            )
+            ground = np.median(looks[rows, columns], axis=0)  # Each image has its own light.
+            of_ground.append(np.abs(looks[rows, columns] - ground))
+            of_objects.append(np.abs(looks[is_known & is_taken] - ground))
     if not places:
         return np.empty((0, 3))
-    distances = np.abs(np.vstack(departures))
+    distances = np.vstack(of_ground)
     # Ground that is clipped to black has no deviation at all.
-    usual = np.maximum(_MAD_TO_DEVIATION * np.median(distances, axis=0), 0.01 * distances.max(axis=0))
-    return np.vstack(places)[(distances > Look.FAR * usual).any(axis=1)]
+    far = Look.FAR * np.maximum(
+        _MAD_TO_DEVIATION * np.median(distances, axis=0), 0.01 * distances.max(axis=0)
+    )
+    is_odd, stands_out = (distances > far).any(axis=1), (np.vstack(of_objects) > far).any(axis=1)
+    # In a town it is roofs that stand out, and not the trees or cars that are counted.
+    is_telling = stands_out.sum() > Look.STANDING_OUT * len(stands_out) or is_odd.mean() < Look.PLAIN
+    return np.vstack(places)[is_odd & is_telling]
 
 
-def _empty_cells(survey: Survey, image: int, side: int) -> np.ndarray:
-    """(rows, columns) whether each whole cell was searched, and has no detection in it or beside it."""
+def _cells(survey: Survey, image: int, side: int) -> np.ndarray:
+    """(2, rows, columns) whether each whole cell was searched, and whether it holds a detection."""
     columns, rows = survey.sizes[image] // side
-    searched, taken = np.zeros((2, rows + 1, columns + 1), np.uint8)
+    is_searched, is_taken = both = np.zeros((2, rows + 1, columns + 1), bool)
     for left, top, right, bottom in survey.searched[survey.searched[:, 0] == image, 2:] // side:
-        searched[top : bottom + 1, left : right + 1] = 1
+        is_searched[top : bottom + 1, left : right + 1] = True
     centres = survey.found.centres[survey.is_detected & (survey.found.image == image)]
     x, y = (centres // side).astype(int).clip(0, (columns, rows)).T
-    taken[y, x] = 1
-    return (searched > cv2.dilate(taken, np.ones((3, 3), np.uint8)))[:rows, :columns]
+    is_taken[y, x] = True
+    return both[:, :rows, :columns]
 
 
 def _looks(raster: Raster, side: int, wanted: np.ndarray) -> np.ndarray:
