@@ -167,7 +167,7 @@ def test_groups_of_one_population_seldom_seem_to_differ(groups):
 
 def test_a_detector_that_misses_at_random_is_not_said_to_differ():
     rng, warned = np.random.default_rng(0), []
-    for _ in range(40):
+    for _ in range(150):
         objects = objects_at(rng.uniform(0, 400, (80, 2)), rng.integers(4, size=80))
         survey, design, true = study_of(objects, objects[rng.random(80) < 0.8], 2, 2)
         drawn = design.with_more(10_000, 0)

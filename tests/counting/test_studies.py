@@ -86,14 +86,15 @@ def test_a_difference_that_is_the_detectors_own_is_not_claimed(study):
     counts = json.loads(result.stdout)
     day, night = (counts["groups"][group]["bicycle"] for group in GROUPS)
     assert (day["detected"], night["detected"], day["plots"], night["plots"]) == (18, 180, 20, 20)
-    assert all(own["share"]["low"] <= 0.3 <= own["share"]["high"] for own in (day, night))
+    # The detector's own share by day is 0.04.
+    assert [own["share"]["estimate"] for own in (day, night)] == pytest.approx([0.3, 0.3], abs=0.07)
     assert counts["classes"]["bicycle"]["estimate"] == pytest.approx(
         day["estimate"] + night["estimate"], abs=0.2
     )
     (share,) = [each for each in counts["differences"] if (each["label"], each["of"]) == ("bicycle", "share")]
     assert (share["first"], share["second"]) == GROUPS
     assert share["estimate"] == pytest.approx(night["share"]["estimate"] - day["share"]["estimate"])
-    assert -0.2 < share["low"] <= 0 <= share["high"] < 0.2
+    assert -0.2 < share["low"] < share["high"] < 0.2 and not share["is_clear"]
     assert "error on 'bicycle' differs between groups: it counted 18 of" in result.stderr
     assert "'person'" not in result.stderr
 

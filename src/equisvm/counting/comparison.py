@@ -91,7 +91,8 @@ class Comparison:
         reach = np.hypot(fewer.high - fewer.estimate, more.estimate - more.low)
         # Even exact counts differ by the luck of which objects were missed.
         errors = abs(one.total - in_first) + abs(other.total - in_second)
-        luck = ndtri((1 + self.level) / 2) * np.sqrt(errors / (in_first * in_second))
+        pooled = max((one.total + other.total) / (in_first + in_second), 1)
+        luck = ndtri((1 + self.level) / 2) * np.sqrt(pooled * errors / (in_first * in_second))
         return bool(
             more.estimate - fewer.estimate > max(reach, luck, UnequalErrors.NEGLIGIBLE * more.estimate)
         )
