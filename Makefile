@@ -31,7 +31,7 @@ bench: $(VENV)/installed-bench
 	$(BIN)/python benchmarks/solver_speed.py $(DATA)
 
 # It takes hours, and needs SHARED.
-figures: $(VENV)/installed-bench
+figures: $(VENV)/installed-bench $(VENV)/installed-peer
 	$(BIN)/python benchmarks/figures.py $(DATA)
 
 $(VENV)/installed-%: pyproject.toml | $(BIN)/pip

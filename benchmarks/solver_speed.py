@@ -15,6 +15,7 @@ from learners_tasks import JITTER
 from sklearn.base import clone
 from sklearn.kernel_approximation import Nystroem
 from sklearn.svm import LinearSVC
+from tables import print_header, print_row
 
 from equisvm import HOG, EquivariantSVC, StructuredSVM
 from equisvm import transforms as T
@@ -50,13 +51,14 @@ def against_linear_svc(train, test):
     our_seconds = median_seconds(ours, rows, train.y[tracks], tracks=tracks)
     peer = LinearSVC(multi_class="crammer_singer", C=10 / len(JITTER), random_state=0)
     peer_seconds, _ = cpu_seconds(peer.fit, rows, train.y[tracks])
-    print(
-        f"EquivariantSVC on {len(rows):,} × {rows.shape[1]:,} rows as tracks: "
-        f"{peer_seconds / our_seconds:.1f} times as fast as LinearSVC\n"
-        f"  ours       {our_seconds:7.2f} s, error {error(ours.predict(test_rows), test)}, "
-        f"{len(ours.selected_):,} rows selected\n"
-        f"  LinearSVC  {peer_seconds:7.2f} s, error {error(peer.predict(test_rows), test)}"
-    )
+    print_header(f"{len(rows):,} × {rows.shape[1]:,} rows", "CPU s", "error", "LinearSVC's time over it")
+    for name, model, seconds in (
+        ("`EquivariantSVC`", ours, our_seconds),
+        ("`LinearSVC`", peer, peer_seconds),
+    ):
+        print_row(
+            name, f"{seconds:.2f}", error(model.predict(test_rows), test), f"{peer_seconds / seconds:.1f}×"
+        )
 
 
 class Multiclass:
@@ -117,29 +119,24 @@ def against_dlib(train, test, C=1.0):
     looser = (clone(default).set_params(tol=tol) for tol in (0.3, 0.2, 0.1, 0.03, 0.01, 1e-3, 1e-5))
     matched = next(model for model in looser if model.fit(X, train.y).objective_ <= peer_objective)
     for model in (matched, default):
-        runs[f"tol={model.tol:g}"] = median_seconds(model, X, train.y), model.coef_
-    ratio = peer_seconds / runs[f"tol={matched.tol:g}"][0]
-    print(f"StructuredSVM on {len(X)} digits: {ratio:.0f} times as fast as dlib, to its objective")
+        runs[f"`StructuredSVM`, `tol={model.tol:g}`"] = median_seconds(model, X, train.y), model.coef_
+    print_header(f"{len(X)} digits", "CPU s", "error", "objective", "dlib's time over it")
     for name, (seconds, weights) in runs.items():
-        print(
-            f"  {name:9}  {seconds:7.3f} s, error {error(problem.predict(X_test, weights), test)}, "
-            f"objective {problem.objective(X, train.y, weights, C):.5g}"
+        objective, wrong = (
+            problem.objective(X, train.y, weights, C),
+            error(problem.predict(X_test, weights), test),
         )
+        print_row(name, seconds, wrong, f"{objective:.5g}", f"{peer_seconds / seconds:.0f}×")
 
 
 def tenfold(train, test):
     model = EquivariantSVC(features=HOG(cell=4), C=10, n_components=500, tol=1e-2, n_jobs=1, random_state=0)
     clone(model).set_params(transforms=JITTER).fit(train.X[:100], train.y[:100])  # It compiles.
-    for what, sizes in {"examples": ((500, 9), (5000, 9)), "copies": ((500, 9), (500, 90))}.items():
-        times, lines = [], []
-        for examples, copies in sizes:
-            model.set_params(transforms=T.rotations(degrees=15, steps=copies))
-            times.append(cpu_seconds(model.fit, train.X[:examples], train.y[:examples])[0])
-            lines.append(
-                f"  {examples:,} × {copies}".ljust(13)
-                + f"{times[-1]:7.2f} s, error {error(model.predict(test.X), test)}"
-            )
-        print(f"Ten times the {what}: {times[1] / times[0]:.1f} times the time", *lines, sep="\n")
+    print_header("examples × copies", "CPU s", "error")
+    for examples, copies in ((500, 9), (5000, 9), (500, 90)):
+        model.set_params(transforms=T.rotations(degrees=15, steps=copies))
+        seconds, _ = cpu_seconds(model.fit, train.X[:examples], train.y[:examples])
+        print_row(f"{examples:,} × {copies}", f"{seconds:.2f}", error(model.predict(test.X), test))
 
 
 PARTS = {"linear-svc": against_linear_svc, "dlib": against_dlib, "tenfold": tenfold}

@@ -1,0 +1,71 @@
+"""The default detector against a fine-tuned network, in CPU seconds on one core.
+
+    python benchmarks/network_speed.py --shared DIR [--task NAME]... [PART]...
+
+It needs the extra `peer`. What the peer costs in detection does not depend on its weights, so the part
+`detection` hardly trains it.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+from detection_tasks import EVERY_TASK, Task, compared, judge, train
+from network_peer import FineTuned
+from tables import print_header, print_row
+
+from equisvm._threads import libraries_on_one_thread
+from equisvm.detection.evaluation.metrics import Metrics
+from equisvm.detection.geometry.pyramid import Pyramid
+
+IMAGES, STEPS = 10, 800
+
+
+def timed(function, *arguments):
+    started = time.process_time()
+    result = function(*arguments)
+    return result, time.process_time() - started
+
+
+def detection(tasks):
+    print_header("task", "objects, pixels", "route", "ours", "the peer's", "ours over the peer's")
+    for task in tasks:
+        finder, peer = train(task.few), FineTuned(task.few, steps=10)
+        scenes = task.test[:: max(1, len(task.test) // IMAGES)][:IMAGES]
+
+        def ours(scene, finder=finder):
+            return finder.detect(Pyramid(scene.pixels), 0.5)
+
+        # They take turns, so that a slow spell of the machine meets both. The first turn loads their code.
+        turns = [
+            (timed(ours, scene)[1], timed(peer.detect, scene.pixels)[1]) for scene in scenes[:1] + scenes
+        ]
+        seconds = np.sum(turns[1:], axis=0) / sum(scene.pixels[..., 0].size / 1e6 for scene in scenes)
+        route = "both" if finder.heatmap else "templates"
+        cells = *(f"{each:.2f}" for each in seconds), f"{seconds[0] / seconds[1]:.2f}"
+        print_row(task.name, f"{finder.shape.typical:.0f}", route, *cells)
+
+
+def accuracy(tasks):
+    print_header("task", "our AP", "the peer's AP", "our training, CPU s", "the peer's")
+    for task in tasks:
+        (finder, ours), (peer, theirs) = timed(train, task.few), timed(FineTuned, task.few, STEPS)
+        of_peer = Metrics([compared(*peer.detect(scene.pixels), scene) for scene in task.test], 0.5)
+        print_row(task.name, judge(finder, task.test).ap, of_peer.ap, f"{ours:.0f}", f"{theirs:.0f}")
+
+
+def main():
+    known = {part.__name__: part for part in (detection, accuracy)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--shared", type=Path, required=True)
+    parser.add_argument("--task", action="append", choices=EVERY_TASK)
+    parser.add_argument("part", nargs="*", default=list(known), help=f"any of {', '.join(known)}")
+    arguments = parser.parse_args()
+    with libraries_on_one_thread():
+        for name in arguments.part:
+            known[name](Task(arguments.shared, task) for task in arguments.task or EVERY_TASK)
+
+
+if __name__ == "__main__":
+    main()
