@@ -253,6 +253,7 @@ class Classes:
     SHIFT, SCALING, POINT_SCALING = 0.05, 1.1, 1.02  # What the finder leaves. A point's square has no error.
     LIGHT = 0.5  # The strength of the changes of light, beside those of the heatmap's views.
     C, GAMMA, LANDMARKS = 30.0, 0.5, 1000  # Gamma is over the mean squared norm of a row.
+    TOLERANCE = 0.1  # The solver's. A smaller gap changes hardly any object's class.
     BALANCE = 0.5  # An object weighs its class's count to the power of minus this. At 1, rare classes swell.
     GOOD = 0.97  # The held-out share right from which the rings suffice, without the network.
     FEWEST = 10  # With fewer labels, a class is seldom told from its neighbours.

@@ -98,7 +98,7 @@ class ClassifierTrainer:
                 problem,
                 Classes.C,
                 Objective.WORST_FRACTION,
-                Objective.TOLERANCE,
+                Classes.TOLERANCE,
                 data.seed,
                 start=start(problem),
             )
