@@ -78,7 +78,7 @@ class User:
         picture, document = self.page.folder.listing.usable[self.images[image]], self.page.record.document
         while not (proposed := self.page.loop.propose(picture, box)).is_whole:
             pass
-        found = proposed.found.unanswered(document.of(picture.id), document.work.sizes)
+        found = proposed.found.unanswered(document, picture.id)
         return found.xyxy[np.argsort(-found.score)[: (found.score >= 0.5).sum()]]
 
     def do_a_place(self):

@@ -62,7 +62,8 @@ class Client(TestClient):
         return {each["name"]: each["total"] for each in self.summary()["classes"]}
 
     def notes(self):
-        return " ".join(note["text"] for note in self.summary()["notes"])
+        summary = self.summary()
+        return " ".join([*summary["notes"], *(note["text"] for note in summary["warnings"])])
 
     def job(self, kind, fails=False, **order):
         self.ask("/job", {"kind": kind, **order})

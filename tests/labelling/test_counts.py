@@ -111,6 +111,16 @@ def test_corrections_count_and_rejecting_a_platelet_leaves_the_cell_around_it(tm
         assert client.totals() == {"platelet": 2}
 
 
+def test_a_point_that_gets_another_class_counts_once_whatever_the_sizes_and_the_edge(tmp_path):
+    write_spots(tmp_path, 1)
+    write_found(tmp_path, [(FIRST, "red", 0.9, 50, 50, 80, 80), (FIRST, "red", 0.9, 0, 150, 2, 180)])
+    with client_of(tmp_path) as client:
+        for name, size in {"red": 30, "white": 90, "pale": 30}.items():
+            client.edit("/classes", {"name": name, "size": size})
+        client.add(FIRST, {"label": "white", "point": [65, 65]}, {"label": "pale", "point": [3, 166]})
+        assert client.totals() == {"red": 0, "white": 1, "pale": 1}
+
+
 def test_detections_that_are_changed_on_disk_count(client, folder):
     found = folder / "equisvm-results/found.csv"
     found.write_text(
@@ -152,10 +162,11 @@ def test_an_audit_says_what_it_covers_and_follows_names_and_groups(client, folde
     client.summary()
     client.job("plots")
     audit = check_all_plots(client)
-    assert audit["differences"][0][:2] == ["=treated less control", "colony"]
+    assert audit["hasFigure"] and audit["classes"][0]["name"] == "colony"
     assert "covers 4 of the folder's 5 images, and not late.png" in audit["reasons"][0]
     report = client.get("/reports/html").text
     assert "Out of date: It covers 4" in report and "From audit 1" in report and str(folder) not in report
+    assert "=treated less control" in report
     assert "<svg" in client.get("/reports/svg").text
     (table := folder.parent / "table.csv").write_bytes(client.get("/reports/csv").content)
     first = rows_of(table)[0]

@@ -108,7 +108,8 @@ def test_the_notes_of_training_lead_to_their_places(folder):
         notes = [f"'{label}': skipped boxes (1): well-2.tif at x 5, y 7. Give --partly-labelled."]
         trained = Trained(model, notes, [Sighting(image, label, np.array([1.0, 2, 25, 26]), 0.9)])
         opened.models.keep(trained, opened.folder.digest(opened.record.document))
-        skipped, forgotten = client.summary()["notes"][:2]
+        client.job("run")
+        skipped, forgotten = client.summary()["warnings"][:2]
         assert skipped["text"] == "'spot': skipped boxes (1): well-2.tif at x 5, y 7."
         assert [
             (f"/images/{own['image']}", own["box"]) for own in skipped["places"] + forgotten["places"]

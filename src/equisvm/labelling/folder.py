@@ -78,9 +78,9 @@ class Folder:
         """It costs a look at each file's time, unless something has changed."""
         with self._lock:
             self._record.follow_file()
-            if has_changed := _stamps_in(self._record.home.images) != self._stamps:
+            if _stamps_in(self._record.home.images) != self._stamps:
                 self._take_inventory()
-            if has_changed or self._seen != (self._record.readings, self._record.work.settings.bands):
+            if self._seen != (self._record.readings, self._record.work.settings.bands):
                 self._identify()
                 self._list_anew()
 
@@ -102,8 +102,8 @@ class Folder:
         return [*listing.notes, *[kept] * bool(gone), *dict.fromkeys(self.events)]
 
     def _list_anew(self) -> None:
-        self._seen = self._record.readings, self._record.work.settings.bands
-        self.listing = self._listed(self._record.work.settings.bands)
+        seen = self._record.readings, self._record.work.settings.bands
+        self.listing, self._seen = self._listed(self._record.work.settings.bands), seen
         self.events += import_labels(self._record, self.listing.usable, self._not_labels)
 
     def _take_inventory(self) -> None:
@@ -120,7 +120,7 @@ class Folder:
             [f"Passed over {own}" for own in reasons(passed_over)],
         )
         self._inventory_notes += filter(None, [inventory.grouping()])
-        self._stamps = stamps
+        self._stamps, self._seen = stamps, None
 
     def _identify(self) -> None:
         before, contents = {file.id: file for file in self._record.work.files}, self._contents

@@ -9,12 +9,10 @@ import { grown } from "./shapes.js";
 import { changed, state } from "./state.js";
 import { goTo } from "./viewer.js";
 
-const POLL = 5000;
 const isOpen = () => ["audit", "report"].includes(state.step) && state.summary.hasAudit;
 
 export const followAudit = follower(
-  // A spreadsheet may save counts at any time.
-  () => (isOpen() ? [state.step, state.status.job?.is_running, Math.floor(Date.now() / POLL)] : null),
+  () => (isOpen() ? [state.step, state.status.job?.is_running, state.status.plots] : null),
   async (isCurrent) => {
     const audit = /** @type {Audit} */ (await ask("audit"));
     if (!isCurrent()) return false;
@@ -73,7 +71,7 @@ function showPlots({ counts }) {
 
 /** @param {Audit} audit */
 function totalsOf(audit) {
-  const { classes, totals, notes, differences } = audit;
+  const { classes, totals, notes } = audit;
   const rows = totals.map(({ estimate, low, high, detected }, label) => [
     classes[label].name,
     make("strong", {}, whole(estimate)),
@@ -81,24 +79,21 @@ function totalsOf(audit) {
     whole(detected),
   ]);
   const more = Math.min(...totals.map((each) => each.more_plots));
-  const clear = differences
-    .filter((row) => row[4] !== "no")
-    .map(([groups, label, of, value]) => `${label}, ${of}, ${groups}: ${value}`);
-  const compared = differences.length
-    ? [clear.length ? "Clear differences:" : "No difference between the groups is clear.", ...clear]
-    : [];
   return [
     ...(rows.length
       ? [make("h2", {}, "Corrected totals"), table(["", "total", "95% interval", "before"], rows)]
       : []),
-    ...compared.map((text) => make("p", {}, text)),
     ...provenance(audit),
     make(
       "p",
       { className: "quiet" },
       rows.length && more ? `About ${whole(more)} more plots would halve an interval.` : "",
     ),
-    make("ul", { className: "notes" }, ...notes.map((note) => make("li", {}, note))),
+    make(
+      "ul",
+      { className: "notes" },
+      ...(state.step === "audit" ? notes : []).map((note) => make("li", {}, note)),
+    ),
   ];
 }
 
@@ -111,7 +106,7 @@ export function showAudit() {
   if (state.step !== "audit") closeMenu();
   if (!audit) return;
   showPlots(audit);
-  fill("totals", audit, () => totalsOf(audit));
+  fill("totals", [audit, state.step], () => totalsOf(audit));
   /** @type {[unknown, string][]} */
   const made = audits.toReversed().map(({ number, time }) => [number, `Audit ${number}: ${when(time)}`]);
   offer(
@@ -124,16 +119,19 @@ export function showAudit() {
 
 field("audit").onchange = () =>
   Number(field("audit").value) && setSettings({ audit: Number(field("audit").value) });
+/** A second Enter must not pass the next plot unseen. */
+let isSaving = false;
+
 byId("plot-form").onsubmit = async (event) => {
   event.preventDefault();
   const { plot, audit } = state;
-  if (!plot || !audit || state.unsaved) return;
+  if (!plot || !audit || isSaving) return;
+  isSaving = true;
   const counts = all("#plot-counts input").map(({ value }) => Number(value));
-  const saving = send(`audit/${plot.number}?of=${plot.audit}`, counts);
-  await send(`audit/${plot.number}/clicks?of=${plot.audit}`, plot.clicks);
-  if (!(await saving)) return;
-  audit.counts[plot.number] = counts;
-  const next = audit.counts.indexOf(null);
-  if (next >= 0) await openPlot(next).catch(remark);
+  if (await send(`audit/${plot.number}?of=${plot.audit}`, counts)) {
+    audit.counts[plot.number] = counts;
+    if (audit.counts.includes(null)) await openPlot(audit.counts.indexOf(null)).catch(remark);
+  }
+  isSaving = false;
   changed();
 };

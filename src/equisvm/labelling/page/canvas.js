@@ -46,8 +46,8 @@ export function cross(path, centre, arm) {
 /** Over a dark edge, so that it shows on any ground. @param {Path2D} path @param {string} colour @param {number[]} dashes */
 export function stroke(path, colour, dashes = []) {
   pen.setLineDash(dashes);
-  Object.assign(pen, { strokeStyle: "#0009", lineWidth: 3.2 }).stroke(path);
-  Object.assign(pen, { strokeStyle: colour, lineWidth: 1.8 }).stroke(path);
+  Object.assign(pen, { strokeStyle: "#0008", lineWidth: 3.4 }).stroke(path);
+  Object.assign(pen, { strokeStyle: colour, lineWidth: 2.2 }).stroke(path);
 }
 
 /** @param {MouseEvent} event @returns {Point} */

@@ -1,6 +1,6 @@
 // How each channel is shown, and which of them the model learns from.
 
-import { fill, make } from "./dom.js";
+import { all, fill, make } from "./dom.js";
 import { setSettings } from "./outbox.js";
 import { remark } from "./server.js";
 import { changed, state } from "./state.js";
@@ -47,48 +47,64 @@ async function toggleLearning(channel, box) {
     box.checked = !box.checked;
 }
 
-/** @param {Look} look @param {keyof Look} key @param {object} properties */
-function control(look, key, properties) {
+/** @param {Look[]} looks all that it sets @param {keyof Look} key @param {object} properties */
+function control(looks, key, properties) {
   const input = make("input", properties);
-  if (key === "isShown") input.checked = look.isShown;
-  else input.value = `${look[key]}`;
+  if (key === "isShown") input.checked = looks[0].isShown;
+  else input.value = `${looks[0][key]}`;
   input.onchange = () => {
-    Object.assign(look, {
-      [key]: key === "isShown" ? input.checked : key === "colour" ? input.value : input.valueAsNumber,
-    });
+    const value = key === "isShown" ? input.checked : key === "colour" ? input.value : input.valueAsNumber;
+    for (const look of looks) Object.assign(look, { [key]: value });
+    if (looks.length > 1) for (const slider of all(`#channels [name=${key}]`)) slider.value = input.value;
     changed();
   };
   return input;
 }
 
+/** @param {Look[]} looks @param {string} title */
+function contrastOf(looks, title) {
+  const sliders = /** @type {const} */ (["black", "white"]).flatMap((name) => [
+    name,
+    control(looks, name, {
+      type: "range",
+      min: "0",
+      max: "1",
+      step: "0.01",
+      name,
+      ariaLabel: `${name} of ${title}`,
+    }),
+  ]);
+  return make("div", {}, ...sliders);
+}
+
 /** @param {Channel} channel */
 function rowOf(channel) {
-  const [look, { name, number }, { channels, learned }] = [
-    lookOf(state.picture, channel),
-    channel,
-    state.picture,
-  ];
-  const slider = { type: "range", min: "0", max: "1", step: "0.01" };
-  const learns = make("input", { type: "checkbox", checked: learned.includes(number), className: "learns" });
+  const [{ name, number }, { channels, learned }] = [channel, state.picture];
+  const looks = [lookOf(state.picture, channel)];
+  const learns = make("input", { type: "checkbox", checked: learned.includes(number) });
   learns.onchange = () => toggleLearning(channel, learns);
   return make(
     "div",
     { className: "channel" },
-    control(look, "colour", { type: "color", ariaLabel: `Colour of ${name}` }),
-    make("label", {}, control(look, "isShown", { type: "checkbox", title: "Show it" }), name),
+    control(looks, "colour", { type: "color", ariaLabel: `Colour of ${name}` }),
+    make("label", {}, control(looks, "isShown", { type: "checkbox", title: "Show it" }), name),
     make("label", { hidden: channels.length === 1, title: "The model learns from it" }, learns, "learn"),
-    make(
-      "div",
-      {},
-      "black",
-      control(look, "black", { ...slider, ariaLabel: `Black of ${name}` }),
-      "white",
-      control(look, "white", { ...slider, ariaLabel: `White of ${name}` }),
-    ),
+    contrastOf(looks, name),
   );
 }
 
 export function showChannels() {
   const { channels, learned } = state.picture;
-  fill("channels", [channels, learned, state.status.listing], () => channels.map(rowOf));
+  fill("channels", [channels, learned, state.status.listing], () => {
+    if (channels.map(({ name }) => name).join() !== "Red,Green,Blue") return channels.map(rowOf);
+    // The colours of a photograph are seldom wanted one by one.
+    const looks = channels.map((each) => lookOf(state.picture, each));
+    const each = make(
+      "details",
+      { open: learned.length < 3 },
+      make("summary", {}, "Red, green and blue"),
+      ...channels.map(rowOf),
+    );
+    return [make("div", { className: "channel" }, contrastOf(looks, "all colours")), each];
+  });
 }

@@ -7,7 +7,7 @@ import { handlesOf, middle, shapeOf } from "./shapes.js";
 import { classes, classOf, isMarking, state } from "./state.js";
 import { camera } from "./viewer.js";
 
-const DASHES = [4, 4];
+const DASHES = [7, 4];
 
 export function draw() {
   clear();

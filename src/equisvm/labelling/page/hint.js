@@ -19,12 +19,13 @@ const HINTS = {
     state.plot?.image === null
       ? "This plot's image is not in the folder. Type how many have their centre inside the white edge."
       : state.audit
-        ? "Inside the white frame, click each object that has no ring, and each ring that is wrong. An object counts where its centre is."
+        ? "Click each ring that is wrong, and each object without one whose centre lies inside the white frame."
         : "Press “Draw plots”.",
   report: () => "",
 };
 
 export function hint() {
+  if (state.status.job?.is_running && state.step === "count") return "You can look around meanwhile.";
   if (state.isBare) return "The marks are hidden.";
   if (state.tool === "measure" && ["mark", "count"].includes(state.step))
     return "Drag across one object, from edge to edge.";

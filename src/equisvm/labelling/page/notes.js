@@ -11,8 +11,9 @@ function buttonTo(place, index) {
 }
 
 export function showNotes() {
-  const notes = [...state.status.notes.map((text) => ({ text, places: [] })), ...state.summary.notes];
-  fill("notes", notes, () =>
-    notes.map(({ text, places }) => make("li", {}, make("p", {}, text), ...places.map(buttonTo))),
+  const [{ warnings }, notes] = [state.summary, [...state.status.notes, ...state.summary.notes]];
+  fill("notes", notes, () => notes.map((text) => make("li", {}, text)));
+  fill("warnings", warnings, () =>
+    warnings.map(({ text, places }) => make("li", {}, make("p", {}, text), ...places.map(buttonTo))),
   );
 }

@@ -2,6 +2,7 @@
 
 import { ALARM, at, canvas, circle, cross, pen, REACH, rectangle, stroke } from "./canvas.js";
 import { all, byId, make, swatch } from "./dom.js";
+import { send } from "./outbox.js";
 import { distance, holds, middle } from "./shapes.js";
 import { changed, state } from "./state.js";
 import { camera } from "./viewer.js";
@@ -76,6 +77,7 @@ export function clickPlot(point, rejects) {
     for (const [index, input] of all("#plot-counts input").entries())
       input.value = `${countsOf(plot)[index]}`;
     closeMenu();
+    send(`audit/${plot.number}/clicks?of=${plot.audit}`, plot.clicks);
     all("#plot-counts input")[0].focus();
     changed();
   }

@@ -85,6 +85,8 @@ interface Status {
   revision: string;
   listing: string;
   version: number;
+  /** When the audit's counts were last saved, perhaps by a spreadsheet. */
+  plots: number | null;
   isLearningOutlines: boolean;
   notes: string[];
   job: Job | null;
@@ -119,7 +121,10 @@ interface Summary {
   hasAudit: boolean;
   formats: Record<string, string>;
   advice: { is_enough: boolean; word: string; evidence: string; curve: [objects: number, f1: number][] };
-  notes: { text: string; places: Place[] }[];
+  /** About the model and the run. */
+  warnings: { text: string; places: Place[] }[];
+  /** About the folder. */
+  notes: string[];
 }
 interface Total {
   detected: number;
@@ -136,7 +141,6 @@ interface Audit {
   classes: { name: string; colour: string }[];
   counts: (number[] | null)[];
   totals: Total[];
-  differences: string[][];
   hasFigure: boolean;
   notes: string[];
 }

@@ -24,6 +24,11 @@ def extents(marks: Marks, sizes: Mapping[str, float]) -> np.ndarray:
     return marks.xyxy + (half * (marks.kind == POINT))[:, None] * np.array([-1, -1, 1, 1])
 
 
+def squares(xyxy: np.ndarray, side: float) -> np.ndarray:
+    """Around the centres of boxes."""
+    return np.tile(centres(xyxy), 2) + side / 2 * np.array([-1, -1, 1, 1])
+
+
 def in_boxes(points: np.ndarray, xyxy: ArrayLike) -> np.ndarray:
     """A box holds its left and top edges only, so a point lies in one of two that touch."""
     inside, (xs, ys) = np.zeros(len(points), bool), points.T

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from equisvm.counting import store
+from equisvm.counting import store, table
 from equisvm.counting.audits import Audit, audit
 from equisvm.counting.config import PLOTS
 from equisvm.detection.progress import Progress
@@ -34,6 +34,12 @@ class Auditing:
     @property
     def is_there(self) -> bool:
         return self.given is not None or self._record.work.settings.audit is not None
+
+    def saved_at(self) -> float | None:
+        """When the counts of the chosen one last changed."""
+        chosen = numbered(self._record.work.audits, self._record.work.settings.audit)
+        folder = self.given or (self._shelf.path(chosen.path) if chosen else None)
+        return path.stat().st_mtime if folder and (path := folder / table.NAME).is_file() else None
 
     def opened(self, plot: int = 0, number: int | None = None) -> AuditNow:
         """The chosen one. It must have this plot, and this number if one is given."""

@@ -159,7 +159,7 @@ def _count(pictures: list[Picture], document: Document, loaded: Loaded | None) -
     for picture in pictures:
         entries, found = document.of(picture.id), loaded.on(picture) if loaded else NONE_FOUND
         marks = entries.marks[~entries.marks.is_ignored]
-        planes.append(Objects(picture, marks, found.in_classes_of(work).unanswered(entries, work.sizes)))
+        planes.append(Objects(picture, marks, found.in_classes_of(work).unanswered(document, picture.id)))
     is_done = all(picture.is_done(document.of(picture.id).done) for picture in pictures)
     status = BY_HAND if is_done else SEARCHED if loaded else NOT_SEARCHED
     return FileCount(list(once_each(planes, work.sizes)), status)

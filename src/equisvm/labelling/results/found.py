@@ -11,12 +11,14 @@ from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.table import Table
 from equisvm.files.fields import CLASS_SCORE
 from equisvm.io.dataset import Annotation, Point
-from equisvm.labelling.record.marks import BOX, POINT, Entries, column_of
-from equisvm.labelling.record.sameness import extents, in_boxes, same_objects
+from equisvm.labelling.record.document import Document
+from equisvm.labelling.record.marks import BOX, POINT, column_of
+from equisvm.labelling.record.sameness import extents, in_boxes, same_objects, squares
 from equisvm.labelling.record.work import Work
 
 _ANSWERS = 0.35
 """A mark has answered a detection whose centre lies within this share of their size."""
+_SAME_POINT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +55,32 @@ class Found(Table):
             label[self.label == gone.id] = work.successor_of(gone.id) or ""
         return replace(self, label=label)[label != ""] if (label != self.label).any() else self
 
-    def unanswered(self, entries: Entries, sizes: Mapping[str, float]) -> Self:
-        if not entries:
+    def extents(self, document: Document) -> np.ndarray:
+        """A point has the square of its class's size, even where the image's edge has narrowed its box."""
+        xyxy = self.xyxy.copy()
+        for label, size in document.work.sizes.items():
+            if document.kinds.get(label) == POINT:
+                rows = self.label == label
+                xyxy[rows] = squares(xyxy[rows], size)
+        return xyxy
+
+    def unanswered(self, document: Document, image: str) -> Self:
+        if not (entries := document.of(image)):
             return self
-        is_open, marks = ~in_boxes(centres(self.xyxy), entries.done), entries.marks
-        rest = np.flatnonzero(is_open)
-        xyxy, labels = self.xyxy[rest], (self.label[rest], marks.label)
-        is_open[rest[same_objects(xyxy, extents(marks, sizes), _ANSWERS, labels)[0]]] = False
-        is_open[rest[same_objects(xyxy, entries.rejected_boxes, _ANSWERS)[0]]] = False
-        return self[is_open]
+        found, marks, sizes = (
+            self[~in_boxes(centres(self.xyxy), entries.done)],
+            entries.marks,
+            document.work.sizes,
+        )
+        xyxy, is_open = found.extents(document), np.ones(len(found), bool)
+        is_open[same_objects(xyxy, extents(marks, sizes), _ANSWERS, (found.label, marks.label))[0]] = False
+        for rejectable in (xyxy, found.xyxy):
+            is_open[same_objects(rejectable, entries.rejected_boxes, _ANSWERS)[0]] = False
+        if len(document.work.names) > 1:
+            # One that was given a class of another size is still the same object, on the very same point.
+            points = squares(marks.xyxy[marks.kind == POINT], _SAME_POINT)
+            is_open[same_objects(squares(xyxy, _SAME_POINT), points, _ANSWERS)[0]] = False
+        return found[is_open]
 
     def shapes(self, kinds: Mapping[str, str]) -> Iterator[Annotation | Point]:
         """Each as its class is marked: a point, a box or an outline."""

@@ -11,7 +11,6 @@ from equisvm.detection.detections import Detections, as_annotations
 from equisvm.detection.progress import Progress
 from equisvm.detection.search.measures import measure
 from equisvm.detection.search.plan import Plan
-from equisvm.detection.stages.outline import ellipses
 from equisvm.errors import EquisvmError
 from equisvm.files.fields import CLASS_SCORE, IS_CUT
 from equisvm.images.raster import open_raster
@@ -21,6 +20,7 @@ from equisvm.io.dataset import Annotation, Dataset, LabelledImage, Point
 from equisvm.labelling.jobs import Outcome
 from equisvm.labelling.pictures import Picture
 from equisvm.labelling.record.marks import shape_of
+from equisvm.labelling.record.sameness import squares
 from equisvm.labelling.record.work import Work
 from equisvm.labelling.results.counts import NOT_SEARCHED, Count, FileCount
 
@@ -69,6 +69,7 @@ def measured(
             sure += objects.found[objects.found.score >= count.threshold].shapes(count.document.kinds)
             weak = objects.found[(objects.found.score < count.threshold) & for_audit]
             own = [*_with_measures(sure, objects.picture, work, values), *weak.shapes(count.document.kinds)]
+            own = [_as_square(each, work.sizes) for each in own] if for_audit else own
             shapes += [replace(each, label=names[each.label], plane=objects.picture.plane) for each in own]
         images.append(LabelledImage.of(file.first.file, file.first.name).with_marks(shapes))
     every = [shape for image in images for shape in image.marks]
@@ -115,11 +116,18 @@ def _with_measures(
         yield replace(shape, measures=known | dict(shape.measures))
 
 
+def _as_square(shape: Shape, sizes: dict[str, float]) -> Annotation:
+    """An audit takes the size of its plots from that of the objects."""
+    if isinstance(shape, Annotation):
+        return shape
+    (xyxy,) = squares(np.array([shape.xyxy]), sizes.get(shape.label, _USUAL_SIZE)).tolist()
+    return Annotation(shape.label, tuple(xyxy), score=shape.score, measures=shape.measures)
+
+
 def _outline(shape: Shape, sizes: dict[str, float]) -> np.ndarray:
     """Without one, an object is taken for the ellipse in its box, as by `detect --measure`."""
     if isinstance(shape, Point):
-        half = sizes.get(shape.label, _USUAL_SIZE) / 2
-        return ellipses(np.add([shape.xyxy], [-half, -half, half, half]))[0]
+        shape = _as_square(shape, sizes)
     if shape.polygon is not None:
         return shape.polygon
     x, y, length, width, degrees = shape.oriented or boxes.as_oriented(np.array(shape.xyxy))

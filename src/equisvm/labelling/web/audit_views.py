@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from equisvm.counting import wording
 from equisvm.counting.config import Interval
 from equisvm.counting.plot_size import usual_length
 from equisvm.detection.geometry import coverage
@@ -13,6 +12,8 @@ from equisvm.labelling.notes import plain
 from equisvm.labelling.results.audit_now import AuditNow
 
 Json = dict[str, Any]
+_SHARE_OF_A_PLOT = 0.15
+"""The size at which objects are shown that are only points."""
 
 
 def state(now: AuditNow) -> Json:
@@ -34,8 +35,9 @@ def state(now: AuditNow) -> Json:
 def plot(now: AuditNow, number: int) -> Json:
     """With the detections in it, and those around it, which belong to other plots."""
     survey, design = now.audit.survey, now.audit.design
-    drawn, size = design.drawn[number], usual_length(survey)
+    drawn = design.drawn[number]
     box, image = design.boxes[drawn], design.image[drawn]
+    size = usual_length(survey) or _SHARE_OF_A_PLOT * (box[2:] - box[:2]).max()
     rows = survey.searched[(survey.searched[:, :2] == (image, design.zone[drawn])).all(axis=1), 2:]
     ground = rows[coverage.meets(rows, box)].clip(np.tile(box[:2], 2), np.tile(box[2:], 2))
     found, picture = survey.found, now.pictures[image]
@@ -60,7 +62,7 @@ def plot(now: AuditNow, number: int) -> Json:
 
 
 def _findings(now: AuditNow, checked: int) -> Json:
-    nothing: Json = {"totals": [], "differences": [], "hasFigure": False}
+    nothing: Json = {"totals": [], "hasFigure": False}
     if checked < min(Interval.FEWEST_PLOTS, len(now.audit.design.drawn)):
         return nothing | {
             "notes": [f"Check the plots in order. Totals appear after {Interval.FEWEST_PLOTS}."]
@@ -71,8 +73,9 @@ def _findings(now: AuditNow, checked: int) -> Json:
         return nothing | {"notes": [plain(str(error))]}
     shown = ("detected", "estimate", "low", "high", "plots", "more_plots")
     return {
-        "totals": [{key: getattr(total, key) for key in shown} for total in counts.classes.values()],
-        "differences": wording.differences_table(counts, [])[1:],
+        "totals": [
+            {key: round(getattr(total, key) or 0) for key in shown} for total in counts.classes.values()
+        ],
         "hasFigure": bool(counts.differences),
         "notes": notes,
     }

@@ -39,6 +39,7 @@ def status(workspace: Workspace) -> Json:
         "revision": f"{listing}-{workspace.record.revision}-{found}",
         "listing": listing,
         "version": workspace.loop.version,
+        "plots": workspace.auditing.saved_at(),
         "isLearningOutlines": workspace.training.lacks_outliner,
         "notes": [plain(with_names(note, work)) for note in notes if note],
         "job": job and _with_names_in(asdict(job), work),
@@ -51,15 +52,9 @@ def summary(workspace: Workspace) -> Json:
     has_total = count.run is not None and not count.loaded.fault and not count.overlapping
     totals = count.totals() if has_total else {}
     stored, colours = {file.id: file for file in work.files}, colours_of(work)
-    model = workspace.models.ready() or (count.run and numbered(work.models, count.run.model))
-    notes = [
-        *(model.notes if model else ()),
-        *(count.run.notes if count.run else ()),
-        *(
-            Note(text=plain(text))
-            for text in (*count.loaded.notes, *workspace.notes, *workspace.folder.notes())
-        ),
-    ]
+    model = numbered(work.models, count.run.model) if count.run else workspace.models.ready()
+    warnings = [*(model.notes if model else ()), *(count.run.notes if count.run else ())]
+    warnings += [Note(text=text) for text in count.loaded.notes]
     return {
         "classes": [
             {
@@ -89,7 +84,10 @@ def summary(workspace: Workspace) -> Json:
         "hasAudit": workspace.auditing.is_there,
         "formats": formats_for(document, count.listing),
         "advice": asdict(advice(document)),
-        "notes": [note.but(text=with_names(note.text, work)).model_dump() for note in dict.fromkeys(notes)],
+        "warnings": [
+            own.but(text=with_names(own.text, work)).model_dump() for own in dict.fromkeys(warnings)
+        ],
+        "notes": list(map(plain, [*workspace.notes, *workspace.folder.notes()])),
     }
 
 

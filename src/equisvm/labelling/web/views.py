@@ -44,7 +44,7 @@ def proposals_in(workspace: Workspace, picture: Picture, view: Sequence[float], 
     proposed = _of_run(workspace, picture, view) if of_run else workspace.loop.propose(picture, view)
     document, found = workspace.record.document, proposed.found
     found = found[found.score >= document.work.settings.threshold].in_classes_of(document.work)
-    found = found.unanswered(document.of(picture.id), document.work.sizes)
+    found = found.unanswered(document, picture.id)
     crowd = _crowd(found.xyxy, found.label)
     return {
         "found": [] if crowd else list(_as_proposals(found, document)),
@@ -98,7 +98,9 @@ def _of_run(workspace: Workspace, picture: Picture, view: Sequence[float]) -> Pr
 
 
 def _as_proposals(found: Found, document: Document) -> Iterator[Json]:
-    for shape, box, chance in zip(found.shapes(document.kinds), found.xyxy, found.class_score, strict=True):
+    for shape, box, chance in zip(
+        found.shapes(document.kinds), found.extents(document), found.class_score, strict=True
+    ):
         yield {
             "mark": page_labels.as_entry(shape),
             "box": rounded(box),
