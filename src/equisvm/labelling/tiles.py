@@ -20,6 +20,8 @@ SIDE = 512
 CLOSE_UP = 128
 _KEPT_FROM = 4
 """Tiles that are reduced this many times are kept on disk. They take a twelfth of the image's size."""
+_DIMMEST = 64
+"""A dim stain of 8 bits is brightened, but an empty field is not made all noise."""
 _CONTEXT = 1.8
 """The side of a close-up, in lengths of its object."""
 
@@ -116,6 +118,9 @@ def _open(picture: Picture, is_projected: bool) -> _Opened:
     source = picture.file.only(picture.plane.all_depths) if is_projected and picture.plane else picture.source
     raster = open_raster(source, picture.channels)
     key = hashlib.sha256(repr((source.identity, raster.plane, raster.bands)).encode()).hexdigest()[:16]
-    if raster.dtype == np.uint8 or (levels := stretch.measure(stretch.sample_patches(raster))) is None:
+    is_photograph = raster.dtype == np.uint8 and raster.series.is_rgb
+    if is_photograph or (levels := stretch.measure(stretch.sample_patches(raster))) is None:
         return _Opened(raster, np.zeros(raster.channels), np.full(raster.channels, 255.0), key)
+    if raster.dtype == np.uint8:
+        return _Opened(raster, np.zeros(raster.channels), levels.extremes[1].clip(_DIMMEST, 255), key)
     return _Opened(raster, *stretch.profile_of(levels).black_and_white(levels), key)

@@ -95,10 +95,11 @@ class LiveTraining:
             return True
 
     def learn_outlines(self) -> bool:
-        """Each time that their number has doubled. It takes seconds, and leaves the page free."""
+        """From two, and each time that their number has doubled. It takes seconds, and leaves the page free."""
         with self._lock:
-            data = self._trainer.most_outlined() if self._is_unfinished else None
-        if data is None or (count := int(data.objects.outlined.sum())) < 2 * self._outliner[1]:
+            is_learning = not (self._trained or self.fault or self._followed.saved)
+            data = self._trainer.most_outlined() if is_learning else None
+        if data is None or (count := int(data.objects.outlined.sum())) < 2 * (self._outliner[1] or 1):
             return False
         self._outliner = fit_outliner(data), count
         with self._lock:

@@ -1,5 +1,6 @@
 """The saved models. In memory a model has the identities of its classes, so a new name changes nothing."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +22,8 @@ from equisvm.labelling.results.shelf import Shelf
 
 LATEST = "model.safetensors"
 _MOST_PLACES = 30
+_UNSAID = re.compile("forgotten labels|the border cuts")
+"""Of training's notes, the one is said in other words, and the other needs no answer."""
 
 
 class Models:
@@ -157,7 +160,7 @@ class Models:
 
     def _notes(self, trained: Trained) -> tuple[Note, ...]:
         pictures = self._folder.listing.usable.values()
-        notes = [with_places(text, pictures) for text in trained.notes if "forgotten labels" not in text]
+        notes = [with_places(text, pictures) for text in trained.notes if not _UNSAID.search(text)]
         by_title = {picture.title: picture.id for picture in pictures}
         places = [
             Place(image=by_title[each.image.name], box=each.xyxy.round(1).tolist())
