@@ -202,8 +202,8 @@ class QuickLearning:
 
     LEAST_OBJECTS = 3
     RESIZED = 1.3  # Once the usual size has moved this far, a finder starts anew.
-    FIRST_VIEWS, FIRST_STEPS = 24, 250  # The least that gives proposals worth answering.
-    VIEWS, MOST_VIEWS, STEPS = 5, 12, 100  # After a change: a third of a second. The heads share the steps.
+    FIRST_VIEWS, FIRST_STEPS = 24, 130  # The least that gives proposals worth answering.
+    VIEWS, MOST_VIEWS, STEPS = 5, 12, 50  # After a change: a fifth of a second. The heads share the steps.
     ROUNDS = 8  # Of those, while no area is done and so nothing can be trained to the end.
     FRESH = 0.3  # The share of the steps that goes to the latest change.
     LIKE_AN_OBJECT, LEAST_GROUND = 0.15, 0.5  # Of the marks' own likeness; and of all unlabelled ground.
