@@ -15,7 +15,8 @@ from spots import write_spots
 
 from equisvm import read_dataset
 from equisvm.errors import EquisvmError
-from equisvm.labelling.record import home
+from equisvm.labelling.record import home, store
+from equisvm.labelling.workspace import Workspace
 
 BOX = {"label": "cell", "box": [10, 10, 40, 30]}
 OTHER = {"label": "cell", "box": [110, 10, 140, 30]}
@@ -123,6 +124,29 @@ def test_a_full_disk_is_said_and_the_change_is_not_shown_as_saved(client, monkey
     answer = client.post("/images/0", json={"add": {"marks": [BOX]}})
     assert answer.status_code == 507 and "No space left" in answer.json()["detail"]
     assert client.marks(FIRST) == []
+
+
+def test_the_clicks_on_a_large_record_outlast_a_crash_and_a_change_on_disk(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "_LARGE", 0)
+    monkeypatch.setattr(Workspace, "watch", lambda workspace, stop: None)
+    with client_of(folder) as client:
+        client.add(FIRST, BOX)
+        client.undo(client.add(FIRST, OTHER | {"label": "slip"}))
+        client.add(SECOND, OTHER)
+        crashed = shutil.copytree(folder, tmp_path / "crashed")
+        assert "lacks the latest" in read_dataset(crashed).notes[0]
+        path = folder / "equisvm-labels.json"
+        path.write_text(path.read_text().replace("40.0,30.0", "45.0,30.0 "))
+        client.add(SECOND, BOX)
+    assert [[mark.xyxy[2] for mark in image.marks] for image in read_dataset(folder).images] == [
+        [45],
+        [140, 40],
+    ]
+    with (crashed / ".equisvm-labels.latest").open("a") as journal:
+        journal.write('\n{"images": {"f')
+    with client_of(crashed) as client:
+        assert (client.marks(FIRST), client.marks(SECOND)) == ([BOX], [OTHER])
+    assert (read_dataset(crashed).counts(), read_dataset(crashed).notes) == ({"cell": 2, "slip": 0}, ())
 
 
 def test_a_change_on_disk_and_the_clicks_around_it_are_all_kept(client, folder):

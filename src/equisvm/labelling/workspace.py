@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -150,15 +150,22 @@ class Workspace:
             stop.wait(0.005 if is_busy else 0.1)
 
     def watch(self, stop: threading.Event) -> None:
-        pause = 1.0
+        pause, revision = 1.0, -1
         while not stop.wait(pause):
             start = time.thread_time()
             try:
                 self.refresh()
+                pause = min(max((time.thread_time() - start) / _WATCHING_SHARE, 1), 30)
+                if revision == (revision := self.record.revision):
+                    self.record.catch_up()
                 self.trouble = None
             except (EquisvmError, OSError) as error:
                 self.trouble = str(error)
-            pause = min(max((time.thread_time() - start) / _WATCHING_SHARE, 1), 30)
+
+    def close(self) -> None:
+        """What cannot be written now stays in the journal."""
+        with suppress(EquisvmError):
+            self.record.catch_up()
 
     def _adopt_results(self) -> None:
         for adopt in (self.models.adopt_latest, self.runs.adopt_latest, self.auditing.adopt_earlier):
@@ -187,6 +194,7 @@ def opened(folder: Path, choices: Choices) -> Iterator[Workspace]:
         stack.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(_SWITCH_SECONDS)
         workspace = Workspace(home, choices, Path(stack.enter_context(TemporaryDirectory())))
+        stack.callback(workspace.close)
         threading.Thread(target=workspace.training.fetch_network, daemon=True).start()
         for work in (workspace.learn, workspace.watch):
             (worker := threading.Thread(target=work, args=(stop,), daemon=True)).start()

@@ -16,6 +16,8 @@ from equisvm.io.recognition import Glance, Guess
 from equisvm.io.sheet import Sheet, Tag, ordered
 
 FILE_NAME = "equisvm-labels.json"
+JOURNAL_NAME = ".equisvm-labels.latest"
+"""Beside a large file, the changes of the last seconds."""
 VERSION_KEY, VERSION = "equisvm_labels", 2
 _KEY = re.compile(r"(.*?)(?:#(\d+))?", re.DOTALL)
 Entry = dict[str, Any]
@@ -41,6 +43,10 @@ def read_document(path: Path) -> Entry:
 def read(sources: list[Path], collector: Collector) -> None:
     for source in collector.each(sources):
         document = read_document(source)
+        if source.with_name(JOURNAL_NAME).exists():
+            collector.note(
+                f"{FILE_NAME} lacks the latest changes. To add them, open its folder with equisvm label"
+            )
         sizes = {each["name"]: each.get("size") for each in document["classes"] if not each.get("is_gone")}
         collector.declare(sizes)
         for key, image in collector.numbered(document["images"].items(), "image"):

@@ -95,7 +95,7 @@ class LiveTraining:
             return True
 
     def learn_outlines(self) -> bool:
-        """From two, and each time that their number has doubled. It takes seconds, and leaves the page free."""
+        """From two, and whenever their number has doubled. It takes seconds, and leaves the page free."""
         with self._lock:
             is_learning = not (self._trained or self.fault or self._followed.saved)
             data = self._trainer.most_outlined() if is_learning else None

@@ -7,11 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 import shapely
 
-from equisvm.detection.geometry import coverage
 from equisvm.errors import EquisvmError
-from equisvm.labelling.record.document import Document
+from equisvm.labelling.record.document import Document, split_plane_id
 from equisvm.labelling.record.marks import Entries, Mark, Marks, Name, Parts, Value
-from equisvm.labelling.record.sameness import extents, same_objects
+from equisvm.labelling.record.sameness import extents, near, same_objects
 from equisvm.labelling.record.work import Size, Work
 
 _DRAWN_OVER = 0.2
@@ -68,6 +67,8 @@ def apply(document: Document, edit: Edit, is_strict: bool = True) -> tuple[Docum
     # A mark is removed from the class that it was in, and added to the one that its class has become.
     old = {key: before.successor_of(label) for key, label in labels.items()}
     new = {key: work.successor_of(label) for key, label in labels.items()}
+    if not {split_plane_id(image)[0] for image in edit.images} <= {file.id for file in work.files}:
+        raise Conflict("That image is no longer in the record.")
     images, undoing = dict(document.images), {}
     for image, change in edit.images.items():
         if is_strict and not all(new[mark.label] for mark in change.add.marks):
@@ -133,14 +134,10 @@ def _changed(
 
 def _drawn_over(held: Marks, added: Marks, sizes: Mapping[str, float]) -> np.ndarray:
     """The rows of the marks on whose objects the new ones lie."""
-    if not len(added):
-        return np.empty(0, int)
     new = extents(added, sizes)
-    near = np.flatnonzero(
-        coverage.meets(held.xyxy, np.append(new[:, :2].min(axis=0), new[:, 2:].max(axis=0)))
-    )
-    labels = added.label, held.label[near]
-    return near[same_objects(new, extents(held[near], sizes), _DRAWN_OVER, labels)[1]]
+    rows = near(held.xyxy, new)
+    labels = added.label, held.label[rows]
+    return rows[same_objects(new, extents(held[rows], sizes), _DRAWN_OVER, labels)[1]]
 
 
 def _exchanged(

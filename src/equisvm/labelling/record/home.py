@@ -11,7 +11,7 @@ from platformdirs import user_data_path
 from equisvm.errors import EquisvmError
 from equisvm.files.folders import RESULTS, absolute
 from equisvm.io.atomic import check_writable, whole_folder
-from equisvm.io.formats.page_labels import FILE_NAME
+from equisvm.io.formats.page_labels import FILE_NAME, JOURNAL_NAME
 
 
 class NotSaved(EquisvmError):
@@ -67,7 +67,11 @@ class Home:
         self.work.mkdir(parents=True, exist_ok=True)
         if (self.images / FILE_NAME).is_file() and not self.record.exists():
             with whole_folder(self.work) as draft:
-                for file in [self.images / FILE_NAME, *(self.images / RESULTS).rglob("*")]:
+                for file in [
+                    self.images / FILE_NAME,
+                    self.images / JOURNAL_NAME,
+                    *(self.images / RESULTS).rglob("*"),
+                ]:
                     if file.is_file():
                         (copy := draft / file.relative_to(self.images)).parent.mkdir(
                             parents=True, exist_ok=True

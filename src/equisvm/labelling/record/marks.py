@@ -145,13 +145,13 @@ class Entries:
 
     def as_json(self, names: Mapping[str, str]) -> bytes:
         """With the name of each class. It is kept, since a click changes only one image of the file."""
-        if (key := tuple(names.items())) not in self._texts:
+        if (text := self._texts.get(key := tuple(names.items()))) is None:
             starts = {label: f'{{"label":{json.dumps(name)},' for label, name in names.items()}
             marks = ",".join(map(str.__add__, map(starts.__getitem__, self.marks.label), self.marks.text))
             others = {"done": self.done, "rejected": [{"box": each.box} for each in self.rejected]}
             self._texts.clear()
-            self._texts[key] = f'{{"marks":[{marks}],{json.dumps(others)[1:]}'.encode()
-        return self._texts[key]
+            self._texts[key] = text = f'{{"marks":[{marks}],{json.dumps(others)[1:]}'.encode()
+        return text
 
 
 NOTHING = Entries()

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from equisvm import boxes
+from equisvm.detection.geometry import coverage
 from equisvm.detection.geometry.similarities import centres
 from equisvm.labelling.record.marks import POINT, Marks
 
@@ -35,6 +36,12 @@ def in_boxes(points: np.ndarray, xyxy: ArrayLike) -> np.ndarray:
     for left, top, right, bottom in np.reshape(xyxy, (-1, 4)).tolist():
         inside |= (left <= xs) & (xs < right) & (top <= ys) & (ys < bottom)
     return inside
+
+
+def near(xyxy: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The rows of the boxes that meet the one around all the others."""
+    around = np.append(others[:, :2].min(axis=0, initial=np.inf), others[:, 2:].max(axis=0, initial=-np.inf))
+    return np.flatnonzero(coverage.meets(xyxy, around))
 
 
 def same_objects(

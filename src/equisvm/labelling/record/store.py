@@ -3,14 +3,14 @@
 import secrets
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from cachetools import LRUCache
 
 from equisvm.errors import EquisvmError
-from equisvm.io.atomic import whole_file
-from equisvm.labelling.record import edits
+from equisvm.io.atomic import Guard, Moves, whole_file
+from equisvm.labelling.record import edits, journal
 from equisvm.labelling.record.document import Document, Printer, read_document
 from equisvm.labelling.record.home import Home, NotSaved
 from equisvm.labelling.record.work import Work
@@ -18,6 +18,16 @@ from equisvm.labelling.record.work import Work
 Step = Callable[[Document], Document]
 """It may be taken again on another version of the document, so it states what to do and not the outcome."""
 _UNDOABLE = 2000
+_LARGE = 1 << 20
+"""In bytes. From this size, an edit goes to the journal, and the file follows in a pause."""
+
+
+class _Overtaken(Exception):
+    pass
+
+
+def _again(edit: edits.Edit) -> Step:
+    return lambda document: edits.apply(document, edit, is_strict=False)[0]
 
 
 class Record:
@@ -31,6 +41,12 @@ class Record:
         self._steps: list[tuple[str, Step]] = []
         """Each, after the stamp of the file that it was taken on."""
         self._undoing: LRUCache[str, edits.Edit] = LRUCache(_UNDOABLE)
+        self._is_ahead = False
+        """Of the file, by the edits in the journal."""
+        for edit in journal.read(home) if self._status else ():
+            with suppress(EquisvmError):
+                self._commit(_again(edit)(self.document), _again(edit), saves=False)
+            self._is_ahead = True
 
     @property
     def work(self) -> Work:
@@ -44,7 +60,10 @@ class Record:
             self.follow_file()
             edit = make(self.document)
             document, undoing = edits.apply(self.document, edit)
-            self._commit(document, lambda other: edits.apply(other, edit, is_strict=False)[0], saves=True)
+            if is_large := self._status is not None and self._status[0] > _LARGE:
+                journal.append(self.home, edit)
+                self._is_ahead = True
+            self._commit(document, _again(edit), saves=not is_large)
             self._undoing[identity] = undoing
 
     def undo(self, undone: str, identity: str) -> None:
@@ -70,6 +89,21 @@ class Record:
             return document if work == document.work else replace(document, work=work)
 
         self.change(step, by_user)
+
+    def catch_up(self) -> None:
+        """Write what the journal holds into the file. A click need not wait for that, and puts it off."""
+        document, status = self.document, self._status
+        if not self._is_ahead:
+            return
+        self.home.follow()
+        with suppress(_Overtaken), ExitStack() as at_the_end:
+
+            def unless_overtaken(moves: Moves) -> None:
+                at_the_end.enter_context(self._lock)
+                if self.document is not document or self._status_on_disk() not in (None, status):
+                    raise _Overtaken
+
+            self._write(document, Printer(), unless_overtaken)
 
     @property
     def is_on_disk(self) -> bool:
@@ -108,13 +142,17 @@ class Record:
         self.document, self.revision = document, self.revision + 1
 
     def _save(self, document: Document) -> None:
+        self._write(document, self._printer, lambda moves: None)
+
+    def _write(self, document: Document, printer: Printer, guard: Guard) -> None:
         stamp = secrets.token_hex(6)
         try:
-            with whole_file(self.home.record) as draft, draft.open("wb") as file:
-                file.writelines(self._printer.pieces(document, stamp))
+            with whole_file(self.home.record, guard) as draft, draft.open("wb") as file:
+                file.writelines(printer.pieces(document, stamp))
         except EquisvmError as error:
             raise NotSaved(str(error)) from error
-        self._stamp, self._status = stamp, self._status_on_disk()
+        self._stamp, self._status, self._is_ahead = stamp, self._status_on_disk(), False
+        journal.clear(self.home)
 
     def _status_on_disk(self) -> tuple[int, int] | None:
         if not self.home.record.is_file():

@@ -13,7 +13,7 @@ from equisvm.files.fields import CLASS_SCORE
 from equisvm.io.dataset import Annotation, Point
 from equisvm.labelling.record.document import Document
 from equisvm.labelling.record.marks import BOX, POINT, column_of
-from equisvm.labelling.record.sameness import extents, in_boxes, same_objects, squares
+from equisvm.labelling.record.sameness import extents, in_boxes, near, same_objects, squares
 from equisvm.labelling.record.work import Work
 
 _ANSWERS = 0.35
@@ -67,12 +67,9 @@ class Found(Table):
     def unanswered(self, document: Document, image: str) -> Self:
         if not (entries := document.of(image)):
             return self
-        found, marks, sizes = (
-            self[~in_boxes(centres(self.xyxy), entries.done)],
-            entries.marks,
-            document.work.sizes,
-        )
+        found, sizes = self[~in_boxes(centres(self.xyxy), entries.done)], document.work.sizes
         xyxy, is_open = found.extents(document), np.ones(len(found), bool)
+        marks = entries.marks[near(entries.marks.xyxy, xyxy)]
         is_open[same_objects(xyxy, extents(marks, sizes), _ANSWERS, (found.label, marks.label))[0]] = False
         for rejectable in (xyxy, found.xyxy):
             is_open[same_objects(rejectable, entries.rejected_boxes, _ANSWERS)[0]] = False
