@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import instruments
 import numpy as np
 import pytest
 from browser import Page, chromium, firefox, served
@@ -204,6 +205,20 @@ def test_a_trackpad_alone_moves_about_and_the_place_outlasts_a_reload(browser, t
         assert page.ask("state.tool") == "point"
         page.find("#model").send_keys("b")
         assert page.ask("state.tool") == "box"
+
+
+def test_a_stack_has_sliders_and_a_choice_of_channels(browser, tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 4000, (1, 2, 3, 2, 60, 80), np.uint16)
+    instruments.write_ome_tiff(tmp_path / "a.ome.tif", pixels, ["DAPI", "Alexa Fluor 488"])
+    with served(tmp_path) as (_, address):
+        page = Page(browser, address)
+        assert len(page.find_all("#images li")) == 1 and "Alexa Fluor 488" in page.text("#channels")
+        page.find("#depth").send_keys(Keys.RIGHT)
+        page.find("#time").send_keys(Keys.RIGHT)
+        page.click(".channel:last-child label:last-of-type input")
+        page.drag((30, 30))
+        record = saved(page, tmp_path)
+        assert (record["settings"]["bands"], list(record["images"])) == (["DAPI"], ["a.ome.tif#5"])
 
 
 def test_a_second_tab_follows_and_marks_outlast_the_server(browser, tmp_path):

@@ -36,6 +36,11 @@ def client(folder):
         yield client
 
 
+def marks_and_done(client):
+    series = (file["series"]["0"] for file in client.summary()["files"].values())
+    return [(own["marks"], own["done"]) for own in series]
+
+
 def test_training_reads_each_change_and_only_done_areas_are_background(client, folder):
     for _ in range(2):
         client.add(FIRST, BOX, done=[[0, 0, 100, 100]], rejected=[{"box": [200, 200, 240, 240]}])
@@ -195,7 +200,7 @@ def test_marks_follow_a_folder_that_is_renamed_while_it_is_open(client, folder):
 def test_labels_of_other_tools_are_imported_also_later_and_never_changed(folder):
     (folder / "labels.csv").write_text(text := f"{HEADER}well-1.png;cell;10;10;40;30\n")
     with client_of(folder) as client:
-        assert [(own["marks"], own["done"]) for own in client.summary()["files"].values()] == [(0, 0), (1, 1)]
+        assert marks_and_done(client) == [(0, 0), (1, 1)]
         assert not (folder / "equisvm-labels.json").exists()
         client.edit(client.image(SECOND), {"remove": {"marks": [BOX]}})
         client.edit("/classes", {"name": "cell", "renamed": "nucleus"})
@@ -213,7 +218,7 @@ def test_detections_are_imported_but_not_as_done(folder):
         "image,label,score,xmin,ymin,xmax,ymax\nwell-0.png,cell,0.7,5,5,30,30\n"
     )
     with client_of(folder) as client:
-        assert [(own["marks"], own["done"]) for own in client.summary()["files"].values()] == [(1, 0), (0, 0)]
+        assert marks_and_done(client) == [(1, 0), (0, 0)]
 
 
 def test_a_read_only_folder_is_marked_with_the_work_kept_elsewhere(folder, tmp_path, monkeypatch):

@@ -144,12 +144,14 @@ class LiveTraining:
         return bool(self.model and not (self._trained or self.fault or self._followed.saved))
 
     def _ready(self) -> SavedModel | None:
-        """One that was trained without the network is not kept on with, once that is there."""
+        """One that was not chosen is trained anew if it cannot be read, or could now have the network."""
         saved = self._models.ready()
-        is_own = self._record.work.settings.model is None
-        return (
-            None if saved and is_own and self._network and self._models.load(saved).lacks_network else saved
-        )
+        if saved is None or self._record.work.settings.model is not None:
+            return saved
+        with suppress(EquisvmError):
+            if not (self._models.load(saved).lacks_network and self._network):
+                return saved
+        return None
 
     def _basis(self, document: Document, saved: SavedModel | None) -> _Basis:
         if saved:

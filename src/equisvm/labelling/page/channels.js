@@ -41,7 +41,9 @@ export const lookQuery = (picture) =>
 /** @param {Channel} channel @param {HTMLInputElement} box */
 async function toggleLearning(channel, box) {
   const { channels, learned } = state.picture;
-  const chosen = channels.filter((each) => (each === channel ? box.checked : learned.includes(each.number)));
+  const chosen = channels.filter((each) =>
+    each.number === channel.number ? box.checked : learned.includes(each.number),
+  );
   if (!chosen.length) remark("The model needs a channel to learn from.");
   if (!chosen.length || !(await setSettings({ bands: chosen.map(({ band }) => band) })))
     box.checked = !box.checked;

@@ -33,7 +33,7 @@ export function hint() {
 }
 
 function ofRun() {
-  if (state.summary.files[state.picture.file]?.count === null)
+  if (state.summary.files[state.picture.file]?.isCounted === false)
     return "This image is not searched yet. Count all images again.";
   if (areTooSmall()) return "Zoom in to correct what was found.";
   return "Dashed is what the run found. Add what is missing and erase what is wrong: the totals follow.";

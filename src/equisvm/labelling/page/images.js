@@ -12,10 +12,9 @@ const rowOf = ({ file, plane }) => `${file} ${plane?.series ?? 0}`;
 
 /** @param {Picture} picture */
 function stateOf({ file, fault, plane }) {
-  const own = state.summary.files[file];
+  const own = state.summary.files[file]?.series[plane?.series ?? 0];
   if (fault || !own) return "unreadable";
-  if (plane?.series) return ""; // The first row of a file has the count of all its series.
-  if (showsRun()) return own.count === null ? "not searched yet" : whole(own.count);
+  if (showsRun()) return state.summary.files[file].isCounted ? whole(own.count) : "not searched yet";
   const done = own.done > 0.999 ? "done" : own.done ? `${Math.ceil(99 * own.done)}% done` : "";
   return [own.marks ? whole(own.marks) : "", done].filter(Boolean).join(" · ");
 }

@@ -52,7 +52,7 @@ function begin() {
     tool: kept?.tool ?? (most.marks ? most.kind : "point"),
     looks: kept?.looks ?? {},
   });
-  const marked = usableImages().find(({ file }) => files[file]?.marks);
+  const marked = usableImages().find(({ file, plane }) => files[file]?.series[plane?.series ?? 0]?.marks);
   if (kept && usableImages().some(({ id }) => id === kept.place.image)) {
     openImage(kept.place.image);
     fit(kept.place.box);

@@ -111,7 +111,10 @@ interface Member {
 }
 interface Summary {
   classes: Class[];
-  files: Record<string, Member & { marks: number; done: number; count: number | null }>;
+  files: Record<
+    string,
+    Member & { isCounted: boolean; series: Record<number, { marks: number; done: number; count: number }> }
+  >;
   settings: Settings;
   count: { origin: string; reasons: string[]; covered: number; overlapping: number } | null;
   means: Record<string, Record<string, [mean: number, deviation: number, objects: number]>> | null;

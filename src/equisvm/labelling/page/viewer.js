@@ -87,7 +87,7 @@ export const inView = () => shared(onScreen(), wholeImage());
 /** So that a small move shows marks at once. */
 export function aroundView() {
   const box = onScreen();
-  return shared(grown(box, 0.15 * (box[2] - box[0])), grown(wholeImage(), 1e4)).map(Math.round);
+  return shared(grown(box, 0.08 * (box[2] - box[0])), grown(wholeImage(), 1e4)).map(Math.round);
 }
 
 /** In the screen's pixels. @param {number} dx @param {number} dy @param {boolean} atOnce */

@@ -142,13 +142,19 @@ def _picture(picture: Picture) -> Json:
 
 
 def _file(count: Count, file: FileCount) -> Json:
-    """Its count is that of all its planes."""
-    pictures = [objects.picture for objects in file.planes]
-    is_counted = file.status != NOT_SEARCHED
+    """The marks, the share that is done, and the count of each series, over all its planes."""
+    series: dict[int, list[tuple[int, float, int]]] = {}
+    for objects, tallies in zip(file.planes, file.tallies(count.threshold), strict=True):
+        picture, entries = objects.picture, count.document.of(objects.picture.id)
+        own = series.setdefault(picture.plane.series if picture.plane else 0, [])
+        own.append((len(entries.marks), picture.share_in(entries.done), tallies.total()))
+    sums = {number: list(map(sum, zip(*own, strict=True))) for number, own in series.items()}
     return {
-        "marks": sum(len(count.document.of(each.id).marks) for each in pictures),
-        "done": sum(each.share_in(count.document.of(each.id).done) for each in pictures) / len(pictures),
-        "count": sum(each.total() for each in file.tallies(count.threshold)) if is_counted else None,
+        "isCounted": file.status != NOT_SEARCHED,
+        "series": {
+            number: {"marks": marks, "done": done / len(series[number]), "count": total}
+            for number, (marks, done, total) in sums.items()
+        },
     }
 
 

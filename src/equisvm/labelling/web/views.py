@@ -19,7 +19,7 @@ from equisvm.labelling.results.runs import covered
 from equisvm.labelling.workspace import Workspace
 
 Json = dict[str, Any]
-CROWD = 3000
+CROWD = 5000
 """More objects than this cannot be told apart on a screen, so a sample of them is sent as dots."""
 _DOTS = 12000
 GALLERY_PAGE = 60
