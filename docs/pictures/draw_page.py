@@ -1,41 +1,44 @@
-"""Draw page.png: the labelling page on the demo's scenes, once the first is done.
+"""Draw page.png: the page after a count of fluorescent nuclei, from the outlines of five images.
 
-PYTHONPATH=tests python docs/pictures/draw_page.py
+PYTHONPATH=tests python docs/pictures/draw_page.py SHARED
+
+The images and outlines are of BBBC038, by the Carpenter lab at the Broad Institute (CC0).
 """
 
+import shutil
+import sys
 import tempfile
-import time
+from dataclasses import replace
 from pathlib import Path
 
 from browser import Page, chromium, served
 from PIL import Image
-from selenium.webdriver import Keys
 
-from equisvm.demo_scenes import draw_scene
+from equisvm import read_dataset
+from equisvm.io.writing import write_dataset
+
+task, data = Path(sys.argv[1], "benchmarks/nuclei-fluo"), Path(sys.argv[1], "data/nuclei-fluo")
+few = read_dataset(data / "outlines.json", images=data / "images", only=task / "few.txt")
+others = [data / "images" / name for name in (task / "test.txt").read_text().split()[:11]]
 
 with tempfile.TemporaryDirectory() as scratch:
-    (folder := Path(scratch, "flight")).mkdir()
-    scenes = [draw_scene(seed, width=640, height=520, cars=14) for seed in range(6)]
-    for number, scene in enumerate(scenes):
-        Image.fromarray(scene.pixels).save(folder / f"photo-{number}.png")
-    with served(folder) as (_, address), chromium() as browser:
-        browser.set_window_size(1400, 880)
+    (folder := Path(scratch, "nuclei")).mkdir()
+    paths = [folder / f"field-{number + 1}.png" for number in range(len(few) + len(others))]
+    for source, path in zip([*(image.path for image in few.images), *others], paths, strict=True):
+        shutil.copyfile(source, path)
+    copies = (
+        replace(each, name=path.name, path=path, opened=None)
+        for each, path in zip(few.images, paths, strict=False)
+    )
+    write_dataset(replace(few, images=tuple(copies)), folder / "outlines.json")
+    with served(folder) as (_, address), chromium(scratch) as browser:
+        browser.set_window_size(1400, 960)
         page = Page(browser, address)
-        page.find("#class-name").send_keys("car", Keys.ENTER)
-        page.press("b")
-        for box in scenes[0].xyxy:
-            page.drag(box[:2], box[2:])
-        page.settle()
-        for wrong in page.proposed():
-            page.drag(wrong, button=2)
-        page.settle()
-        page.press(Keys.ENTER)
-        time.sleep(8)  # It refits behind.
-        page.press(".")
-        page.settle()
-        for right in page.proposed()[:3]:
-            page.drag(right)
-        page.settle()
-        time.sleep(1)
+        page.click("[data-step=count]")
+        page.job("run")
+        page.job("measure")
+        page.reload()
+        counts = [int(row.text) for row in page.find_all("#images small")]
+        page.click(f"#images li:nth-child({counts.index(max(counts[len(few) :])) + 1}) button")
         browser.save_screenshot(path := Path(__file__).with_name("page.png"))
-    Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(path, optimize=True)
+    Image.open(path).convert("RGB").quantize(256, Image.Quantize.MEDIANCUT).save(path, optimize=True)

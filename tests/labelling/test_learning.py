@@ -134,6 +134,18 @@ def test_a_saved_model_counts_a_bare_folder_and_stays_as_it_is_under_corrections
     assert not no_training
 
 
+def test_a_click_beside_an_opened_model_of_boxes_leaves_its_boxes(demo, tmp_path):
+    shutil.copy(demo.test / "scene-100.png", tmp_path)
+    with client_of(tmp_path, model=demo.model_path) as client:
+        client.job("run")
+        first, *others = client.proposals("scene-100.png", of_run=True)["found"]
+        beside_its_centre = np.reshape(first["box"], (2, 2)).mean(axis=0) + 4
+        client.add("scene-100.png", {"label": "car", "point": beside_its_centre.tolist()})
+        assert (
+            client.proposals("scene-100.png", of_run=True)["found"] == others and "box" in others[0]["mark"]
+        )
+
+
 def test_how_the_model_fared_on_new_ground_outlasts_a_restart(folder):
     with client_of(folder) as client:
         first, *others = (each["mark"] for each in client.proposals("well-2.tif")["found"])

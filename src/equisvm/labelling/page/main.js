@@ -49,7 +49,7 @@ function begin() {
   const most = classes().reduce((best, each) => (each.marks > best.marks ? each : best));
   Object.assign(state, {
     chosenClass: kept?.chosenClass ?? most.id,
-    tool: kept?.tool ?? (most.marks ? most.kind : "point"),
+    tool: kept?.tool ?? (most.marks || settings.model ? most.kind : "point"),
     looks: kept?.looks ?? {},
   });
   const marked = usableImages().find(({ file, plane }) => files[file]?.series[plane?.series ?? 0]?.marks);

@@ -13,7 +13,7 @@ from equisvm.errors import EquisvmError
 from equisvm.io.faults import faults_of
 from equisvm.io.formats import page_labels
 from equisvm.labelling.record.marks import BOX, NOTHING, OUTLINE, POINT, Entries, Marks, Parts, Value
-from equisvm.labelling.record.work import File, Work, new_identity
+from equisvm.labelling.record.work import File, Work, new_identity, numbered
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +38,13 @@ class Document:
 
     @cached_property
     def kinds(self) -> dict[str, str]:
-        """The most exact kind of mark of each class. One that only a model knows has points, or any shape."""
-        kinds = dict.fromkeys(self.work.names, OUTLINE) | dict.fromkeys(self.work.sizes, POINT)
+        """The most exact kind of each class, among its marks and in a model that was opened to find it."""
+        work, run = self.work, numbered(self.work.runs, self.work.settings.run)
+        in_use = (work.settings.model, run.model if run else None)
+        of_models = {pair for model in work.models if model.number in in_use for pair in model.kinds.items()}
+        kinds = dict.fromkeys(work.names, OUTLINE) | dict.fromkeys(work.sizes, POINT)
         for kind in (POINT, BOX, OUTLINE):
-            kinds |= {label: kind for label in self.work.names if self.tallies[label, kind]}
+            kinds |= {own: kind for own in work.names if self.tallies[own, kind] or (own, kind) in of_models}
         return kinds
 
 

@@ -49,7 +49,7 @@ def same_objects(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows of the pairs of upright boxes whose centres lie within `reach` of the larger's sides.
 
-    They must be of like size, unless `labels` say that they are of one class.
+    They must be of like size. Where `labels` say that they are of one class, our sides alone decide.
     """
     if not len(ours) or not len(theirs):
         return np.empty(0, int), np.empty(0, int)
@@ -62,8 +62,8 @@ def same_objects(
     offsets = np.abs(centres(ours[first]) - centres(theirs[second]))
     our_areas, their_areas = boxes.area(ours[first]), boxes.area(theirs[second])
     is_alike = np.maximum(our_areas, their_areas) < _LIKE_SIZE**2 * np.minimum(our_areas, their_areas)
-    larger, smaller = (pick(our_sides[first], their_sides[second]) for pick in (np.maximum, np.minimum))
+    larger = np.maximum(our_sides[first], their_sides[second])
     is_same = is_alike & (offsets <= reach * larger).all(axis=1)
     if labels:
-        is_same |= (labels[0][first] == labels[1][second]) & (offsets <= reach * smaller).all(axis=1)
+        is_same |= (labels[0][first] == labels[1][second]) & (offsets <= reach * our_sides[first]).all(axis=1)
     return first[is_same], second[is_same]

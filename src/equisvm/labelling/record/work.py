@@ -106,6 +106,8 @@ class SavedModel(Made):
     """The name of its file, if it learned elsewhere."""
     marks: int = 0
     """How many it learned from."""
+    kinds: dict[str, str] = Field(default_factory=dict)
+    """Whether it gives points, boxes or outlines, by class. Only one that learned elsewhere need say."""
 
 
 class Searched(Value):

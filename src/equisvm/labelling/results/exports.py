@@ -11,6 +11,7 @@ from pathlib import Path
 from equisvm.detection.progress import Progress
 from equisvm.detection.search.outputs import COUNTS
 from equisvm.errors import EquisvmError
+from equisvm.files.folders import RESULTS
 from equisvm.images.image import PLACE_COLUMNS
 from equisvm.images.series import Plane
 from equisvm.io.dataset import Dataset
@@ -50,8 +51,10 @@ _WRITER = Writer("an export")
 
 def formats_for(document: Document, listing: Listing) -> dict[str, str]:
     """Those that can hold this folder's objects, with the names of their tools."""
-    kinds = {kind for label, kind in document.kinds.items() if document.marks_of(label)}
-    kinds = kinds or set(document.kinds.values())
+    found = {label for run in document.work.runs for label in run.classes.values()}
+    kinds = {
+        document.kinds[label] for label in document.work.names if document.marks_of(label) or label in found
+    }
     has_stacks = any(picture.plane for picture in listing.usable.values())
 
     def can_work(name: str) -> bool:
@@ -88,7 +91,7 @@ def export(count: Count, shelf: Shelf, models: Models, format: str | None, progr
     with _WRITER.file(folder / _ABOUT) as draft:
         draft.write_text("\n".join([count.origin(), *notes, ""]), encoding="utf-8", errors="replace")
     download = folder / _COUNTS if not format else parts[0] if format == "csv" else _zipped(folder, parts)
-    return Outcome(f"{count.origin()} A copy is in {name}.", notes, f"exports/{name}/{download.name}")
+    return Outcome(f"Downloaded, with a copy in {RESULTS}/{name}:", notes, f"exports/{name}/{download.name}")
 
 
 def _notes(count: Count) -> list[str]:

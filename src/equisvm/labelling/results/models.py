@@ -16,6 +16,7 @@ from equisvm.errors import EquisvmError
 from equisvm.images.scale import parse_pixel_size
 from equisvm.labelling.folder import Folder
 from equisvm.labelling.notes import plain, with_places
+from equisvm.labelling.record.marks import BOX, OUTLINE, POINT
 from equisvm.labelling.record.store import Record
 from equisvm.labelling.record.work import Note, Place, Run, SavedModel, Work, next_number, numbered, with_item
 from equisvm.labelling.results.shelf import Shelf
@@ -128,8 +129,11 @@ class Models:
         labels = before.with_classes(model.classes)[1]
         own = _relabelled(model, labels.get)
         names = {label: name for name, label in labels.items()}
-        saved = self._described(own, path, names, next_number(before.models)).but(opened_from=opened_from)
-        sizes = {label: own.summaries[label].length for label in names if own.finder_of(label).from_points}
+        saved = self._described(own, path, names, next_number(before.models))
+        shaped = OUTLINE if model.options.outlines else BOX
+        kinds = {label: POINT if own.finder_of(label).from_points else shaped for label in names}
+        saved = saved.but(opened_from=opened_from, kinds=kinds)
+        sizes = {label: own.summaries[label].length for label in names if kinds[label] == POINT}
         settings = {"bands": model.options.bands} if self._suits(model) and not before.settings.bands else {}
 
         def with_model(work: Work) -> Work:
