@@ -1,7 +1,9 @@
 """Every total is right, and says where it comes from and whether it is out of date."""
 
 import json
+import os
 import shutil
+import sys
 import zipfile
 from pathlib import Path
 
@@ -87,6 +89,17 @@ def test_an_image_that_came_after_the_run_has_its_marks_and_no_count(client, fol
     assert "not searched yet: late.png" in client.job("audit", fails=True)["fault"]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_an_image_whose_name_is_no_valid_text_keeps_its_count_and_marks(folder):
+    (folder / FIRST).rename(folder / (name := os.fsdecode(b"caf\xe9.png")))
+    found = folder / "equisvm-results/found.csv"
+    found.write_bytes(found.read_bytes().replace(FIRST.encode(), os.fsencode(name)))
+    with client_of(folder) as client:
+        client.add(name, {"label": "spot", "box": [1, 1, 9, 9]})
+    with client_of(folder) as client:
+        assert client.totals() == {"spot": 61}
+
+
 def test_an_image_that_was_replaced_is_not_searched_yet(client, folder):
     cv2.imwrite(str(folder / FIRST), np.full((300, 400), 70, np.uint8))
     assert client.counts()[FIRST]["status"] == "not searched yet" and client.totals() == {"spot": 45}
@@ -140,7 +153,7 @@ def test_the_gallery_starts_with_the_doubtful_and_many_change_at_once(client):
     assert [item["score"] for item in items[:5]] == [0.45] * 4 + [0.9]
     changes = {item["image"]: {"add": {"marks": [item["mark"] | {"label": "dust"}]}} for item in items[:4]}
     relabelled = client.edit("/changes", changes)
-    assert client.totals() == {"spot": 60, "dust": 4}
+    assert client.totals() == {"spot": 60, "dust": 4} and "only their marks count: dust" in client.notes()
     assert client.ask(f"/gallery?label={client.label('dust')}&of_marks=true")["total"] == 4
     client.undo(relabelled)
     assert client.totals() == {"spot": 64, "dust": 0}

@@ -177,7 +177,8 @@ def test_with_outlines_the_first_proposals_are_outlines_and_so_are_the_masks(tmp
     ring = 12.5 * np.column_stack([np.cos(angles), np.sin(angles)])
     with client_of(tmp_path) as client:
         assert client.proposals(FIRST)["area"] is None
-        client.add(FIRST, *({"label": "spot", "outline": (point + ring).tolist()} for point in truth[:4]))
+        boxes = ({"label": "spot", "box": [*(point - 12.5), *(point + 12.5)]} for point in truth[1:4])
+        client.add(FIRST, {"label": "spot", "outline": (truth[0] + ring).tolist()}, *boxes)
         while (proposed := client.proposals(FIRST))["area"] is None:
             time.sleep(0.05)
         client.add(FIRST, *(each["mark"] for each in proposed["found"]))

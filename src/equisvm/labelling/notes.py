@@ -1,7 +1,9 @@
 """What the library has to say, in the page's words: no option of a command, and a way to each place."""
 
+import os
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from equisvm.labelling.pictures import Picture
 from equisvm.labelling.record.work import Note, Place
@@ -27,6 +29,11 @@ def plain(text: str) -> str:
     said = " ".join([cause, *kept, *advice])
     is_word = re.match(r"[a-z]+[ ,]", said)  # A file's name keeps its case.
     return said[0].upper() + said[1:] if is_word else said
+
+
+def from_folder(text: str, folder: Path) -> str:
+    """For a note that is kept, and so may be shared."""
+    return text.replace(f"{folder}{os.sep}", "")
 
 
 def with_places(text: str, pictures: Iterable[Picture]) -> Note:

@@ -32,7 +32,3 @@ def with_outliner(model: Model, outliner: Outliner | None) -> Model:
         for each in model.finders
     )
     return replace(model, finders=tuple(finders))
-
-
-def lacks_outliner(model: Model) -> bool:
-    return model.options.outlines and not any(finder.outliner for finder in model.finders)

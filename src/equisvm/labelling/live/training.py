@@ -20,7 +20,7 @@ from equisvm.images.series import Plane
 from equisvm.io.dataset import Annotation, Point
 from equisvm.io.formats.page_labels import known_ground
 from equisvm.labelling.folder import Folder, Listing
-from equisvm.labelling.live.outlines import OutliningTrainer, lacks_outliner, with_outliner
+from equisvm.labelling.live.outlines import OutliningTrainer, with_outliner
 from equisvm.labelling.record.document import Document
 from equisvm.labelling.record.marks import shape_of
 from equisvm.labelling.record.store import Record
@@ -57,6 +57,7 @@ class LiveTraining:
         self._trained: Trained | None = None
         self._outliner: tuple[Outliner | None, int] = None, 0
         """And the number of outlines that it has learned from."""
+        self._has_outlines = False
         self._rounds_owed = self._waiting = 0
         self._lock, self._finishing, self._fetching = threading.RLock(), threading.Lock(), threading.Lock()
         self._step = "training", 0.0
@@ -99,7 +100,8 @@ class LiveTraining:
         with self._lock:
             is_learning = not (self._trained or self.fault or self._followed.saved)
             data = self._trainer.most_outlined() if is_learning else None
-        if data is None or (count := int(data.objects.outlined.sum())) < 2 * (self._outliner[1] or 1):
+        least = 1 if self.lacks_outliner else 2 * (self._outliner[1] or 1)
+        if data is None or (count := int(data.objects.outlined.sum())) < least:
             return False
         self._outliner = fit_outliner(data), count
         with self._lock:
@@ -109,7 +111,10 @@ class LiveTraining:
 
     @property
     def lacks_outliner(self) -> bool:
-        return self.model is not None and lacks_outliner(self.model) and self._is_unfinished
+        """Whether outlines have been drawn, and the model cannot give any yet."""
+        if not (self._is_unfinished and self._has_outlines and self.model):
+            return False
+        return self._outliner[0] is None and not any(finder.outliner for finder in self.model.finders)
 
     @property
     def can_finish(self) -> bool:
@@ -168,7 +173,8 @@ class LiveTraining:
             self._trainer, self._outliner = OutliningTrainer(network=lambda: network), (None, 0)
         self._seen, self._rounds_owed = (network, listing), QuickLearning.ROUNDS
         data = labelled_set(listing, document)
-        self._trainer.update(data, _options(data, document))
+        self._trainer.update(data, options := _options(data, document))
+        self._has_outlines = options.outlines and self._trainer.most_outlined() is not None
         return self._outlining(self._trainer.learn_quickly())
 
     def _outlining(self, model: Model | None) -> Model | None:

@@ -97,7 +97,7 @@ function rowOf(channel) {
 
 export function showChannels() {
   const { channels, learned } = state.picture;
-  fill("channels", [channels, learned, state.status.listing], () => {
+  fill("channels", [channels, learned, state.listing], () => {
     if (channels.map(({ name }) => name).join() !== "Red,Green,Blue") return channels.map(rowOf);
     // The colours of a photograph are seldom wanted one by one.
     const looks = channels.map((each) => lookOf(state.picture, each));

@@ -35,11 +35,7 @@ function buildRows() {
 
 export function showImages() {
   const now = [state.images, state.summary, rowOf(state.picture), showsRun()];
-  fill(
-    "images",
-    state.images.length && [state.status.listing, state.images.at(-1)?.id, state.images.length],
-    buildRows,
-  );
+  fill("images", state.listing, buildRows);
   showPlanes();
   if (now.every((each, index) => each === shown[index])) return;
   byId("images-legend").textContent = showsRun() ? `objects in run ${state.summary.settings.run}` : "marks";

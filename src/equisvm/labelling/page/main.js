@@ -33,7 +33,7 @@ async function loadSummary() {
   if (facts.listing !== state.status.listing) facts = await ask("facts");
   if (summary.settings.threshold !== state.summary.settings?.threshold && !state.unsaved)
     state.threshold = summary.settings.threshold;
-  Object.assign(state, { summary, images: facts.images, folder: facts.folder });
+  Object.assign(state, { summary, images: facts.images, folder: facts.folder, listing: facts.listing });
   document.title = `${facts.folder} – equisvm`;
   byId("folder").textContent = facts.folder;
   const same = usableImages().find(({ id }) => id === state.picture.id);

@@ -15,7 +15,7 @@ export const usableImages = () => state.images.filter(({ fault }) => !fault);
 
 export function display() {
   // A plot holds the objects of all depths.
-  showImage(`${lookQuery(state.picture)}&of=${state.status.listing}&projected=${state.step === "audit"}`);
+  showImage(`${lookQuery(state.picture)}&of=${state.listing}&projected=${state.step === "audit"}`);
 }
 
 /** Gives whether it can be shown. @param {string} id */

@@ -46,7 +46,7 @@ function showMinimap() {
   const [{ id, width, height }, view] = [state.picture, inView()];
   minimap.hidden = !isMarking() || (view[2] - view[0] > 0.99 * width && view[3] - view[1] > 0.99 * height);
   if (minimap.hidden) return;
-  const source = `images/${id}/tiles/${coarsestLevel()}/0/0?${lookQuery(state.picture)}&of=${state.status.listing}`;
+  const source = `images/${id}/tiles/${coarsestLevel()}/0/0?${lookQuery(state.picture)}&of=${state.listing}`;
   if (overview.getAttribute("src") !== source) overview.src = source;
   const scale = MINIMAP / Math.max(width, height);
   Object.assign(minimap, { width: Math.max(width * scale, 8), height: Math.max(height * scale, 8) });

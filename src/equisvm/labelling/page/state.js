@@ -4,6 +4,8 @@ export const state = {
   step: "mark",
   tool: /** @type {Tool} */ ("point"),
   folder: "",
+  /** It changes with the images, or with the channels that are learned from. */
+  listing: "",
   images: /** @type {Picture[]} */ ([]),
   /** The image in the viewer. */
   picture: /** @type {Picture} */ ({}),

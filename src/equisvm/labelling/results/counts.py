@@ -20,6 +20,7 @@ from equisvm.labelling.results.runs import Loaded, Runs, covered
 from equisvm.labelling.results.stacks import Objects, once_each
 
 SEARCHED, BY_HAND, NOT_SEARCHED = "searched", "marked by hand", "not searched yet"
+_NO_RUN = Loaded()
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +99,16 @@ class Count:
             "out_of_date": run and int(bool(self.reasons())),
         }
 
+    def notes(self) -> list[str]:
+        """What else a reader of its numbers must know."""
+        work, run = self.document.work, self.run
+        known = {work.successor_of(label) for label in run.classes.values()} if run else set(work.names)
+        unknown = [
+            name for own, name in work.names.items() if own not in known and self.document.marks_of(own)
+        ]
+        note = f"The run did not search for these classes, so only their marks count: {some_of(unknown)}."
+        return [*[note] * bool(unknown), *self.loaded.notes]
+
     def reasons(self) -> list[str]:
         """Why it is out of date, if it is."""
         run, settings, reasons = self.run, self.document.work.settings, []
@@ -133,20 +144,15 @@ class Counts:
 
     def now(self) -> Count:
         run = self._runs.chosen
-        loaded = self._runs.load(run) if run else Loaded()
+        loaded = self._runs.load(run) if run else _NO_RUN
         document, listing = self._record.document, self._folder.listing
         searched = covered(run.images, listing) if run and not loaded.fault else set()
         classes = [(each.id, each.size, each.is_gone, each.merged_into) for each in document.work.classes]
         overlaps = overlaps_of(members_of(document.work, listing), listing)
+        of_all = listing, loaded, classes, document.kinds, overlaps.mosaics
         with self._lock:
             for index, (file, pictures) in enumerate(listing.files.items()):
-                basis = (
-                    listing,
-                    loaded,
-                    classes,
-                    overlaps.mosaics,
-                    [document.of(each.id) for each in pictures],
-                )
+                basis = of_all, [document.of(each.id) for each in pictures]
                 if self._kept.get(file, [None])[0] != basis:
                     counted = _count(pictures, document, loaded if file in searched else None)
                     self._kept[file] = basis, _on_its_own_ground(counted, overlaps.footprints, index)

@@ -95,7 +95,7 @@ def export(count: Count, shelf: Shelf, models: Models, format: str | None, progr
 
 
 def _notes(count: Count) -> list[str]:
-    notes = [*(f"Out of date: {reason}" for reason in count.reasons()), *count.loaded.notes]
+    notes = [*(f"Out of date: {reason}" for reason in count.reasons()), *count.notes()]
     if count.unsearched:
         notes.append(f"An image that is {NOT_SEARCHED} has its marks, and no count.")
     if count.overlapping:

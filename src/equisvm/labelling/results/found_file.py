@@ -1,5 +1,6 @@
 """Reading a run's found.csv, which its user may have changed and saved with any spreadsheet."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -37,12 +38,16 @@ def read_found(path: Path, names: Collection[str]) -> FoundFile:
     """`names` are the images' paths from their folder, wherever that was when the file was written."""
     rows: dict[tuple[str, int], list[Row]] = defaultdict(list)
     cursor, strangers, class_name = Cursor(path), dict[str, None](), cache(fields.class_name)
+    # A name need not be valid text, and then the file's bytes are read as well as they can be.
+    spellings = {
+        os.fsencode(name).decode(code, "replace"): name for code in ("cp1252", "utf-8") for name in names
+    }
 
     @cache
     def known_name(stated: str) -> str | None:
         parts = PureWindowsPath(stated).parts
         endings = ("/".join(parts[start:]) for start in range(len(parts)))
-        return next((ending for ending in (stated.removeprefix("../"), *endings) if ending in names), None)
+        return next(filter(None, map(spellings.get, (stated.removeprefix("../"), *endings))), None)
 
     with faults_of(cursor):
         for row in records(path, ("image", "label", *_UPRIGHT), cursor):

@@ -15,7 +15,7 @@ from equisvm.detection.training.trainer import Trained
 from equisvm.errors import EquisvmError
 from equisvm.images.scale import parse_pixel_size
 from equisvm.labelling.folder import Folder
-from equisvm.labelling.notes import plain, with_places
+from equisvm.labelling.notes import from_folder, plain, with_places
 from equisvm.labelling.record.marks import BOX, OUTLINE, POINT
 from equisvm.labelling.record.store import Record
 from equisvm.labelling.record.work import Note, Place, Run, SavedModel, Work, next_number, numbered, with_item
@@ -164,7 +164,11 @@ class Models:
 
     def _notes(self, trained: Trained) -> tuple[Note, ...]:
         pictures = self._folder.listing.usable.values()
-        notes = [with_places(text, pictures) for text in trained.notes if not _UNSAID.search(text)]
+        notes = [
+            with_places(from_folder(text, self._record.home.images), pictures)
+            for text in trained.notes
+            if not _UNSAID.search(text)
+        ]
         by_title = {picture.title: picture.id for picture in pictures}
         places = [
             Place(image=by_title[each.image.name], box=each.xyxy.round(1).tolist())

@@ -26,11 +26,20 @@ from equisvm.labelling.folder import Folder, Listing
 from equisvm.labelling.groups import members_of, overlaps_of, table_of
 from equisvm.labelling.jobs import Outcome, listening
 from equisvm.labelling.live.training import LiveTraining
-from equisvm.labelling.notes import plain
+from equisvm.labelling.notes import from_folder, plain
 from equisvm.labelling.pictures import Picture, as_searched
 from equisvm.labelling.record.marks import column_of
 from equisvm.labelling.record.store import Record
-from equisvm.labelling.record.work import Note, Run, SavedModel, Searched, next_number, numbered, with_item
+from equisvm.labelling.record.work import (
+    Note,
+    Run,
+    SavedModel,
+    Searched,
+    Work,
+    next_number,
+    numbered,
+    with_item,
+)
 from equisvm.labelling.results import models
 from equisvm.labelling.results.found import NONE_FOUND, Found
 from equisvm.labelling.results.found_file import read_found
@@ -87,34 +96,37 @@ class Runs:
 
     def run(self, progress: Progress) -> Outcome:
         """Nothing is written until the search has ended, so that cancelling leaves all as it was."""
-        listing, settings = self._folder.listing, self._record.work.settings
         labels = self._folder.digest(self._record.document)
         if saved := self._training.saved(progress):
             model = self._models.load(saved)
         else:
             trained, labels = self._training.finished(between(progress, 0, 0.5))
             model, progress = trained.model, between(progress, 0.5, 1)
-        members = members_of(self._record.work, listing)
-        with listening() as heard, table_of(members, listing) as groups:
-            searched = Detector._of(self._models.for_this_folder(model)).detect_all(
-                [own[0].file for own in listing.files.values()],
-                threshold=LEAST_CANDIDATE,
-                each_depth=True,
-                groups=groups,
-                pixel_size=settings.pixel_size,
-                distinct_photos=True,  # Whether they overlap is said with each total.
-                progress=progress,
-            )
-        if not searched.images:
-            raise searched.errors[0]
+        listing, work = self._folder.listing, self._record.work
+        found, notes = _search(self._models.for_this_folder(model), listing, work, progress)
         saved = saved or self._models.keep(trained, labels)
-        notes = [note for note in heard if note not in model.warnings() and "in no group" not in note]
-        notes += [f"Left out of every count: {error}" for error in searched.errors]
-        found = {file: searched.images.get(Path(own[0].file.name)) for file, own in listing.files.items()}
-        run, remarks = self._keep(found, listing, model, saved, labels, notes)
+        names, number = work.distinct_names(model.classes), next_number(work.runs)
+        remarks = self._write(found, listing, model, names)
+        run = Run(
+            number=number,
+            path=LATEST,
+            classes={name: label for label, name in names.items()},
+            labels=labels,
+            notes=tuple(Note(text=plain(from_folder(note, self._record.home.images))) for note in notes),
+            sha256=self._shelf.sha256(LATEST) or "",
+            model=saved.number,
+            threshold=self._record.work.settings.threshold,
+            bands=work.settings.bands,
+            pixel_size=work.settings.pixel_size,
+            images=tuple(as_searched(listing.files[file]) for file in found),
+            failed=tuple(file for file in listing.files if file not in found),
+            overlaps=overlaps_of(members_of(work, listing), listing).mosaics,
+            version=version("equisvm"),
+        )
+        self._record.change_work(lambda own: own.but(runs=with_item(own.runs, run)).with_settings(run=number))
         self.load(run)
-        count = f"{len(run.images):,} of {len(listing.files):,} images"
-        return Outcome(f"Run {run.number} searched {count} with model {saved.number}.", remarks)
+        count = f"{len(found):,} of {len(listing.files):,} images"
+        return Outcome(f"Run {number} searched {count} with model {saved.number}.", remarks)
 
     def adopt_latest(self) -> None:
         """Detections that the record does not know, as an earlier release or another program saved them."""
@@ -150,53 +162,26 @@ class Runs:
             by_user=False,
         )
 
-    def _keep(
-        self,
-        found: Mapping[str, Detections | None],
-        listing: Listing,
-        model: Model,
-        saved: SavedModel,
-        labels: str,
-        notes: list[str],
-    ) -> tuple[Run, list[str]]:
-        work, home, remarks = self._record.work, self._record.home, []
-        names = work.distinct_names(model.classes)
+    def _write(
+        self, found: Mapping[str, Detections], listing: Listing, model: Model, names: Mapping[str, str]
+    ) -> list[str]:
+        """Gives what the user should know of the file that was there."""
         # From the file's own folder, so that the two can be shared and moved together.
-        way = "" if home.is_apart else "../"
+        way = "" if self._record.home.is_apart else "../"
         images = tuple(
             LabelledImage.of(listing.files[file][0].file, way + listing.files[file][0].name).with_marks(
                 replace(each, label=names[each.label]) for each in as_annotations(own)
             )
             for file, own in found.items()
-            if own is not None
         )
         columns = ["oriented"] * model.options.oriented + ["outline"] * model.options.outlines
         columns += [CLASS_SCORE] * (len(names) > 1)
-        number, sha256 = next_number(work.runs), self._shelf.sha256(LATEST)
-        is_ours = any(each.sha256 == sha256 for each in work.runs)
-        if (kept := self._shelf.vacate(LATEST)) and not is_ours:
-            remarks.append(f"The {LATEST} that was changed by hand is kept as {kept}, with its run.")
+        is_ours = self._shelf.sha256(LATEST) in {each.sha256 for each in self._record.work.runs}
+        kept = self._shelf.vacate(LATEST)
         made = provenance(self._models.named(model), models.LATEST) | {"threshold": LEAST_CANDIDATE}
         writer = replace(DETECTIONS, provenance=made)
         write_dataset(Dataset(images, (), columns=tuple(columns)), self._shelf.path(LATEST), writer=writer)
-        run = Run(
-            number=number,
-            path=LATEST,
-            classes={name: label for label, name in names.items()},
-            labels=labels,
-            notes=tuple(Note(text=plain(note.replace(f"{home.images}/", ""))) for note in notes),
-            sha256=self._shelf.sha256(LATEST) or "",
-            model=saved.number,
-            threshold=self._record.work.settings.threshold,
-            bands=work.settings.bands,
-            pixel_size=work.settings.pixel_size,
-            images=tuple(as_searched(listing.files[file]) for file, own in found.items() if own is not None),
-            failed=tuple(file for file, own in found.items() if own is None),
-            overlaps=overlaps_of(members_of(work, listing), listing).mosaics,
-            version=version("equisvm"),
-        )
-        self._record.change_work(lambda own: own.but(runs=with_item(own.runs, run)).with_settings(run=number))
-        return run, remarks
+        return [f"The {LATEST} that was changed by hand is kept as {kept}."] if kept and not is_ours else []
 
     def _read(self, run: Run) -> Loaded:
         files = {each.name: each.id for each in run.images}
@@ -219,6 +204,28 @@ class Runs:
                 f"{run.path} has rows that are left out, for other images: {some_of(read.strangers)}."
             )
         return Loaded(planes, notes)
+
+
+def _search(
+    model: Model, listing: Listing, work: Work, progress: Progress
+) -> tuple[dict[str, Detections], list[str]]:
+    """Gives the detections of each file that could be searched, and notes."""
+    with listening() as heard, table_of(members_of(work, listing), listing) as groups:
+        searched = Detector._of(model).detect_all(
+            [own[0].file for own in listing.files.values()],
+            threshold=LEAST_CANDIDATE,
+            each_depth=True,
+            groups=groups,
+            pixel_size=work.settings.pixel_size,
+            distinct_photos=True,  # Whether they overlap is said with each total.
+            progress=progress,
+        )
+    if not searched.images:
+        raise searched.errors[0]
+    notes = [note for note in heard if note not in model.warnings() and "in no group" not in note]
+    notes += [f"Left out of every count: {error}" for error in searched.errors]
+    paths = {file: Path(own[0].file.name) for file, own in listing.files.items()}
+    return {file: searched.images[path] for file, path in paths.items() if path in searched.images}, notes
 
 
 def covered(images: Sequence[Searched], listing: Listing) -> set[str]:

@@ -54,7 +54,7 @@ def summary(workspace: Workspace) -> Json:
     stored, colours = {file.id: file for file in work.files}, colours_of(work)
     model = numbered(work.models, count.run.model) if count.run else workspace.models.ready()
     warnings = [*(model.notes if model else ()), *(count.run.notes if count.run else ())]
-    warnings += [Note(text=text) for text in count.loaded.notes]
+    warnings += [Note(text=text) for text in count.notes()]
     return {
         "classes": [
             {
