@@ -326,12 +326,13 @@ class Zooms:
     CLICKS_LEAN = 0.7  # The power of the zoom that weighs the sureness of a model that knows no sizes.
     LEAST_SCORE, MOST_LOG_ODDS = 0.2, 12.0  # Of the candidates that are evidence.
     SURE, TYPICAL = 4.0, 1.06  # Nothing is tried if the model is so sure of objects so near their usual size.
-    AS_SURE, AS_LARGE = 0.85, 1.25  # Nor if it has this share of its held-out sureness, at about those sizes.
+    AS_SURE = 0.93  # Nor if it has this share of its held-out sureness, and the objects are as usual:
+    AS_LARGE, AS_SPACED = (1.12, 1.45), 1.25  # in size as far as the labels spread, or else in spacing.
     SIZES_TELL = 3.0  # From this sureness, the sizes say which way to try.
     LOST = 1.0  # Below this sureness, every coarse zoom is tried.
     LEAST_GAIN, SPREAD = 0.05, 2.0  # A share of the sureness, and the standard deviation of one object's.
     FEWEST_OBJECTS, REFINEMENTS = 3, 2
-    TILE = 12.0  # In lengths.
+    TILE, OUTLIERS_TILE = 12.0, 8.0  # In lengths. Most outliers are merely empty, so they get less.
     FEWEST_TILES, MOST_TILES, ENOUGH_CANDIDATES = 3, 6, 100
     MOST_BATCHES, MOST_OTHER_SCALES = 4, 2
     ONE_IMAGES_NOISE = 1.0  # The sureness of one image differs so much by chance.

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from equisvm.detection.config import Zooms
+from equisvm.detection.config import Labels, Zooms
 from equisvm.detection.geometry.tiles import Tile, stretch_of
 from equisvm.detection.model import Model
 from equisvm.detection.search.plan import Plan, Unit
@@ -62,6 +62,11 @@ class Evidence:
         return mean * self.zoom**Zooms.CLICKS_LEAN if self.is_from_clicks and mean > 0 else mean
 
     @property
+    def noise(self) -> float:
+        """How far chance moves the sureness. With no objects, it is simply low."""
+        return Zooms.SPREAD / math.sqrt(self.objects) if self.objects else 0.0
+
+    @property
     def fitting_zoom(self) -> float:
         """The one at which its objects would have the typical size."""
         zoom = self.zoom / np.median(self.sizes) if len(self.sizes) else self.zoom
@@ -71,7 +76,7 @@ class Evidence:
         """To be surer than of nothing at all is not enough."""
         if self.objects < Zooms.FEWEST_OBJECTS:
             return False
-        margin = Zooms.LEAST_GAIN * max(1, self.sureness) + Zooms.SPREAD / math.sqrt(self.objects)
+        margin = Zooms.LEAST_GAIN * max(1, self.sureness) + self.noise
         return self.sureness - max(other.sureness, 0) > margin
 
 
@@ -82,12 +87,10 @@ def at_best_zooms(model: Model, results: Results, search: Search) -> Chosen:
     def evidence(plan: Plan, own: list[TileResult]) -> Evidence:
         return Evidence.of(model, (result.candidates for result in own), plan.zoom)
 
-    def try_zoom(plans: list[Plan], least_gain: float, least_sureness: float) -> bool:
+    def try_zoom(plans: list[Plan], lengths: float, least_gain: float, least_sureness: float) -> bool:
         """Each takes the zoom of them all, if it is then sure enough. Says whether any did."""
-        if (
-            not plans
-            or (zoom := _Trial(model, {plan: results[plan] for plan in plans}, search).zoom()) is None
-        ):
+        zoom = plans and _Trial(model, {plan: results[plan] for plan in plans}, search, lengths).zoom()
+        if not zoom:
             return False
         zoomed = {plan.at_zoom(model, zoom): plan for plan in plans}
         gaining = {}
@@ -100,15 +103,14 @@ def at_best_zooms(model: Model, results: Results, search: Search) -> Chosen:
 
     for batch in _batches([plan for plan in results if not plan.is_zoom_known and plan.tiles]):
         if not _is_as_in_training(model, [each.candidates for plan in batch for each in results[plan]]):
-            try_zoom(batch, -Zooms.ONE_IMAGES_NOISE, -math.inf)
+            try_zoom(batch, Zooms.TILE, -Zooms.ONE_IMAGES_NOISE, -math.inf)
         # Those of which the model is far less sure may have been taken with another objective.
         for _ in range(Zooms.MOST_OTHER_SCALES):
-            how_sure = {plan: evidence(*chosen[plan]).sureness for plan in batch}
-            usual = float(np.percentile(list(how_sure.values()), 75))
+            seen = {plan: evidence(*chosen[plan]) for plan in batch}
+            usual = float(np.percentile([each.sureness for each in seen.values()], 75))
             least = usual - max(Zooms.ONE_IMAGES_NOISE, Zooms.OUTLIER * usual)
-            if not try_zoom(
-                [plan for plan in batch if how_sure[plan] < least], Zooms.ONE_IMAGES_NOISE, least
-            ):
+            outliers = [plan for plan, each in seen.items() if each.sureness + each.noise < least]
+            if not try_zoom(outliers, Zooms.OUTLIERS_TILE, Zooms.ONE_IMAGES_NOISE, least):
                 break
     return chosen
 
@@ -134,12 +136,13 @@ def _is_as_in_training(model: Model, by_tile: list[np.ndarray]) -> bool:
     evidence = Evidence.of(model, (part[part["finder"] == index] for part in by_tile), 1.0)
     if finder.usual is None or not evidence.objects:
         return False
-    if evidence.sureness < Zooms.AS_SURE * finder.usual.sureness - Zooms.SPREAD / math.sqrt(evidence.objects):
+    if evidence.sureness < Zooms.AS_SURE * finder.usual.sureness - evidence.noise:
         return False
     if not finder.from_points:
-        return _is_within(evidence.fitting_zoom, Zooms.AS_LARGE)
+        spread = math.sqrt(finder.shape.largest / finder.shape.smallest) / Labels.SCALE_RANGE[1]
+        return _is_within(evidence.fitting_zoom, float(np.clip(spread, *Zooms.AS_LARGE)))
     found = spacing(part["oriented"][part["finder"] == index, :2] for part in counted)
-    return finder.usual.spacing > 0 and _is_within(found / finder.usual.spacing, Zooms.AS_LARGE)
+    return finder.usual.spacing > 0 and _is_within(found / finder.usual.spacing, Zooms.AS_SPACED)
 
 
 def _batches(plans: list[Plan]) -> list[list[Plan]]:
@@ -153,9 +156,9 @@ def _batches(plans: list[Plan]) -> list[list[Plan]]:
 class _Trial:
     """A few places of some images, at the zooms that are tried."""
 
-    def __init__(self, model: Model, results: Results, search: Search) -> None:
+    def __init__(self, model: Model, results: Results, search: Search, lengths: float) -> None:
         self._model, self._search = model, search
-        self._side = Zooms.TILE * model.typical_length
+        self._side = lengths * model.typical_length
         self._whole = Evidence.of(model, (each.candidates for own in results.values() for each in own), 1.0)
         self._places: list[tuple[Plan, Unit, np.ndarray]] = []
         seen: list[np.ndarray] = []
