@@ -10,6 +10,7 @@ import tempfile
 import time
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import dlib_peer
@@ -21,6 +22,7 @@ from tables import print_header, print_row
 from equisvm import Detector, boxes, read_dataset
 from equisvm._threads import libraries_on_one_thread
 from equisvm.demo_scenes import LABEL, draw_scene, save_scenes
+from equisvm.detection.model_file import load_model
 from equisvm.errors import EquisvmWarning
 from equisvm.images.display import for_display
 from equisvm.images.raster import open_raster
@@ -93,7 +95,13 @@ def compare(contest, model, test_images):
     if contest.name in DETECTION_TASKS:
         turned = dlib_peer.Turned(contest.training)
         detector.detect(test[0][0])
-        seconds = seconds_a_megapixel([detector.detect, lambda image: turned.detect(image, 0.0)], test)
+        seconds = seconds_a_megapixel(
+            [
+                partial(detector.detect, object_size=load_model(model).typical_length),
+                lambda image: turned.detect(image, 0.0),
+            ],
+            test,
+        )
         print_ratio(f"detection of a megapixel, {contest.name}", *seconds)
 
 

@@ -332,8 +332,8 @@ class Zooms:
     LOST = 1.0  # Below this sureness, every coarse zoom is tried.
     LEAST_GAIN, SPREAD = 0.05, 2.0  # A share of the sureness, and the standard deviation of one object's.
     FEWEST_OBJECTS, REFINEMENTS = 3, 2
-    TILE, OUTLIERS_TILE = 12.0, 8.0  # In lengths. Most outliers are merely empty, so they get less.
-    FEWEST_TILES, MOST_TILES, ENOUGH_CANDIDATES = 3, 6, 100
+    TILE = 8.5  # In lengths. Small, so that a trial costs little even beside one image.
+    FEWEST_TILES, MOST_TILES, ENOUGH_CANDIDATES = 3, 10, 100
     MOST_BATCHES, MOST_OTHER_SCALES = 4, 2
     ONE_IMAGES_NOISE = 1.0  # The sureness of one image differs so much by chance.
     OUTLIER = 0.4  # An image that lacks this share of the usual sureness may be at another scale.

@@ -26,7 +26,7 @@ def migrate(description: dict[str, Any], arrays: Arrays, version: int) -> None:
         for entry in classes
     }
     for finder in description["finders"]:
-        finder.get("heatmap", {})["maps"] = 24
+        finder.get("heatmap", {}).update(maps=24, all_search=True)
         finder["peaks"] = {"density": 0.45 if finder.pop("sparing", False) else 1.3, "floor": -2.0}
     if version == 1:
         description["options"]["method"], description["known_classes"] = "template", []

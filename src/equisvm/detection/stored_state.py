@@ -62,6 +62,7 @@ def flatten(finder: Finder) -> tuple[Facts, Arrays]:
             "sizes": heatmap.sizes.tolist(),
             "pretrained": bool(descriptor.encoder.network),
             "maps": heatmap.heads[0].maps,
+            "all_search": heatmap.all_search,
         }
         arrays |= _encoder_arrays("heatmap", descriptor.encoder)
         arrays |= {"heatmap.projection": descriptor.projection, "heatmap.bands": descriptor.bands}
@@ -245,7 +246,9 @@ def _heatmap(
     maps = int(facts["heatmap"]["maps"])
     weights = _taken(arrays, "heatmap.heads", len(arrays["heatmap.heads"]), Head.size(descriptor.depth, maps))
     heads = [Head(of_head, descriptor.depth, maps) for of_head in weights]
-    return Heatmap(descriptor, symmetry, sizes, heads, facts["from_points"], sides)
+    return Heatmap(
+        descriptor, symmetry, sizes, heads, facts["from_points"], sides, bool(facts["heatmap"]["all_search"])
+    )
 
 
 def _taken(arrays: Arrays, name: str, *shape: int) -> np.ndarray:

@@ -44,9 +44,13 @@ class Heatmap:
     from_points: bool
     sides: Sides | None = None
     """Only models of format 2 move their boxes here, before the routes are pooled."""
+    all_search: bool = False
+    """And only in those does every head search, which gives a slightly different heat."""
 
     def find(self, pyramid: Pyramid) -> Detected:
-        return self.decide(pyramid, [peaks(self.heads, block) for block in self.all_blocks(pyramid)])
+        return self.decide(
+            pyramid, [peaks(self.heads, block, self.all_search) for block in self.all_blocks(pyramid)]
+        )
 
     def all_blocks(self, pyramid: Pyramid) -> Iterable[Block]:
         """One at a time, unless the pyramid keeps them."""
@@ -84,20 +88,19 @@ class Heatmap:
         return found[boxes.area(found.xyxy) > 1]
 
 
-def peaks(heads: list[Head], block: Block) -> Detected:
+def peaks(heads: list[Head], block: Block, all_search: bool = False) -> Detected:
     """The first head searches, and all of them then look where it sees a centre."""
     rows, columns = block.searched.shape
     maps = [head.maps_of(block.cells) for head in heads]
-    y, x = _likely_centres(heads[0], maps[0], block)
+    y, x, searched_heat = _likely_centres(heads if all_search else heads[:1], maps, block)
     places = ((y[:, None] + _AROUND[:, 1]) * columns + x[:, None] + _AROUND[:, 0]).ravel()
     votes = np.zeros((len(y), len(_AROUND), OUTPUTS), np.float32)
     for head, of_head in zip(heads, maps, strict=True):
         outputs = head.at(block.cells, of_head, places)
         outputs[:, HEAT] = sigmoid(outputs[:, HEAT])
         votes += outputs.reshape(votes.shape) / len(heads)
-    heat = (votes[..., HEAT] ** 4).mean(
-        axis=1
-    ) ** 0.25  # The mean leans to the warmest, which may be off centre.
+    # This mean leans to the warmest cell, since one head's peak may be off the centre of all.
+    heat = searched_heat if all_search else (votes[..., HEAT] ** 4).mean(axis=1) ** 0.25
 
     # The cells around a centre vote on its box.
     votes[..., SHIFT] += _AROUND * (CELL / Centres.SIZE)
@@ -115,8 +118,8 @@ def peaks(heads: list[Head], block: Block) -> Detected:
     return found[is_inside & (heat > Centres.LEAST_HEAT)]
 
 
-def _likely_centres(head: Head, maps: np.ndarray, block: Block) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and columns of one head's peaks.
+def _likely_centres(heads: list[Head], maps: list[np.ndarray], block: Block) -> tuple[np.ndarray, ...]:
+    """The rows, columns and heat of the peaks.
 
     It glances at every fourth cell, and looks where any is warm.
     """
@@ -124,7 +127,8 @@ def _likely_centres(head: Head, maps: np.ndarray, block: Block) -> tuple[np.ndar
 
     def look_at(cells: np.ndarray) -> None:
         places = np.flatnonzero(cells & block.searched)
-        heat.flat[places] = sigmoid(head.at(block.cells, maps, places)[:, HEAT])
+        by_head = [head.at(block.cells, own, places)[:, HEAT] for head, own in zip(heads, maps, strict=False)]
+        heat.flat[places] = sigmoid(np.array(by_head)).mean(axis=0)
 
     glanced = np.zeros(heat.shape, bool)
     glanced[::2, ::2] = True
@@ -133,7 +137,7 @@ def _likely_centres(head: Head, maps: np.ndarray, block: Block) -> tuple[np.ndar
     smooth = cv2.GaussianBlur(heat, (3, 3), Centres.BLUR)
     y, x = np.nonzero((smooth >= cv2.dilate(smooth, square)) & (smooth > Centres.LEAST_HEAT) & block.searched)
     rows, columns = block.searched.shape
-    return y.clip(RIM + 1, rows - RIM - 2), x.clip(RIM + 1, columns - RIM - 2)
+    return y.clip(RIM + 1, rows - RIM - 2), x.clip(RIM + 1, columns - RIM - 2), smooth[y, x]
 
 
 def _merged_peaks(found: Detected, max_overlap: float, levels: int) -> Detected:

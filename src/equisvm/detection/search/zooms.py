@@ -87,9 +87,9 @@ def at_best_zooms(model: Model, results: Results, search: Search) -> Chosen:
     def evidence(plan: Plan, own: list[TileResult]) -> Evidence:
         return Evidence.of(model, (result.candidates for result in own), plan.zoom)
 
-    def try_zoom(plans: list[Plan], lengths: float, least_gain: float, least_sureness: float) -> bool:
+    def try_zoom(plans: list[Plan], least_gain: float, least_sureness: float) -> bool:
         """Each takes the zoom of them all, if it is then sure enough. Says whether any did."""
-        zoom = plans and _Trial(model, {plan: results[plan] for plan in plans}, search, lengths).zoom()
+        zoom = plans and _Trial(model, {plan: results[plan] for plan in plans}, search).zoom()
         if not zoom:
             return False
         zoomed = {plan.at_zoom(model, zoom): plan for plan in plans}
@@ -103,14 +103,14 @@ def at_best_zooms(model: Model, results: Results, search: Search) -> Chosen:
 
     for batch in _batches([plan for plan in results if not plan.is_zoom_known and plan.tiles]):
         if not _is_as_in_training(model, [each.candidates for plan in batch for each in results[plan]]):
-            try_zoom(batch, Zooms.TILE, -Zooms.ONE_IMAGES_NOISE, -math.inf)
+            try_zoom(batch, -Zooms.ONE_IMAGES_NOISE, -math.inf)
         # Those of which the model is far less sure may have been taken with another objective.
         for _ in range(Zooms.MOST_OTHER_SCALES):
             seen = {plan: evidence(*chosen[plan]) for plan in batch}
             usual = float(np.percentile([each.sureness for each in seen.values()], 75))
             least = usual - max(Zooms.ONE_IMAGES_NOISE, Zooms.OUTLIER * usual)
             outliers = [plan for plan, each in seen.items() if each.sureness + each.noise < least]
-            if not try_zoom(outliers, Zooms.OUTLIERS_TILE, Zooms.ONE_IMAGES_NOISE, least):
+            if not try_zoom(outliers, Zooms.ONE_IMAGES_NOISE, least):
                 break
     return chosen
 
@@ -156,9 +156,9 @@ def _batches(plans: list[Plan]) -> list[list[Plan]]:
 class _Trial:
     """A few places of some images, at the zooms that are tried."""
 
-    def __init__(self, model: Model, results: Results, search: Search, lengths: float) -> None:
+    def __init__(self, model: Model, results: Results, search: Search) -> None:
         self._model, self._search = model, search
-        self._side = lengths * model.typical_length
+        self._side = Zooms.TILE * model.typical_length
         self._whole = Evidence.of(model, (each.candidates for own in results.values() for each in own), 1.0)
         self._places: list[tuple[Plan, Unit, np.ndarray]] = []
         seen: list[np.ndarray] = []
