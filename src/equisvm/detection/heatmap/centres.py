@@ -19,7 +19,8 @@ from equisvm.detection.stages.sides import Sides
 from equisvm.detection.stages.suppress import Detected
 from equisvm.detection.table import best_first
 
-_AROUND = np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)])
+_SQUARE = np.mgrid[-1:2, -1:2].reshape(2, -1).T
+_CROSS = _SQUARE[np.abs(_SQUARE).sum(axis=1) < 2]
 
 
 @dataclass(frozen=True)
@@ -93,8 +94,9 @@ def peaks(heads: list[Head], block: Block, all_search: bool = False) -> Detected
     rows, columns = block.searched.shape
     maps = [head.maps_of(block.cells) for head in heads]
     y, x, searched_heat = _likely_centres(heads if all_search else heads[:1], maps, block)
-    places = ((y[:, None] + _AROUND[:, 1]) * columns + x[:, None] + _AROUND[:, 0]).ravel()
-    votes = np.zeros((len(y), len(_AROUND), OUTPUTS), np.float32)
+    around = _SQUARE if all_search else _CROSS
+    places = ((y[:, None] + around[:, 1]) * columns + x[:, None] + around[:, 0]).ravel()
+    votes = np.zeros((len(y), len(around), OUTPUTS), np.float32)
     for head, of_head in zip(heads, maps, strict=True):
         outputs = head.at(block.cells, of_head, places)
         outputs[:, HEAT] = sigmoid(outputs[:, HEAT])
@@ -103,7 +105,7 @@ def peaks(heads: list[Head], block: Block, all_search: bool = False) -> Detected
     heat = searched_heat if all_search else (votes[..., HEAT] ** 4).mean(axis=1) ** 0.25
 
     # The cells around a centre vote on its box.
-    votes[..., SHIFT] += _AROUND * (CELL / Centres.SIZE)
+    votes[..., SHIFT] += around * (CELL / Centres.SIZE)
     weights = votes[..., :1] ** 2 + 1e-12
     voted = (weights * votes).sum(axis=1, dtype=float) / weights.sum(axis=1)
     middles = np.column_stack([x - (columns - 1) / 2, y - (rows - 1) / 2]) * CELL
