@@ -127,15 +127,18 @@ def _likely_centres(heads: list[Head], maps: list[np.ndarray], block: Block) -> 
     """
     heat, square = np.zeros(block.searched.shape, np.float32), np.ones((3, 3), np.uint8)
 
-    def look_at(cells: np.ndarray) -> None:
+    def look_at(cells: np.ndarray, lookers: list[Head]) -> None:
         places = np.flatnonzero(cells & block.searched)
-        by_head = [head.at(block.cells, own, places)[:, HEAT] for head, own in zip(heads, maps, strict=False)]
+        by_head = [
+            head.at(block.cells, own, places)[:, HEAT] for head, own in zip(lookers, maps, strict=False)
+        ]
         heat.flat[places] = sigmoid(np.array(by_head)).mean(axis=0)
 
     glanced = np.zeros(heat.shape, bool)
     glanced[::2, ::2] = True
-    look_at(glanced)
-    look_at((cv2.dilate(heat, square) > Centres.WARM) & ~glanced)
+    look_at(glanced, heads[:1])
+    is_known = glanced & (len(heads) == 1)
+    look_at((cv2.dilate(heat, square) > Centres.WARM) & ~is_known, heads)
     smooth = cv2.GaussianBlur(heat, (3, 3), Centres.BLUR)
     y, x = np.nonzero((smooth >= cv2.dilate(smooth, square)) & (smooth > Centres.LEAST_HEAT) & block.searched)
     rows, columns = block.searched.shape
