@@ -337,3 +337,4 @@ class Zooms:
     MOST_BATCHES, MOST_OTHER_SCALES = 4, 2
     ONE_IMAGES_NOISE = 1.0  # The sureness of one image differs so much by chance.
     OUTLIER = 0.4  # An image that lacks this share of the usual sureness may be at another scale.
+    OUTLIER_MUST_REACH = (2.0, 3.0)  # Look-alikes in an empty image reach less, and even hard objects more.

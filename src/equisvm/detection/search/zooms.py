@@ -89,7 +89,7 @@ def at_best_zooms(model: Model, results: Results, search: Search) -> Chosen:
 
     def try_zoom(plans: list[Plan], least_gain: float, least_sureness: float) -> bool:
         """Each takes the zoom of them all, if it is then sure enough. Says whether any did."""
-        zoom = plans and _Trial(model, {plan: results[plan] for plan in plans}, search).zoom()
+        zoom = plans and _Trial(model, {plan: results[plan] for plan in plans}, search).zoom(least_gain)
         if not zoom:
             return False
         zoomed = {plan.at_zoom(model, zoom): plan for plan in plans}
@@ -110,7 +110,9 @@ def at_best_zooms(model: Model, results: Results, search: Search) -> Chosen:
             usual = float(np.percentile([each.sureness for each in seen.values()], 75))
             least = usual - max(Zooms.ONE_IMAGES_NOISE, Zooms.OUTLIER * usual)
             outliers = [plan for plan, each in seen.items() if each.sureness + each.noise < least]
-            if not try_zoom(outliers, Zooms.ONE_IMAGES_NOISE, least):
+            if not try_zoom(
+                outliers, Zooms.ONE_IMAGES_NOISE, float(np.clip(least, *Zooms.OUTLIER_MUST_REACH))
+            ):
                 break
     return chosen
 
@@ -172,11 +174,13 @@ class _Trial:
             seen.append(candidates[((low <= centres) & (centres <= high)).all(axis=1)])
         self._tried = {1.0: Evidence.of(model, seen, 1.0)}
 
-    def zoom(self) -> float | None:
-        """One at which the model is clearly surer than at 1."""
+    def zoom(self, least_gain: float) -> float | None:
+        """One at which the model is clearly surer than at 1. Images that must gain are likely just empty."""
         if self._whole.sureness >= Zooms.SURE and _is_within(self._whole.fitting_zoom, Zooms.TYPICAL):
             return None
-        best = self._climbed()
+        best = self._climbed(is_thorough=least_gain <= 0)
+        if best.sureness - self._at(1.0).sureness < least_gain / 2:
+            return None
         if len(best.sizes):
             for _ in range(Zooms.REFINEMENTS):
                 if _is_within(best.fitting_zoom, Zooms.NEAR):
@@ -191,13 +195,15 @@ class _Trial:
         is_taken = best.is_clearly_surer_than(self._at(1.0)) and not _is_within(zoom, near)
         return round(zoom, 2) if is_taken else None
 
-    def _climbed(self) -> Evidence:
+    def _climbed(self, is_thorough: bool) -> Evidence:
         """The surest of the coarse zooms. A far one is tried only if the way leads there, or nothing does."""
         start, steps = self._at(1.0), [1 / Zooms.STEP, Zooms.STEP]
         if self._whole.sureness >= Zooms.SIZES_TELL and len(self._whole.sizes):
             steps = [steps[self._whole.fitting_zoom > 1]]
         for step in steps:
-            if self._at(step).sureness > start.sureness or start.sureness < Zooms.LOST:
+            # To shrink costs little, and to enlarge much.
+            is_tried_blindly = start.sureness < Zooms.LOST and (is_thorough or step < 1)
+            if self._at(step).sureness > start.sureness or is_tried_blindly:
                 self._at(step**2)
         return max(self._tried.values(), key=lambda each: each.sureness)
 
