@@ -171,6 +171,34 @@ def test_the_advice_is_to_stop_once_the_model_is_good_or_no_longer_improves(righ
     assert advice(Document(Work(checks=checks))).is_enough == is_enough
 
 
+def test_the_classes_of_the_proposals_follow_the_marks(tmp_path):
+    spots = write_spots(tmp_path, 1)[0]
+    pixels = cv2.imread(str(tmp_path / FIRST))
+    for x, y in spots[::2].astype(int).tolist():
+        cv2.circle(pixels, (x, y), 6, (70, 70, 70), -1)
+    cv2.imwrite(str(tmp_path / FIRST), pixels)
+
+    def mark(names):
+        client.add(
+            FIRST, *({"label": names[index % 2], "point": spots[index].tolist()} for index in range(8))
+        )
+
+    def ring_is_called():
+        found = [each["mark"] for each in client.proposals(FIRST)["found"]]
+        return min(found, key=lambda mark: np.linalg.norm(mark["point"] - spots[8]))["label"]
+
+    with client_of(tmp_path) as client:
+        for name in "ab":
+            client.edit("/classes", {"name": name, "size": 24})
+        mark("ab")
+        assert ring_is_called() == client.label("a")
+        mark("ba")
+        client.proposals(FIRST)
+        while client.workspace.training._trainer.owing_classes():
+            time.sleep(0.05)
+        assert ring_is_called() == client.label("b")
+
+
 def test_with_outlines_the_first_proposals_are_outlines_and_so_are_the_masks(tmp_path):
     truth = write_spots(tmp_path, 1)[0]
     angles = np.linspace(0, 2 * np.pi, 20, endpoint=False)

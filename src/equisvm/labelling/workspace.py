@@ -149,6 +149,12 @@ class Workspace:
                 is_busy = stop.wait(5)
             stop.wait(0.005 if is_busy else 0.1)
 
+    def learn_aside(self, stop: threading.Event) -> None:
+        """Apart from `learn`, which may be busy for a minute with finishing."""
+        while not stop.wait(0.05):
+            if not ((self.job and self.job.is_running) or self.training.learn_outlines()):
+                self.training.learn_classes()
+
     def watch(self, stop: threading.Event) -> None:
         pause, revision = 1.0, -1
         while not stop.wait(pause):
@@ -196,7 +202,7 @@ def opened(folder: Path, choices: Choices) -> Iterator[Workspace]:
         workspace = Workspace(home, choices, Path(stack.enter_context(TemporaryDirectory())))
         stack.callback(workspace.close)
         threading.Thread(target=workspace.training.fetch_network, daemon=True).start()
-        for work in (workspace.learn, workspace.watch):
+        for work in (workspace.learn, workspace.learn_aside, workspace.watch):
             (worker := threading.Thread(target=work, args=(stop,), daemon=True)).start()
             stack.callback(worker.join)
         stack.callback(stop.set)

@@ -96,11 +96,9 @@ class Loop:
             return place
 
     def background_step(self, progress: Progress = silent, pause: float = PAUSE) -> bool:
-        """Says whether there was one to take. Those that are long leave the page free."""
+        """Says whether there was one to take. Only the last is long, and it leaves the page free."""
         if self._asking:
             return False
-        if self._training.learn_outlines():
-            return True
         with self._lock:
             if self._follow() or (self._training.learn_more() and self._follow()):
                 self.version += 1

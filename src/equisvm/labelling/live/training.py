@@ -20,7 +20,7 @@ from equisvm.images.series import Plane
 from equisvm.io.dataset import Annotation, Point
 from equisvm.io.formats.page_labels import known_ground
 from equisvm.labelling.folder import Folder, Listing
-from equisvm.labelling.live.outlines import OutliningTrainer, with_outliner
+from equisvm.labelling.live.trainer import PageTrainer, with_outliner
 from equisvm.labelling.record.document import Document
 from equisvm.labelling.record.marks import shape_of
 from equisvm.labelling.record.store import Record
@@ -50,7 +50,7 @@ class LiveTraining:
     def __init__(self, record: Record, folder: Folder, models: Models) -> None:
         self._record, self._folder, self._models = record, folder, models
         self._network: ResNet | None = None
-        self._trainer = OutliningTrainer(network=lambda: None)
+        self._trainer = PageTrainer(network=lambda: None)
         self._seen: tuple[ResNet | None, Listing] = None, Listing()
         """What the trainer has read and described its images with."""
         self._followed = _Basis("", None, None)
@@ -63,6 +63,8 @@ class LiveTraining:
         self._step = "training", 0.0
         self.model: Model | None = None
         """As far as it has been trained."""
+        self.version = 0
+        """It grows when outlines or classes have been learned aside."""
         self.fault: EquisvmError | None = None
         self.notes: list[str] = []
 
@@ -106,7 +108,28 @@ class LiveTraining:
         self._outliner = fit_outliner(data), count
         with self._lock:
             if self._is_unfinished:
-                self.model = self._outlining(self._trainer.learn_quickly())
+                self._show(self._outlining(self._trainer.learn_quickly()))
+        return True
+
+    def learn_classes(self) -> bool:
+        """It takes a second or two, and leaves the page free."""
+        with self._lock:
+            trainer = self._trainer.owing_classes() if self._is_unfinished else None
+            if trainer is None:
+                return False
+            twin = trainer.twin()
+        twin.learn_classes()
+        with self._lock:
+            before = trainer.finder
+            trainer.take_classes_from(twin)
+            if self._is_unfinished and self.model and before and (after := trainer.finder):
+                finders = (
+                    replace(each, classifier=after.classifier)
+                    if each.classifier is before.classifier
+                    else each
+                    for each in self.model.finders
+                )
+                self._show(replace(self.model, finders=tuple(finders)))
         return True
 
     @property
@@ -170,12 +193,15 @@ class LiveTraining:
             listing is not known
             and any(listing.usable.get(key) != each for key, each in known.usable.items())
         ):
-            self._trainer, self._outliner = OutliningTrainer(network=lambda: network), (None, 0)
+            self._trainer, self._outliner = PageTrainer(network=lambda: network), (None, 0)
         self._seen, self._rounds_owed = (network, listing), QuickLearning.ROUNDS
         data = labelled_set(listing, document)
         self._trainer.update(data, options := _options(data, document))
         self._has_outlines = options.outlines and self._trainer.most_outlined() is not None
         return self._outlining(self._trainer.learn_quickly())
+
+    def _show(self, model: Model | None) -> None:
+        self.model, self.version = model, self.version + 1
 
     def _outlining(self, model: Model | None) -> Model | None:
         return model and with_outliner(model, self._outliner[0])

@@ -38,7 +38,7 @@ def status(workspace: Workspace) -> Json:
     return {
         "revision": f"{listing}-{workspace.record.revision}-{found}",
         "listing": listing,
-        "version": workspace.loop.version,
+        "version": workspace.loop.version + workspace.training.version,
         "plots": workspace.auditing.saved_at(),
         "isLearningOutlines": workspace.training.lacks_outliner,
         "notes": [plain(with_names(note, work)) for note in notes if note],
