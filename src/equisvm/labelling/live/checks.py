@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from equisvm.counting.wording import plural
 from equisvm.detection.geometry.matching import match_points
 from equisvm.detection.geometry.similarities import centres
 from equisvm.labelling.live.config import Stopping
@@ -75,18 +76,19 @@ def advice(document: Document) -> Advice:
     before = _latest(checks[: -len(latest)], stretch)
     objects, right, proposed = _sums(latest)
     evidence = (
-        f"Of the last {objects:,} objects in new places, it had {right:,} right before you corrected it, "
-        f"and made {proposed - right:,} wrong proposal{'s' * (proposed - right != 1)}."
+        f"Of the last {plural(objects, 'object')} in new places, it had {right:,} right before you "
+        f"corrected it, and made {plural(proposed - right, 'wrong proposal')}."
     )
     is_good = objects >= Stopping.OBJECTS and _f1(latest) >= Stopping.GOOD
-    is_level = _sums(before)[0] >= Stopping.OBJECTS and _f1(latest) < _f1(before) + Stopping.GAIN
+    shows_trend = len(checks) >= Stopping.PLACES and _sums(before)[0] >= Stopping.OBJECTS
+    is_level = shows_trend and _f1(latest) < _f1(before) + Stopping.GAIN
     rare = [name for label, name in names.items() if 0 < document.marks_of(label) < Stopping.RARE]
     if is_good:
         word = "You can stop: it makes few mistakes."
     elif is_level:
         word = "You can stop: more marks no longer help. An audit corrects the mistakes that remain."
     else:
-        word = "Go on: it is still learning." if before else "Go on: it is too early to tell."
+        word = "Go on: it is still learning." if shows_trend else "Go on: it is too early to tell."
     if rare and len(names) > 1:
         word += f" It has too few marks to know {', '.join(rare)} well."
     return Advice(is_good or is_level, word, evidence, curve)

@@ -13,6 +13,7 @@ class Places:
 
 class Stopping:
     OBJECTS = 60  # The fewest from which the share of errors is worth stating.
+    PLACES = 6  # Images differ so much that fewer show no trend.
     GOOD = 0.95  # Above this F1, the user's own slips are as many as the model's.
     GAIN = 0.02  # Less than this between two stretches of work is within their noise.
     RARE = 10  # A class with fewer marks is seldom told from the others.

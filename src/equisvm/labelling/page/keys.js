@@ -26,6 +26,7 @@ function belongsTo(target, key) {
 addEventListener("keydown", (event) => {
   const pressed = ARROWS.get(event.key) ?? (event.key ?? "").toUpperCase();
   const key = pressed === "Z" && event.shiftKey ? "Y" : pressed;
+  if (key === "ENTER" && event.repeat) return event.preventDefault(); // It would pass plots unseen.
   if (document.querySelector("dialog[open]") || belongsTo(/** @type {Element} */ (event.target), key)) return;
   if ((event.ctrlKey || event.metaKey) && key !== "Z" && key !== "Y") return;
   if (key === "ENTER" && state.plot)
