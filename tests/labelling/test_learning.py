@@ -8,6 +8,7 @@ import cv2
 import instruments
 import numpy as np
 import pytest
+import tifffile
 from page_client import client_of, record_of
 from spots import write_spots
 
@@ -214,3 +215,14 @@ def test_with_outlines_the_first_proposals_are_outlines_and_so_are_the_masks(tmp
             mask = cv2.imdecode(np.frombuffer(archive.read("objects/well-0_masks.png"), np.uint8), -1)
     areas = np.bincount(mask.ravel())[1:]
     assert len(areas) >= 12 and np.median(areas[4:]) == pytest.approx(np.pi * 12.5**2, rel=0.1)
+
+
+def test_a_run_on_a_stack_counts_each_object_once_and_is_audited_on_its_projection(trained, tmp_path):
+    pixels = tifffile.imread(trained / "well-2.tif")
+    instruments.write_ome_tiff(tmp_path / "a.ome.tif", np.tile(pixels, (1, 1, 3, 1, 1, 1)), ["GFP", "DAPI"])
+    with client_of(tmp_path, model=trained / "equisvm-results/model.safetensors") as client:
+        client.job("run")
+        assert len(client.proposals("a.ome.tif (depth 3)", of_run=True)["found"]) == 16
+        assert client.totals() == {"spot": 16} and client.summary()["settings"]["bands"] == ["DAPI"]
+        client.job("audit")
+        assert client.workspace.auditing.opened().audit.design.detected.sum() == 16
