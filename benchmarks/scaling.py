@@ -88,7 +88,7 @@ def threads(bench):
     ):
         rounds = [[bench.detect(images, "--jobs", jobs).seconds for jobs in (1, 2)] for _ in range(3)]
         one, two = np.mean(rounds, axis=0)
-        row(f"two threads against one, {name}", f"{one / two:.2f}× ({one:.1f} s, {two:.1f} s)")
+        row(f"two cores against one, {name}", f"{one / two:.2f}× ({one:.1f} s, {two:.1f} s)")
 
 
 def tenfold(bench):
