@@ -1,36 +1,40 @@
-"""Draw page.png: the page after a count of fluorescent nuclei, from the outlines of five images.
+"""Draw page.png: the page after a count of drawn nuclei, from the outlines of three images.
 
-PYTHONPATH=tests python docs/pictures/draw_page.py SHARED
-
-The images and outlines are of BBBC038, by the Carpenter lab at the Broad Institute (CC0).
+PYTHONPATH=tests python docs/pictures/draw_page.py
 """
 
-import shutil
-import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
+import cv2
+import numpy as np
 from browser import Page, chromium, served
 from PIL import Image
 
-from equisvm import read_dataset
-from equisvm.io.writing import write_dataset
+LABELLED, FIELDS, SHAPE = 3, 12, (400, 520)
 
-task, data = Path(sys.argv[1], "benchmarks/nuclei-fluo"), Path(sys.argv[1], "data/nuclei-fluo")
-few = read_dataset(data / "outlines.json", images=data / "images", only=task / "few.txt")
-others = [data / "images" / name for name in (task / "test.txt").read_text().split()[:11]]
+
+def field(rng):
+    """Mottled nuclei on a dark ground, and their label image."""
+    mask, light = np.zeros(SHAPE, np.uint8), np.zeros(SHAPE)
+    for _ in range(rng.integers(50, 110)):
+        one, length = np.zeros(SHAPE, np.uint8), rng.uniform(22, 40)
+        ellipse = rng.uniform(0, SHAPE[::-1]), (length, length * rng.uniform(0.6, 0.95)), rng.uniform(0, 180)
+        inside = cv2.ellipse(one, ellipse, 1, cv2.FILLED) > 0
+        if not mask[inside].any():
+            mask[inside], light[inside] = mask.max() + 1, rng.uniform(80, 190)
+    mottle = 1 + cv2.GaussianBlur(rng.normal(0, 1, SHAPE), (0, 0), 1.8)
+    pixels = 18 + cv2.GaussianBlur(light * mottle, (0, 0), 1.1) + rng.normal(0, 4, SHAPE)
+    return pixels.clip(0, 255).astype(np.uint8), mask
+
 
 with tempfile.TemporaryDirectory() as scratch:
     (folder := Path(scratch, "nuclei")).mkdir()
-    paths = [folder / f"field-{number + 1}.png" for number in range(len(few) + len(others))]
-    for source, path in zip([*(image.path for image in few.images), *others], paths, strict=True):
-        shutil.copyfile(source, path)
-    copies = (
-        replace(each, name=path.name, path=path, opened=None)
-        for each, path in zip(few.images, paths, strict=False)
-    )
-    write_dataset(replace(few, images=tuple(copies)), folder / "outlines.json")
+    for number in range(1, FIELDS + 1):
+        pixels, mask = field(np.random.default_rng(number))
+        Image.fromarray(pixels).save(folder / f"field-{number}.png")
+        if number <= LABELLED:
+            Image.fromarray(mask).save(folder / f"field-{number}_masks.png")
     with served(folder) as (_, address), chromium(scratch) as browser:
         browser.set_window_size(1400, 960)
         page = Page(browser, address)
@@ -39,6 +43,6 @@ with tempfile.TemporaryDirectory() as scratch:
         page.job("measure")
         page.reload()
         counts = [int(row.text) for row in page.find_all("#images small")]
-        page.click(f"#images li:nth-child({counts.index(max(counts[len(few) :])) + 1}) button")
+        page.click(f"#images li:nth-child({counts.index(max(counts[LABELLED:]), LABELLED) + 1}) button")
         browser.save_screenshot(path := Path(__file__).with_name("page.png"))
     Image.open(path).convert("RGB").quantize(256, Image.Quantize.MEDIANCUT).save(path, optimize=True)

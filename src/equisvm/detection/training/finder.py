@@ -26,7 +26,7 @@ from equisvm.detection.heatmap.training import HeatmapState, changes_between
 from equisvm.detection.heatmap.trial import held_out_detections
 from equisvm.detection.heatmap.views import Spots
 from equisvm.detection.model import Summary
-from equisvm.detection.options import NO_OUTLINES, Options
+from equisvm.detection.options import Options
 from equisvm.detection.progress import Progress, between
 from equisvm.detection.stages.calibrate import (
     Calibration,
@@ -46,10 +46,10 @@ from equisvm.detection.training import forgotten, verdict
 from equisvm.detection.training.classifier import ClassifierTrainer
 from equisvm.detection.training.folds import Folds
 from equisvm.detection.training.templates import Templates, train_templates
-from equisvm.errors import EquisvmError
 from equisvm.features.resnet import ResNet
 
 _EXAMPLES_KEPT = 32
+_NO_OUTLINES = "none of its labels is an outline, so it gets the ellipse in each box."
 _NONE_DONE = "no area is marked as done, so training takes the images for partly labelled."
 
 
@@ -90,6 +90,8 @@ class FinderTrainer:
     _classes: tuple[str, ...] = ()
     _learned: TrainingSet | None = None
     """The data as the finder knows it."""
+    _classified: TrainingSet | None = None
+    """And as its classifier does."""
     _is_calibrated: bool = False
     _heatmap: HeatmapState | None = None
     _classifier: ClassifierTrainer | None = None
@@ -105,7 +107,7 @@ class FinderTrainer:
         return twin
 
     def learn_quickly(self) -> None:
-        """A fraction of a second: a few steps of the heatmap, and the classifier from where it was."""
+        """A fraction of a second: a few steps of the heatmap. A classifier stays until `learn_classes`."""
         data, earlier = self.data, self.finder
         state = self._heatmap or HeatmapState.begun(data, self.network())
         self._heatmap = state.after_quick_learning(data, changes_between(self._learned, data))
@@ -115,13 +117,32 @@ class FinderTrainer:
                 Centres.MARGIN_A_HEAT * (heat - Centres.USUAL_HEAT), QuickLearning.SLOPE
             )
             earlier = replace(self._bare(data), calibration=calibration, knows_angles=data.options.oriented)
-        classifier = (
-            self._classifier_trainer(data).fit(data, self._classes) if len(self._classes) > 1 else None
-        )
+        classifier = earlier.classifier if earlier.classes == self._classes else None
         self.finder = replace(
             earlier, classes=self._classes, heatmap=self._heatmap.heatmap, classifier=classifier
         )
         self._learned = data
+        if classifier is None and len(self._classes) > 1:
+            self.learn_classes()
+
+    @property
+    def owes_classes(self) -> bool:
+        finder = self.finder
+        return (
+            bool(finder and finder.classifier and finder.classes == self._classes)
+            and self._classified is not self.data
+        )
+
+    def learn_classes(self) -> None:
+        """The classifier goes on from where it was. That takes longer than a click, so a twin may do it."""
+        assert self.finder is not None
+        classifier = self._classifier_trainer(self.data).fit(self.data, self._classes)
+        self.finder, self._classified = replace(self.finder, classifier=classifier), self.data
+
+    def take_classes_from(self, twin: Self) -> None:
+        if self.finder and twin.finder and self.finder.classes == twin.finder.classes:
+            self.finder = replace(self.finder, classifier=twin.finder.classifier)
+            self._classifier, self._classified = twin._classifier, twin._classified
 
     def finish(self, progress: Progress) -> TrainedFinder:
         progress("aligning the objects", 0.0)
@@ -160,7 +181,7 @@ class FinderTrainer:
             if options.keep_examples
             else None,
         )
-        self._learned, self._is_calibrated = self.data, True
+        self._learned, self._classified, self._is_calibrated = self.data, self.data, True
         summaries = verdict.by_class(data, self._classes, figures, confusion)
         return TrainedFinder(self.finder, summaries, notes + trial.data.notes, suspects)
 
@@ -219,7 +240,7 @@ class FinderTrainer:
 
 def _to_finish(data: TrainingSet) -> TrainingSet:
     if data.options.outlines and not data.objects.outlined.any():
-        raise EquisvmError(NO_OUTLINES)
+        data = replace(data, options=replace(data.options, outlines=False), notes=[_NO_OUTLINES, *data.notes])
     if not data.has_background:
         options = replace(data.options, partly_labelled=True, fully_labelled=False)
         data = replace(data, done=[None] * len(data.done), options=options, notes=[_NONE_DONE, *data.notes])

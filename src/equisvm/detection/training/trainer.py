@@ -19,6 +19,7 @@ from equisvm.detection.data.annotated import AnnotatedImage, AnnotatedSet, Sight
 from equisvm.detection.data.crops import CropPlan, CropReader
 from equisvm.detection.data.examples import Examples, TrainingImage
 from equisvm.detection.data.planes import by_plane
+from equisvm.detection.data.training_set import TrainingSet
 from equisvm.detection.finder import Finder
 from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.model import Model, Summary
@@ -162,6 +163,14 @@ class Trainer:
             replace(each, reader=copy.copy(each.reader), trainer=each.trainer.twin()) for each in self._groups
         ]
         return twin
+
+    def owing_classes(self) -> FinderTrainer | None:
+        return next((group.trainer for group in self._groups if group.trainer.owes_classes), None)
+
+    def most_outlined(self) -> TrainingSet | None:
+        """An outliner knows no class or size, so one that learns from these can serve every finder."""
+        outlined = [group.trainer.data for group in self._groups if group.trainer.data.objects.outlined.any()]
+        return max(outlined, key=lambda data: data.objects.outlined.sum(), default=None)
 
     @property
     def has_background(self) -> bool:

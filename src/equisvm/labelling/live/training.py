@@ -12,7 +12,7 @@ from equisvm.detection.model import Model
 from equisvm.detection.options import Options
 from equisvm.detection.progress import Progress
 from equisvm.detection.stages.outline import Outliner, fit_outliner
-from equisvm.detection.training.trainer import Trained
+from equisvm.detection.training.trainer import Trained, Trainer
 from equisvm.errors import EquisvmError
 from equisvm.features.backbone import NAME, load_backbone
 from equisvm.features.resnet import ResNet
@@ -20,7 +20,6 @@ from equisvm.images.series import Plane
 from equisvm.io.dataset import Annotation, Point
 from equisvm.io.formats.page_labels import known_ground
 from equisvm.labelling.folder import Folder, Listing
-from equisvm.labelling.live.trainer import PageTrainer, with_outliner
 from equisvm.labelling.record.document import Document
 from equisvm.labelling.record.marks import shape_of
 from equisvm.labelling.record.store import Record
@@ -50,7 +49,7 @@ class LiveTraining:
     def __init__(self, record: Record, folder: Folder, models: Models) -> None:
         self._record, self._folder, self._models = record, folder, models
         self._network: ResNet | None = None
-        self._trainer = PageTrainer(network=lambda: None)
+        self._trainer = Trainer(network=lambda: None)
         self._seen: tuple[ResNet | None, Listing] = None, Listing()
         """What the trainer has read and described its images with."""
         self._followed = _Basis("", None, None)
@@ -193,7 +192,7 @@ class LiveTraining:
             listing is not known
             and any(listing.usable.get(key) != each for key, each in known.usable.items())
         ):
-            self._trainer, self._outliner = PageTrainer(network=lambda: network), (None, 0)
+            self._trainer, self._outliner = Trainer(network=lambda: network), (None, 0)
         self._seen, self._rounds_owed = (network, listing), QuickLearning.ROUNDS
         data = labelled_set(listing, document)
         self._trainer.update(data, options := _options(data, document))
@@ -204,7 +203,7 @@ class LiveTraining:
         self.model, self.version = model, self.version + 1
 
     def _outlining(self, model: Model | None) -> Model | None:
-        return model and with_outliner(model, self._outliner[0])
+        return model and _with_outliner(model, self._outliner[0])
 
     def _finish(self, progress: Progress) -> tuple[Trained, str]:
         """A twin does it, so that proposals go on. It then takes over, and learns what changed meanwhile."""
@@ -279,3 +278,13 @@ def _options(data: AnnotatedSet, document: Document) -> Options:
         oriented=2 * turned > len(shapes) + sum(len(image.points) for image in data.images),
         method="both",
     )
+
+
+def _with_outliner(model: Model, outliner: Outliner | None) -> Model:
+    if outliner is None or not model.options.outlines:
+        return model
+    finders = (
+        each if each.from_points else replace(each, outliner=each.outliner or outliner)
+        for each in model.finders
+    )
+    return replace(model, finders=tuple(finders))
