@@ -12,10 +12,12 @@ import pytest
 import shapely
 import yaml
 from click.testing import CliRunner
+from commands import run
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from label_files import HEIGHT, SUFFIXES, UTM, WIDTH, coco, geotiff, image, rows, write
 from lxml import etree
+from PIL import Image
 from pycocotools.coco import COCO
 from rasterio.warp import transform
 
@@ -334,3 +336,15 @@ def test_outputs_are_staged_in_a_folder_that_others_may_read(tmp_path):
             (tmp_path / "usual").stat().st_mode
         }
         draft.touch()
+
+
+@pytest.mark.parametrize(("to", "name"), [("coco", "labels.json"), ("voc", "voc"), ("labelme", "labelme")])
+def test_labels_name_no_folder_above_them_and_can_move_with_their_images(tmp_path, to, name):
+    (before := tmp_path / "private" / "study").joinpath("photographs").mkdir(parents=True)
+    Image.new("L", (40, 30)).save(before / "photographs/a.png")
+    (before / "hand.csv").write_text("image,label,xmin,ymin,xmax,ymax\nphotographs/a.png,cell,1,2,11,12")
+    run("convert", before / "hand.csv", "-o", before / "out" / name, "--to", to)
+    assert not any(b"private" in file.read_bytes() for file in before.glob("out/**/*") if file.is_file())
+    after = before.rename(tmp_path / "moved")
+    (image,) = read_dataset(after / "out" / name).images
+    assert image.path.resolve() == after / "photographs/a.png"

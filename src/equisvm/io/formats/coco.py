@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from equisvm.files.fields import class_name, flag, number, numbers, rounded
-from equisvm.files.folders import absolute
+from equisvm.files.folders import relative_name
 from equisvm.io import outlines
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset, Point
@@ -147,7 +147,7 @@ def write(dataset: Dataset, draft: Path, target: Path) -> None:
             "file_name": name,
             "width": image.width,
             "height": image.height,
-            "path": absolute(image.path).as_posix(),
+            "path": relative_name(image.path, target.parent),
         }
         for count, (image, name) in enumerate(zip(dataset.images, portable_names(dataset), strict=True), 1)
     ]

@@ -8,7 +8,7 @@ from pathlib import Path
 from lxml.etree import Element, SubElement
 
 from equisvm.files.fields import degrees_of, flag, number, optional_number, rounded
-from equisvm.files.folders import absolute
+from equisvm.files.folders import absolute, relative_name
 from equisvm.io.collector import Collector
 from equisvm.io.dataset import Annotation, Dataset, LabelledImage, Point
 from equisvm.io.formats.xml_files import Node, add_elements, read_xml, write_xml
@@ -99,12 +99,14 @@ def _cvat_rotation(attributes: Iterable[Node]) -> float:
 
 def write(dataset: Dataset, draft: Path, target: Path) -> None:
     for image, file in zip(dataset.images, label_files(dataset, target, ".xml"), strict=True):
-        write_xml(draft / file, _document(image))
+        write_xml(draft / file, _document(image, (target / file).parent))
 
 
-def _document(image: LabelledImage) -> Node:
+def _document(image: LabelledImage, folder: Path) -> Node:
     path = absolute(image.path)
-    root = add_elements(Element("annotation"), folder=path.parent.name, filename=path.name, path=path)
+    root = add_elements(
+        Element("annotation"), folder=path.parent.name, filename=path.name, path=relative_name(path, folder)
+    )
     add_elements(SubElement(root, "size"), width=image.width, height=image.height, depth=3)
     add_elements(root, segmented=0)
     root.extend(_object(mark, image.place_of(mark)) for mark in image.marks)
