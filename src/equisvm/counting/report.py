@@ -20,7 +20,7 @@ from equisvm.images.scale import Units
 _SHOWN, _MOST_ROWS, _MOST_CHARTS = 16, 2000, 16
 
 
-def page_of(audit: Audit, counts: Counts, notes: list[str]) -> str:
+def page_of(audit: Audit, counts: Counts, notes: list[str], origin: str = "") -> str:
     survey, study = audit.survey, audit.study
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("equisvm.counting", "."), autoescape=True, trim_blocks=True
@@ -31,6 +31,7 @@ def page_of(audit: Audit, counts: Counts, notes: list[str]) -> str:
     figures = [comparison_svg(comparison, of_measurements) for of_measurements in (False, True)]
     return environment.get_template("report.html").render(
         counts=counts,
+        origin=origin,
         sections=sections,
         survey=survey,
         wording=wording,

@@ -24,7 +24,7 @@ def report(now: AuditNow, suffix: str, scratch: Path) -> bytes:
             return _table(now, scratch / "table.csv")
         if suffix == "html":
             stale = [f"Out of date: {reason}" for reason in now.reasons()]
-            return page_of(now.audit, counts, [*stale, now.origin(), *notes]).encode(errors="replace")
+            return page_of(now.audit, counts, [*stale, *notes], now.origin()).encode(errors="replace")
         if not (figure := comparison_svg(Comparison(now.audit.study))):
             raise EquisvmError("The figure compares groups, and takes two that have enough checked plots.")
         return figure.encode(errors="replace")
