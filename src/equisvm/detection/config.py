@@ -248,7 +248,7 @@ class Classes:
     LIKE_SIZE = 1.6  # Classes whose usual sizes are within this factor are found together.
     PATCH, REACH = 48, 0.8  # Pixels along an object's patch, and sizes from its middle to its edge.
     RINGS, SPOKES = 12, 32  # Of its polar grid. Neighbouring points are then about a pixel or two apart.
-    COPIES, FEWEST_COPIES, MOST_EACH = 4000, 4, 16  # In all, and of each object.
+    COPIES, FEWEST_COPIES, MOST_EACH = 3000, 4, 12  # In all, and of each object.
     MOST_OBJECTS = 400  # Of a class. More would teach little, and cost their square.
     SHIFT, SCALING, POINT_SCALING = 0.05, 1.1, 1.02  # What the finder leaves. A point's square has no error.
     LIGHT = 0.5  # The strength of the changes of light, beside those of the heatmap's views.
