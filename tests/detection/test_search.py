@@ -40,7 +40,7 @@ class Squares:
     shape = Shape(1, 1, SIDE, SIDE, SIDE)
     reach = SIDE
     from_points = False
-    heatmap = None
+    heatmap = usual = None
 
     def detect(self, pyramid, threshold):
         pixels = pyramid.window(np.array([0, 0, pyramid.width, pyramid.height]))
