@@ -1,7 +1,7 @@
 """Convolution through the FFT. Here f is (..., inputs, order) and g is (..., outputs, inputs, order)."""
 
 import numpy as np
-from scipy import fft
+import scipy  # It loads its parts when they are used, so the detector starts without them.
 
 from equisvm.convolution.spectrum import Spectrum
 from equisvm.groups import Cyclic, Group, Product
@@ -29,7 +29,7 @@ def on_cycles(f: np.ndarray, g: np.ndarray, periods: tuple[int, ...]) -> np.ndar
 
 def on_integers(f: np.ndarray, g: np.ndarray) -> np.ndarray:
     length = f.shape[-1] + g.shape[-1] - 1
-    period = fft.next_fast_len(length, real=True)  # Long enough that nothing wraps round.
+    period = scipy.fft.next_fast_len(length, real=True)  # Long enough that nothing wraps round.
     f, g = (np.pad(part, [(0, 0)] * (part.ndim - 1) + [(0, period - part.shape[-1])]) for part in (f, g))
     return on_cycles(f, g, (period,))[..., :length]
 

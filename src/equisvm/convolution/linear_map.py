@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy  # It loads its parts when they are used, so the detector starts without them.
 
 from equisvm.convolution.forward import as_values
 from equisvm.errors import EquisvmError
@@ -32,7 +32,7 @@ class LinearMap:
 
     def responses(self, place: int) -> np.ndarray:
         """What a unit impulse at one element gives, (outputs, inputs, order)."""
-        if self._function is None and not sparse.issparse(self._matrix):
+        if self._function is None and not scipy.sparse.issparse(self._matrix):
             return self._matrix[:, place :: self.order].reshape(-1, self.order, self.inputs).swapaxes(1, 2)
         impulses = np.eye(self.inputs)[:, :, None] * (np.arange(self.order) == place)
         return np.stack([self(impulse) for impulse in impulses], axis=1) + 0.0
@@ -48,7 +48,7 @@ class LinearMap:
             )
 
     def _checked_matrix(self, given: Any) -> Any:
-        matrix = given if sparse.issparse(given) else as_values(given, "the map") + 0.0
+        matrix = given if scipy.sparse.issparse(given) else as_values(given, "the map") + 0.0
         columns = self.inputs * self.order
         rows_fit = matrix.ndim == 2 and matrix.shape[0] and matrix.shape[0] % self.order == 0
         if (

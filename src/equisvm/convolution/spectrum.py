@@ -4,8 +4,7 @@ import math
 from functools import reduce
 
 import numpy as np
-from scipy import fft
-from scipy.linalg import dft
+import scipy  # It loads its parts when they are used, so the detector starts without them.
 
 # A library FFT spends its time on overhead along axes this short. Several of them are done at once
 # instead, as one small matrix.
@@ -56,7 +55,9 @@ class _ByLibrary:
     def __init__(self, periods: list[int], is_complex: bool) -> None:
         self._periods, self._axes = periods, range(1, len(periods) + 1)
         self._shape = periods if is_complex else [*periods[:-1], periods[-1] // 2 + 1]
-        self._there, self._back = (fft.fftn, fft.ifftn) if is_complex else (fft.rfftn, fft.irfftn)
+        self._there, self._back = (
+            (scipy.fft.fftn, scipy.fft.ifftn) if is_complex else (scipy.fft.rfftn, scipy.fft.irfftn)
+        )
         self.kept = math.prod(self._shape)
 
     def of(self, values: np.ndarray) -> np.ndarray:
@@ -70,7 +71,7 @@ class _ByHalfMatrix:
     """One real matrix, whose columns are the real and imaginary parts of one of each conjugate pair."""
 
     def __init__(self, periods: list[int]) -> None:
-        matrix = reduce(np.kron, map(dft, periods))
+        matrix = reduce(np.kron, map(scipy.linalg.dft, periods))
         own, conjugate = np.arange(len(matrix)), np.abs(matrix @ matrix).argmax(axis=0)
         kept = own <= conjugate
         self.kept = int(kept.sum())
@@ -99,7 +100,7 @@ def _by_matrices(values: np.ndarray, periods: list[int], stride: int, inverse: b
     remaining = list(periods)
     while remaining:
         run = _pop_run(remaining, _LARGEST_MATRIX)
-        matrix = reduce(np.kron, map(dft, run))
+        matrix = reduce(np.kron, map(scipy.linalg.dft, run))
         matrix = matrix.conj() / len(matrix) if inverse else matrix
         matrix = (matrix.real if max(run) == 2 else matrix).astype(values.dtype)
         if stride * len(matrix) <= 2 * _LARGEST_MATRIX:  # One long product beats many tiny ones.
