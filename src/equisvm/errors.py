@@ -31,3 +31,7 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
             f"{purpose} needs {module.partition('.')[0]}. "
             f'Install it from the equisvm checkout with: pip install ".[{extra}]"'
         ) from error
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from equisvm.cli import options
-from equisvm.cli.messages import plural, relaying_messages
+from equisvm.cli.messages import relaying_messages
+from equisvm.errors import plural
 
 
 @click.command()

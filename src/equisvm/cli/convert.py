@@ -7,8 +7,8 @@ import click
 
 from equisvm.cli import options
 from equisvm.cli.data_options import DataOptions, data_options
-from equisvm.cli.messages import plural, say_warnings
-from equisvm.errors import EquisvmError
+from equisvm.cli.messages import say_warnings
+from equisvm.errors import EquisvmError, plural
 from equisvm.io.formats import FORMATS, WRITABLE
 
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from equisvm.cli import options
-from equisvm.cli.messages import plural, relaying_messages, say_table
+from equisvm.cli.messages import relaying_messages, say_table
+from equisvm.errors import plural
 
 if TYPE_CHECKING:
     from equisvm import Counts, Estimate, Total

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from equisvm.cli import options
-from equisvm.cli.messages import exit_if_any, plural, relaying_messages, say_aside, say_table
-from equisvm.errors import PassedOverWarning
+from equisvm.cli.messages import exit_if_any, relaying_messages, say_aside, say_table
+from equisvm.errors import PassedOverWarning, plural
 from equisvm.io.formats import WRITABLE
 
 if TYPE_CHECKING:

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from equisvm.cli.messages import plural, say_table
+from equisvm.cli.messages import say_table
+from equisvm.errors import plural
 
 if TYPE_CHECKING:
     from equisvm.detection.model import Model

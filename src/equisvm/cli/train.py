@@ -9,7 +9,8 @@ import click
 
 from equisvm.cli import options
 from equisvm.cli.data_options import DataOptions, data_options
-from equisvm.cli.messages import plural, relaying_messages, say_aside
+from equisvm.cli.messages import relaying_messages, say_aside
+from equisvm.errors import plural
 
 if TYPE_CHECKING:
     from equisvm import Detector

@@ -9,7 +9,8 @@ import numpy as np
 from equisvm.counting.audits import Audit
 from equisvm.counting.forecast import ODD_PLACES
 from equisvm.counting.results import Counts
-from equisvm.counting.wording import figure, listed, plural, unit_name
+from equisvm.counting.wording import figure, listed, unit_name
+from equisvm.errors import plural
 
 
 def methods_of(audit: Audit, counts: Counts) -> str:

@@ -14,7 +14,7 @@ from equisvm.counting.measurements import is_cut, measurements_of, varies, witho
 from equisvm.counting.methods import methods_of
 from equisvm.counting.results import Counts
 from equisvm.counting.survey import Survey
-from equisvm.errors import EquisvmError
+from equisvm.errors import EquisvmError, plural
 from equisvm.images.scale import Units
 
 _SHOWN, _MOST_ROWS, _MOST_CHARTS = 16, 2000, 16
@@ -35,6 +35,7 @@ def page_of(audit: Audit, counts: Counts, notes: list[str], origin: str = "") ->
         sections=sections,
         survey=survey,
         wording=wording,
+        plural=plural,
         measurements=measurements,
         notes=list(dict.fromkeys(notes)),
         methods=methods_of(audit, counts),

@@ -24,10 +24,6 @@ def figure(value: float | None) -> str:
     return np.format_float_positional(value, 3, False, False, "-")
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 

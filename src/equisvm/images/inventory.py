@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from equisvm.errors import EquisvmError, some_of
+from equisvm.errors import EquisvmError, plural, some_of
 from equisvm.files import archives
 from equisvm.files.folders import (
     IMAGE_KINDS,
@@ -81,7 +81,7 @@ class Inventory:
         ]
         place = "".join(f", {name} {at}" for name, at in example.columns_of(None).items())
         return (
-            f"Grouped {files:,} files into {len(sets):,} image{'s' * (len(sets) > 1)}. The first is "
+            f"Grouped {files:,} files into {plural(len(sets), 'image')}. The first is "
             f"{names}{place}"
             f"{', with ' * bool(axes)}{' and '.join(axes)}."
         )

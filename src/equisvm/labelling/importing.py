@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from equisvm.errors import EquisvmError
+from equisvm.errors import EquisvmError, plural
 from equisvm.files.folders import absolute, relative_name
 from equisvm.images.image import open_image
 from equisvm.images.series import Plane
@@ -49,7 +49,7 @@ def import_labels(record: Record, pictures: Mapping[str, Picture], not_labels: l
     count = len({split_plane_id(image)[0] for image in imported})
     return [
         *dataset.warnings(),
-        f"Imported the {dataset.format} labels of {count:,} image{'s' * (count != 1)}. Their files stay as "
+        f"Imported the {dataset.format} labels of {plural(count, 'image')}. Their files stay as "
         f"they are, and your changes go to {page_labels.FILE_NAME}.",
     ]
 

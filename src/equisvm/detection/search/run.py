@@ -23,7 +23,7 @@ from equisvm.detection.search.overlap import counted_once
 from equisvm.detection.search.plan import LEAST_CANDIDATE, Request
 from equisvm.detection.search.results import Results
 from equisvm.detection.search.workers import Threads, Workers
-from equisvm.errors import EquisvmError, some_of
+from equisvm.errors import EquisvmError, plural, some_of
 from equisvm.images.image import Image
 from equisvm.images.inventory import Inventory, take_inventory
 from equisvm.images.photographs import describe_overlap
@@ -171,7 +171,7 @@ class Run:
         journal = Journal(self.output, terms, self.resume)
         if self.resume:
             kept = journal.taken_over
-            tiles = f"{kept:,} tile{'s' * (kept != 1)}"
+            tiles = plural(kept, "tile")
             _log.info(f"Resuming after {tiles}." if kept else "Nothing to resume: starting anew.")
         try:
             yield journal

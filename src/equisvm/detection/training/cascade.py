@@ -89,9 +89,7 @@ class CascadeTraining:
 
         cascade = Cascade(descriptor, data.shape, scanner, LaterStages(pose, weights, fitted.verifier))
         solution = replace(fitted.solution, gap=max(scanned.solution.gap, gap, fitted.solution.gap))
-        crops, unverified = (
-            range(len(data.pyramids)),
-            with_scan(Scored(screened.poses, screened.margins), screened.scan),
-        )
+        crops = range(len(data.pyramids))
+        unverified = with_scan(Scored(screened.poses, screened.margins), screened.scan)
         by_crop = [unverified[screened.crop == crop] for crop in crops]
         return CascadeFit(cascade, fitted.samples, solution, list(map(held_out, crops)), by_crop)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equisvm.counting.wording import plural
 from equisvm.detection.geometry.matching import match_points
 from equisvm.detection.geometry.similarities import centres
+from equisvm.errors import plural
 from equisvm.labelling.live.config import Stopping
 from equisvm.labelling.record.document import Document
 from equisvm.labelling.record.sameness import extents, in_boxes

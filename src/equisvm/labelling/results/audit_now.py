@@ -9,7 +9,7 @@ import numpy as np
 
 from equisvm.counting.audits import Audit
 from equisvm.counting.results import Counts
-from equisvm.errors import EquisvmError, some_of
+from equisvm.errors import EquisvmError, plural, some_of
 from equisvm.io.group_table import Member
 from equisvm.labelling.folder import Listing
 from equisvm.labelling.groups import members_of
@@ -75,7 +75,7 @@ class AuditNow:
         name = f"audit {saved.number}" if saved.number else f"the audit {self.stored.folder.name}"
         return (
             f"From {name} of {saved.when}, which corrects {run} at a threshold of "
-            f"{saved.threshold:g}, in {images:,} image{'s' * (images != 1)}."
+            f"{saved.threshold:g}, in {plural(images, 'image')}."
         )
 
     def reasons(self) -> list[str]:
