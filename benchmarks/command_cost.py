@@ -1,8 +1,9 @@
-"""What a run of the `equisvm` command costs, start-up included."""
+"""What a call costs, or a run of the `equisvm` command with its start-up."""
 
 import json
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 
 # A process starts with its parent's peak memory as its own, so a small one stands in between.
@@ -33,3 +34,9 @@ def equisvm(*arguments, env=None):
     if done.returncode:
         sys.exit(done.stderr)
     return Cost(*json.loads(done.stdout))
+
+
+def cpu_seconds(function, *arguments, **options):
+    started = time.process_time()
+    result = function(*arguments, **options)
+    return time.process_time() - started, result

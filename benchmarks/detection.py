@@ -5,7 +5,6 @@
 DIR holds `data/` and `benchmarks/`. Each part prints one table of the manual.
 """
 
-import argparse
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from command_cost import equisvm
-from detection_tasks import EVERY_TASK, TASKS, Task, draw_objects, half_labelled, judge, train
+from detection_tasks import EVERY_TASK, TASKS, Task, draw_objects, half_labelled, judge, parse_command, train
 from tables import print_header, print_row
 
 from equisvm import boxes
@@ -149,14 +148,9 @@ def angle_error(model, scenes):
 
 
 def main():
-    known = {part.__name__: part for part in (commands, sized, angles, partly, parts, labels)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--shared", type=Path, required=True)
-    parser.add_argument("--task", action="append", choices=EVERY_TASK)
-    parser.add_argument("part", nargs="*", default=list(known), help=f"any of {', '.join(known)}")
-    arguments = parser.parse_args()
+    arguments = parse_command(__doc__, (commands, sized, angles, partly, parts, labels))
     with libraries_on_one_thread():
-        for part in [known[name] for name in arguments.part]:
+        for part in arguments.part:
             usual = EVERY_TASK if part in (commands, sized) else TASKS
             part([Task(arguments.shared, name) for name in arguments.task or usual])
 

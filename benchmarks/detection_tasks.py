@@ -1,9 +1,11 @@
 """The detection tasks as scenes in memory, and the training and judging that the experiments share."""
 
+import argparse
 import json
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -83,6 +85,18 @@ class Task:
             )
 
         return [scene(objects) for objects in self._objects(part)]
+
+
+def parse_command(description, parts):
+    """`--shared`, `--task`, and as `part` those of these functions that it names, or else all."""
+    known = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--shared", type=Path, required=True)
+    parser.add_argument("--task", action="append", choices=EVERY_TASK)
+    parser.add_argument("part", nargs="*", default=list(known), help=f"any of {', '.join(known)}")
+    arguments = parser.parse_args()
+    arguments.part = [known[name] for name in arguments.part]
+    return arguments
 
 
 def train(scenes, setting=None, **choices):

@@ -6,12 +6,9 @@ It needs the extra `peer`. What the peer costs in detection does not depend on i
 `detection` hardly trains it.
 """
 
-import argparse
-import time
-from pathlib import Path
-
 import numpy as np
-from detection_tasks import EVERY_TASK, Task, compared, judge, train
+from command_cost import cpu_seconds
+from detection_tasks import EVERY_TASK, Task, compared, judge, parse_command, train
 from network_peer import FineTuned
 from tables import print_header, print_row
 
@@ -20,12 +17,6 @@ from equisvm.detection.evaluation.metrics import Metrics
 from equisvm.detection.geometry.pyramid import Pyramid
 
 IMAGES, STEPS = 10, 800
-
-
-def timed(function, *arguments):
-    started = time.process_time()
-    result = function(*arguments)
-    return result, time.process_time() - started
 
 
 def detection(tasks):
@@ -39,7 +30,8 @@ def detection(tasks):
 
         # They take turns, so that a slow spell of the machine meets both. The first turn loads their code.
         turns = [
-            (timed(ours, scene)[1], timed(peer.detect, scene.pixels)[1]) for scene in scenes[:1] + scenes
+            (cpu_seconds(ours, scene)[0], cpu_seconds(peer.detect, scene.pixels)[0])
+            for scene in scenes[:1] + scenes
         ]
         seconds = np.sum(turns[1:], axis=0) / sum(scene.pixels[..., 0].size / 1e6 for scene in scenes)
         route = "both" if finder.heatmap else "templates"
@@ -50,21 +42,17 @@ def detection(tasks):
 def accuracy(tasks):
     print_header("task", "our AP", "the peer's AP", "our training, CPU s", "the peer's")
     for task in tasks:
-        (finder, ours), (peer, theirs) = timed(train, task.few), timed(FineTuned, task.few, STEPS)
+        ours, finder = cpu_seconds(train, task.few)
+        theirs, peer = cpu_seconds(FineTuned, task.few, STEPS)
         of_peer = Metrics([compared(*peer.detect(scene.pixels), scene) for scene in task.test], 0.5)
         print_row(task.name, judge(finder, task.test).ap, of_peer.ap, f"{ours:.0f}", f"{theirs:.0f}")
 
 
 def main():
-    known = {part.__name__: part for part in (detection, accuracy)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--shared", type=Path, required=True)
-    parser.add_argument("--task", action="append", choices=EVERY_TASK)
-    parser.add_argument("part", nargs="*", default=list(known), help=f"any of {', '.join(known)}")
-    arguments = parser.parse_args()
+    arguments = parse_command(__doc__, (detection, accuracy))
     with libraries_on_one_thread():
-        for name in arguments.part:
-            known[name](Task(arguments.shared, task) for task in arguments.task or EVERY_TASK)
+        for part in arguments.part:
+            part(Task(arguments.shared, task) for task in arguments.task or EVERY_TASK)
 
 
 if __name__ == "__main__":

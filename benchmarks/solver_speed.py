@@ -6,11 +6,11 @@ DIR holds `data/mnist`. Without it the digits are generated. Everything runs on 
 """
 
 import argparse
-import time
 from pathlib import Path
 
 import learners_data as data
 import numpy as np
+from command_cost import cpu_seconds
 from learners_tasks import JITTER
 from sklearn.base import clone
 from sklearn.kernel_approximation import Nystroem
@@ -22,12 +22,6 @@ from equisvm import transforms as T
 from equisvm._threads import libraries_on_one_thread
 
 N_CLASSES = 10
-
-
-def cpu_seconds(function, *arguments, **options):
-    started = time.process_time()
-    result = function(*arguments, **options)
-    return time.process_time() - started, result
 
 
 def median_seconds(model, X, y, **options):
