@@ -113,21 +113,21 @@ def test_a_poor_model_says_so_again_when_it_detects():
 
 def test_a_head_learns_what_only_its_neighbours_show():
     rng = np.random.default_rng(0)
-    cells = rng.choice(np.array([-16, 16], np.int8), (8, 24, 24, 4))
+    cells = rng.choice(np.array([112, 144], np.uint8), (8, 24, 24, 4))
     wanted = np.roll(cells[..., 0], -2, axis=2) > np.roll(cells[..., 1], 4, axis=1)
     targets, trust = np.zeros((2, wanted.size, head.OUTPUTS), np.float32)
     targets[:, head.HEAT], trust[:, head.HEAT] = wanted.ravel(), 1
     inner = np.pad(np.ones((16, 16), bool), head.RIM)
     lessons, places = head.Lessons(cells, targets, trust), np.flatnonzero(np.tile(inner, (7, 1)))
     learned = head.fit_head(head.random_head(4, rng), lessons, places, 200, 0.0, rng)
-    unseen = cells[7] / np.float32(head.STORED)
+    unseen = cells[7]
     heat = learned.at(unseen, learned.maps_of(unseen), np.flatnonzero(inner))[:, head.HEAT]
     assert np.mean((heat > 0) == wanted[7][inner]) > 0.95
 
 
 def test_the_gradient_of_a_head_is_that_of_finite_differences():
     rng, settings = np.random.default_rng(0), config.HeadSettings
-    cells = rng.integers(-30, 30, (2, 16, 16, 5), np.int8)
+    cells = rng.integers(98, 158, (2, 16, 16, 5), np.uint8)
     targets, trust = rng.random((2, 2 * 16 * 16, head.OUTPUTS))
     batch = rng.choice(np.flatnonzero(np.pad(np.ones((8, 8), bool), head.RIM)), settings.BATCH)
     gains, shares = rng.integers(2, size=(len(batch), 5)) * 2.0, rng.random(len(batch))

@@ -46,6 +46,6 @@ def test_its_features_in_eight_bits_are_those_in_floats(pretrained):
     frame = np.array([[[1, 0, 160], [0, 1, 128], [0, 0, 1.0]]])
     seen, new = (Pyramid(patches_of_texture(seed)[0][..., None]).patches(frame, (64, 80)) for seed in (0, 1))
     rounded = Encoder.fit(pretrained, seen)
-    stages = (each.stages(new, each.values(new)) for each in (rounded, Encoder(pretrained, rounded.levels)))
+    stages = (each.stages(new) for each in (rounded, Encoder(pretrained, rounded.levels)))
     for ours, exact in zip(*stages, strict=True):
         assert np.corrcoef(ours.ravel() ** 2, exact.ravel() ** 2)[0, 1] > 0.97

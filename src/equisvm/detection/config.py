@@ -106,6 +106,7 @@ class Scan:
     FLOOR, DENSITY = -2.0, 1.3  # The least score of a peak, and the peaks for each square of object length.
     SPARING = 0.45  # Enough where the templates suffice. A weak scan ranks its objects far lower.
     POOLED_FLOOR = -1.0  # Beside the heatmap. What scores less is never found by the templates alone.
+    POOLED_STEP, POOLED_SMALLEST = 1.6, 0.9  # The step of its scales there; the least, in the finest level's.
     SURE, FOR_EACH_SURE = -0.2, 4  # Objects may fill an image, so each sure peak makes room for more.
     CROWDED = 8.0  # The most peaks for each square.
     BAND = 128  # The rows of cells that are described together. Each band describes a rim again.
@@ -222,11 +223,12 @@ class HeadSettings:
 
 
 class Centres:
-    SIZE = 30.0  # Pixels along an object at its level. Fewer merge neighbours, and more cost their square.
-    LEVEL_STEP, INSET, WIDEST_ZOOM = 1.6, 1.3, 3.0  # Two levels see most objects, and both vote.
+    SIZE = 24.0  # Pixels along an object at its level. Fewer merge neighbours, and more cost their square.
+    LEVEL_STEP, INSET, WIDEST_ZOOM = 1.6, 1.3, 2.4  # Two levels see most objects, and both vote.
     BUMP, NARROWEST_BUMP, LEVEL_FADE = 0.2, 3.0, 0.18  # The target's spread: in sizes, pixels, log sizes.
-    BLOCK, MARGIN = 1024, 24  # What the network sees at once, and the context around it.
+    BLOCK, MARGIN = 1024, 20  # What the network sees at once, and the context around it.
     WARM, LEAST_HEAT, BLUR = 0.04, 0.04, 0.55  # No object is colder. The blur keeps one peak an object.
+    FAINT = 0.12  # A colder peak is far below any threshold, so a rougher box will do.
     OVERLAP, POINT_OVERLAP, INSIDE = 0.45, 0.65, 0.85  # Living things touch, and points have made-up boxes.
     SECOND_SHARE = 0.33  # An object that two levels find is surer than one that either finds alone.
     USUAL_HEAT, MARGIN_A_HEAT = 0.35, 2.0  # These bring the heat to the scale of the templates' margins.
@@ -275,6 +277,15 @@ class Trial:
     PIXELS, PLOT = 7e6, 512  # The network's pixels for the held-out search, and along one sampled plot.
     WITH_OBJECTS = 0.7  # The least share of them for plots that hold labels.
     ON_OBJECT = 0.02  # From this heat a cell teaches, even where the background is not known.
+
+
+class Choice:
+    """Among the heatmap's levels and the routes, by held-out AP."""
+
+    FEWEST, ZOOM_STEP = 30, 1.2  # The labels that it takes. The heads have learned sizes this far off.
+    PRICE = 0.03  # The AP that must be gained for e times the work.
+    DOUBT = 0.2  # And this over the root of the number of labels, which is how far chance moves it.
+    DOUBT_OF_ROUTES = 0.5  # More, since the templates gain more on new images than on held-out objects.
 
 
 class PoolSettings:
@@ -338,3 +349,4 @@ class Zooms:
     ONE_IMAGES_NOISE = 1.0  # The sureness of one image differs so much by chance.
     OUTLIER = 0.4  # An image that lacks this share of the usual sureness may be at another scale.
     OUTLIER_MUST_REACH = (2.0, 3.0)  # Look-alikes in an empty image reach less, and even hard objects more.
+    PROMISING = 0.7  # The share of that sureness from which a coarse trial is refined.

@@ -133,6 +133,6 @@ class Finder:
             "lengths_searched": [
                 round(size * shape.elongation, 1) for size in (shape.smallest, shape.largest)
             ],
-            "scales": len(shape.scanned_sizes),
+            "scales": len(cascade.lengths if cascade else shape.scanned_sizes),
             "slots": len(cascade.scanner.templates) if cascade else 0,
         }

@@ -26,8 +26,9 @@ def migrate(description: dict[str, Any], arrays: Arrays, version: int) -> None:
         for entry in classes
     }
     for finder in description["finders"]:
-        finder.get("heatmap", {}).update(maps=24, all_search=True)
+        finder.get("heatmap", {}).update(maps=24, object_pixels=30, all_search=True)
         finder["peaks"] = {"density": 0.45 if finder.pop("sparing", False) else 1.3, "floor": -2.0}
+        finder["peaks"]["lengths"] = Shape(**finder["shape"]).scanned_lengths.tolist()
     if version == 1:
         description["options"]["method"], description["known_classes"] = "template", []
         for backbone in [finder["backbone"] for finder in description["finders"] if "backbone" in finder][:1]:

@@ -26,7 +26,7 @@ from equisvm.detection.stages.pose import PoseEstimator
 from equisvm.detection.stages.scan import WINDOW, Scanner
 from equisvm.detection.stages.sides import Sides
 from equisvm.detection.stages.usual import Usual
-from equisvm.detection.stages.verify import Second, Verifier
+from equisvm.detection.stages.verify import Kernel, Second, Verifier
 from equisvm.features import codes
 from equisvm.features.quantised import QuantisedResNet, map_names
 from equisvm.features.resnet import ResNet
@@ -49,17 +49,19 @@ def flatten(finder: Finder) -> tuple[Facts, Arrays]:
         arrays["selected.copies"], arrays["selected.background"] = finder.examples
     if finder.cascade:
         facts["peaks"] = {"density": finder.cascade.density, "floor": finder.cascade.floor}
+        facts["peaks"]["lengths"] = finder.cascade.lengths.tolist()
         arrays |= {f"scan.{name}": array for name, array in vars(finder.cascade.scanner).items()}
     if later := finder.cascade and finder.cascade.later:
         arrays |= {"pose.angles": later.pose.angles, "pose.steps": later.pose.steps}
         arrays["screen.weights"] = later.screen
     if verifier := finder.cascade and finder.cascade.verifier:
-        facts["gamma"] = verifier.gamma
+        facts["gamma"] = verifier.kernel and verifier.kernel.gamma
         arrays |= _verifier_arrays(verifier)
     if heatmap := finder.heatmap:
         descriptor = heatmap.descriptor
         facts["heatmap"] = {
             "sizes": heatmap.sizes.tolist(),
+            "object_pixels": heatmap.object_pixels,
             "pretrained": bool(descriptor.encoder.network),
             "maps": heatmap.heads[0].maps,
             "all_search": heatmap.all_search,
@@ -93,13 +95,14 @@ def flatten(finder: Finder) -> tuple[Facts, Arrays]:
 
 def _verifier_arrays(verifier: Verifier) -> Arrays:
     assert isinstance(verifier.descriptor, HogDescriptor) and verifier.descriptor.words is not None
-    return {
+    arrays = {
         "verifier.filters": verifier.descriptor.words,
         "verifier.linear": verifier.linear,
-        "verifier.landmarks": verifier.landmarks.astype(np.float16),
-        "verifier.dual": verifier.dual,
         "verifier.centre": verifier.centre,
-    } | ({"backbone.weights": verifier.second[1]} if verifier.second else {})
+    }
+    if kernel := verifier.kernel:
+        arrays |= {"verifier.landmarks": kernel.landmarks.astype(np.float16), "verifier.dual": kernel.dual}
+    return arrays | ({"backbone.weights": verifier.second[1]} if verifier.second else {})
 
 
 def _encoder_arrays(stage: str, encoder: Encoder) -> Arrays:
@@ -201,7 +204,10 @@ def _cascade(
     density, floor = float(facts["peaks"]["density"]), float(facts["peaks"]["floor"])
     if not 0 < density <= Scan.CROWDED:
         raise ValueError("impossible density of peaks")
-    return Cascade(hog, shape, scanner, later, density, floor)
+    lengths = np.array(facts["peaks"]["lengths"], float).reshape(-1)
+    if not shape.smallest <= lengths.min() <= lengths.max() <= shape.largest * shape.elongation:
+        raise ValueError("impossible sizes")
+    return Cascade(hog, shape, scanner, later, lengths, density, floor)
 
 
 def _second(arrays: Arrays, shape: Shape, symmetry: Symmetry, network: ResNet | None) -> Second | None:
@@ -214,16 +220,16 @@ def _second(arrays: Arrays, shape: Shape, symmetry: Symmetry, network: ResNet | 
 
 
 def _verifier(facts: Facts, arrays: Arrays, hog: HogDescriptor, second: Second | None) -> Verifier:
-    features, landmarks = hog.ties.count, len(arrays["verifier.landmarks"])
-    return Verifier(
-        hog,
+    features, kernel = hog.ties.count, None
+    if facts["gamma"] is not None:
+        count = len(arrays["verifier.landmarks"])
+        landmarks = _taken(arrays, "verifier.landmarks", count, features)
+        kernel = Kernel(landmarks, float(facts["gamma"]), _taken(arrays, "verifier.dual", count + 1))
+    linear, centre = (
         _taken(arrays, "verifier.linear", features + 1),
-        _taken(arrays, "verifier.landmarks", landmarks, features),
-        float(facts["gamma"]),
-        _taken(arrays, "verifier.dual", landmarks + 1),
         _taken(arrays, "verifier.centre", features),
-        second,
     )
+    return Verifier(hog, linear, centre, kernel, second)
 
 
 def _heatmap(
@@ -235,7 +241,8 @@ def _heatmap(
     sides: Sides | None,
 ) -> Heatmap:
     sizes = np.array(facts["heatmap"]["sizes"], float)
-    if not 1 < sizes.min() <= sizes.max() < 1e6:
+    object_pixels = float(facts["heatmap"]["object_pixels"])
+    if not (1 < sizes.min() <= sizes.max() < 1e6 and 1 < object_pixels < 100):
         raise ValueError("impossible sizes")
     encoder = _encoder("heatmap", arrays, channels, network if facts["heatmap"]["pretrained"] else None)
     descriptor = StackedDescriptor(
@@ -244,10 +251,19 @@ def _heatmap(
         _taken(arrays, "heatmap.bands", channels, channels),
     )
     maps = int(facts["heatmap"]["maps"])
+    if maps % 8:
+        raise ValueError("impossible number of maps")
     weights = _taken(arrays, "heatmap.heads", len(arrays["heatmap.heads"]), Head.size(descriptor.depth, maps))
     heads = [Head(of_head, descriptor.depth, maps) for of_head in weights]
     return Heatmap(
-        descriptor, symmetry, sizes, heads, facts["from_points"], sides, bool(facts["heatmap"]["all_search"])
+        descriptor,
+        symmetry,
+        sizes,
+        heads,
+        facts["from_points"],
+        object_pixels,
+        sides,
+        bool(facts["heatmap"]["all_search"]),
     )
 
 

@@ -110,7 +110,9 @@ class EquivariantLocalizer(BaseEstimator):
             scan = ScanTraining(data, descriptor, right, self._slots)
             problem = scan.problem(data, weights * Scan.COST.C / _USUAL_C)
             solution = train(self, problem, self.worst_fraction, rng, transforms.is_listed)
-            self._scan = Cascade(descriptor, data.shape, scan.scanner(solution.weights), None)
+            self._scan = Cascade(
+                descriptor, data.shape, scan.scanner(solution.weights), None, data.shape.scanned_lengths
+            )
             self._sides = self._fit_sides(images, data, codes, rng)
         selected = solution.selected[solution.selected < len(right)]
         self.selected_ = np.column_stack([right.crop[selected], selected % len(codes)])
@@ -129,7 +131,7 @@ class EquivariantLocalizer(BaseEstimator):
     def _found(self, image: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The best boxes, and their margins."""
         pyramid, scanner, shape = self._pyramid(image), self._scan.scanner, self._scan.shape
-        levels = levels_of(self._scan.descriptor, pyramid, shape, self._slots)
+        levels = levels_of(self._scan.descriptor, pyramid, self._scan.lengths, self._slots)
         windows = scanner.peaks(levels, _VOTERS * count, _VOTERS * count, floor=-np.inf)
         found = suppress(pyramid, Scored(scanner.boxes(windows), windows.scores), shape)[:count]
         return self._sides.upright(pyramid, found.xyxy), found.margins

@@ -81,6 +81,16 @@ def map_names() -> Sequence[str]:
     return names
 
 
+def rounded_weights(weights: np.ndarray, biases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights (outputs, ...) as int8, and the step of each output."""
+    rows = weights.reshape(len(weights), -1)
+    # A dead channel has next to no weights, and its bias must still fit in 32 bits.
+    steps = np.maximum(np.abs(rows).max(axis=1) / _LARGEST_WEIGHT, np.abs(biases) / 2**30 + 1e-12).astype(
+        "f4"
+    )
+    return np.rint(rows / steps[:, None]).astype("i1").reshape(weights.shape), steps
+
+
 class _Graph:
     """A map that is rectified has its zero at 0, so rounding to 8 bits does the rectifying."""
 
@@ -98,11 +108,9 @@ class _Graph:
         kernels = self._tensors[f"{convolution}.weight"] * gain[:, None, None, None]
         kernels = _packed(kernels) if maps == "input" else kernels
         biases, input_step = shift - mean * gain, self.constants[f"{maps}_step"]
-        # A dead channel has next to no weights, and its bias must still fit in 32 bits.
-        least = np.abs(biases) / input_step / 2**30 + 1e-12
-        steps = np.maximum(np.abs(kernels).max(axis=(1, 2, 3)) / _LARGEST_WEIGHT, least).astype("f4")
+        kernels, steps = rounded_weights(kernels, biases / input_step)
         self.constants |= {
-            f"{output}_kernels": np.rint(kernels / steps[:, None, None, None]).astype("i1"),
+            f"{output}_kernels": kernels,
             f"{output}_kernel_steps": steps,
             f"{output}_kernel_zeros": np.zeros(len(steps), "i1"),
             f"{output}_biases": np.rint(biases / (steps * input_step)).astype("i4"),

@@ -35,7 +35,7 @@ class Appearance:
         """Blocks (n, d) of features, each of one kind."""
         parts = [*ring_parts(patches, self.symmetry), np.log(sizes)[:, None].astype(np.float32)]
         if self.encoder is not None:
-            parts += map(_pooled, self.encoder.stages(patches, self.encoder.values(patches)))
+            parts += map(_pooled, self.encoder.stages(patches))
         return parts
 
 

@@ -32,7 +32,7 @@ class Encoder:
             return cls(None, levels)
         some = patches[:: max(1, patches.planes[:, 0].size // Stack.PIXELS_TO_CALIBRATE)]
         return cls(
-            QuantisedResNet.calibrated(network, _as_photograph(cls(None, levels).values(some))), levels
+            QuantisedResNet.calibrated(network, _as_photograph(_standardised(some, levels)[0])), levels
         )
 
     @property
@@ -45,26 +45,42 @@ class Encoder:
             [depth for depth, _ in STAGES.values()] if self.network else [Hog.BINS + len(self.levels) + 1] * 3
         )
 
-    def values(self, patches: Patches) -> np.ndarray:
-        """The standardised bands (n, channels, h, w). What is hidden is zero, as the network's padding is."""
-        values = roots(patches.planes)
-        _standardise(values, self.levels, patches.shown)
-        return values
-
-    def stages(self, patches: Patches, values: np.ndarray) -> list[np.ndarray]:
+    def stages(self, patches: Patches) -> list[np.ndarray]:
         """Maps (n, rows, columns, depth). Those of the network are square roots, which evens them out."""
+        maps = self.encode(patches)[0]
+        return [each * np.float32(step) for each, step in zip(maps, self.steps, strict=True)]
+
+    @property
+    def steps(self) -> list[float]:
+        """What a unit of each map from `encode` stands for."""
+        if isinstance(self.network, QuantisedResNet):
+            return [(step / 255) ** 0.5 for step in self.network.steps]
+        return [1.0] * len(STAGES)
+
+    def encode(self, patches: Patches) -> tuple[list[np.ndarray], np.ndarray]:
+        """The stages, as bytes if the network gives those, and the mean of each band in each cell."""
+        values, means = _standardised(patches, self.levels)
         if self.network is None:
             half = halved(patches.planes)
-            return [cells_of(planes) for planes in (patches.planes, half, halved(half))]
+            return [cells_of(planes) for planes in (patches.planes, half, halved(half))], means
         if isinstance(self.network, ResNet):
-            return [
-                np.moveaxis(np.sqrt(maps), 1, -1) for maps in self.network.features(_as_photograph(values))
-            ]
-        stages = []
-        for maps, step in zip(self.network.features(_packed(values)), self.network.steps, strict=True):
-            stages.append(np.empty(maps.shape, np.float32))
-            _roots_of_steps(maps.reshape(-1), np.float32(step), stages[-1].reshape(-1))
-        return stages
+            stages = self.network.features(_as_photograph(values))
+            return [np.moveaxis(np.sqrt(maps), 1, -1) for maps in stages], means
+        stages = self.network.features(_packed(values))
+        for maps in stages:
+            _take_roots(maps.reshape(-1))
+        return stages, means
+
+
+def _standardised(patches: Patches, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The bands (n, channels, h, w), and their means (n, rows, columns, channels).
+
+    What is hidden is zero, as the network's padding is.
+    """
+    values = roots(patches.planes)
+    means = np.empty((*patches.shown.shape, values.shape[1]), np.float32)
+    _standardise(values, levels, patches.shown, np.empty(values.shape[3], np.float32), means)
+    return values, means
 
 
 def halved(planes: np.ndarray) -> np.ndarray:
@@ -90,19 +106,32 @@ def _packed(values: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def _standardise(values: np.ndarray, levels: np.ndarray, shown: np.ndarray) -> None:
-    count, channels, height, width = values.shape
+def _standardise(
+    values: np.ndarray, levels: np.ndarray, shown: np.ndarray, sums: np.ndarray, means: np.ndarray
+) -> None:
+    count, rows, columns, channels = means.shape
     gain = np.float32(1) / levels[channels]
     for n in range(count):
         for channel in range(channels):
-            for y in range(height):
-                line, mean = values[n, channel, y], levels[channel]
-                for x in range(width):
-                    line[x] = (line[x] - mean) * gain
-                for column in range(shown.shape[2]):
-                    if not shown[n, y // CELL, column]:
-                        for x in range(CELL * column, CELL * column + CELL):
-                            line[x] = 0
+            mean = levels[channel]
+            for row in range(rows):
+                for x in range(len(sums)):
+                    sums[x] = 0
+                for y in range(CELL * row, CELL * row + CELL):
+                    line = values[n, channel, y]
+                    for x in range(len(line)):
+                        line[x] = (line[x] - mean) * gain
+                        sums[x] += line[x]
+                for column in range(np.uint64(columns)):
+                    total, left = np.float32(0), np.uint64(CELL) * column
+                    for x in range(CELL):
+                        total += sums[left + np.uint64(x)]
+                    means[n, row, column, channel] = total * np.float32(1 / CELL**2)
+                    if not shown[n, row, column]:
+                        means[n, row, column, channel] = 0
+                        for y in range(CELL * row, CELL * row + CELL):
+                            for x in range(CELL):
+                                values[n, channel, y, left + np.uint64(x)] = 0
 
 
 @compiled
@@ -124,6 +153,7 @@ def _pack(
 
 
 @compiled
-def _roots_of_steps(steps: np.ndarray, step: np.float32, values: np.ndarray) -> None:
-    for k in range(len(steps)):
-        values[k] = np.sqrt(np.float32(steps[k]) * step)
+def _take_roots(values: np.ndarray) -> None:
+    """Of bytes, in place, so that 255 stays 255."""
+    for k in range(len(values)):
+        values[k] = np.uint8(np.sqrt(np.float32(values[k]) * np.float32(255)) + np.float32(0.5))

@@ -1,15 +1,22 @@
 """What the heatmap sees: three stages of features on one grid, whitened, and the bands beside them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
 from equisvm._compiled import compiled, subroutine
-from equisvm.detection.config import CELL, Stack
+from equisvm.detection.config import Stack
 from equisvm.detection.descriptors.encoder import Encoder
 from equisvm.detection.geometry.pyramid import Patches
+from equisvm.features.integer_layer import IntegerLayer
+from equisvm.features.quantised import QuantisedResNet
 from equisvm.features.resnet import ResNet
+
+CELL_STEP, CELL_ZERO = 1 / 16, 128
+"""A cell's numbers are bytes, which count such steps from this zero."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,23 +33,39 @@ class StackedDescriptor:
 
     def dense(self, patches: Patches) -> np.ndarray:
         """The grid is a multiple of four cells. Each stage is projected while it is still coarse."""
-        values = self.encoder.values(patches)
-        stages = self.encoder.stages(patches, values)
-        projection = np.pad(self.projection, ((0, 0), (0, len(self.bands) + 1)))
-        *blocks, offset = np.split(projection, np.cumsum(self.encoder.depths))
-        fine, middle, coarse = map(_projected, stages, blocks)
-        coarse += offset
+        stages, colours = self.encoder.encode(patches)
+        fine, middle, coarse = (
+            project(maps.reshape(-1, maps.shape[-1])).reshape(*maps.shape[:3], -1)
+            for project, maps in zip(self._projections, stages, strict=True)
+        )
         _add_doubled(coarse, middle)
         _add_doubled(middle, fine)
-        fine[..., self.projection.shape[1] : -1] = _cell_means(values) @ self.bands
+        fine[..., self.projection.shape[1] : -1] = colours @ self.bands
         fine[..., -1] = np.float32(Stack.HIDDEN) * ~patches.shown
-        return fine
+        cells = np.empty(fine.shape, np.uint8)
+        _round(fine.reshape(-1), cells.reshape(-1))
+        return cells
+
+    @cached_property
+    def _projections(self) -> list[Callable[[np.ndarray], np.ndarray]]:
+        """Of each stage's rows. They leave room for the bands, and each adds a share of the offset."""
+        projection = np.pad(self.projection, ((0, 0), (0, len(self.bands) + 1)))
+        *blocks, offset = np.split(projection, np.cumsum(self.encoder.depths))
+        share = offset[0] / len(blocks)
+        if not isinstance(self.encoder.network, QuantisedResNet):
+            return [partial(_affine, block, share) for block in blocks]
+        return [
+            IntegerLayer.of(block * step, share).floats
+            for block, step in zip(blocks, self.encoder.steps, strict=True)
+        ]
 
     @classmethod
     def fit(cls, network: ResNet | None, patches: Patches) -> Self:
         encoder = Encoder.fit(network, patches)
-        values = encoder.values(patches)
-        fine, middle, coarse = encoder.stages(patches, values)
+        stages, colours = encoder.encode(patches)
+        fine, middle, coarse = (
+            maps * np.float32(step) for maps, step in zip(stages, encoder.steps, strict=True)
+        )
         doubled = np.zeros((*middle.shape[:3], coarse.shape[3]), np.float32)
         _add_doubled(np.ascontiguousarray(coarse), doubled)
         rows = np.concatenate([fine[:, ::2, ::2], middle, doubled], axis=-1)[patches.shown[:, ::2, ::2]]
@@ -52,22 +75,21 @@ class StackedDescriptor:
         # Halfway to whitening, which would amplify the features that hardly ever fire.
         variances = variances.clip(1e-2)
         basis = axes / variances**0.25 / spreads[:, None] / np.sqrt(variances).mean() ** 0.5
-        colours = _cell_means(values)[patches.shown]
+        colours = colours[patches.shown]
         variances, axes = np.linalg.eigh(colours.T @ colours / len(colours))
         bands = Stack.BAND_WEIGHT * axes / np.sqrt(variances + 0.01)
         return cls(encoder, np.vstack([basis, -mean @ basis]), bands.astype(np.float32))
 
 
-def _projected(maps: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return (maps.reshape(-1, maps.shape[-1]) @ weights).reshape(*maps.shape[:3], -1)
+def _affine(matrix: np.ndarray, offset: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return rows @ matrix + offset
 
 
-def _cell_means(planes: np.ndarray) -> np.ndarray:
-    """(n, channels, h, w) to (n, rows, columns, channels)."""
-    count, channels, height, width = planes.shape
-    tall = planes.reshape(count, channels, height // CELL, CELL, width).sum(axis=3)
-    means = tall.reshape(-1, CELL) @ np.full(CELL, 1 / CELL**2, np.float32)
-    return np.moveaxis(means.reshape(count, channels, height // CELL, width // CELL), 1, -1)
+@compiled
+def _round(values: np.ndarray, cells: np.ndarray) -> None:
+    for k in range(len(values)):
+        steps = values[k] * np.float32(1 / CELL_STEP) + np.float32(CELL_ZERO + 0.5)
+        cells[k] = np.uint8(min(max(steps, np.float32(0)), np.float32(255)))
 
 
 @compiled

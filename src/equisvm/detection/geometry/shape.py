@@ -33,9 +33,11 @@ class Shape:
 
     @property
     def scanned_sizes(self) -> np.ndarray:
-        """Evenly spaced, so that every size in the range is within half a step of one."""
-        count = max(1, int(np.ceil(np.log(self.largest / self.smallest) / np.log(Scan.SCALE_STEP))))
-        return np.geomspace(self.smallest, self.largest, 2 * count + 1)[1::2]
+        return spaced(self.smallest, self.largest, Scan.SCALE_STEP)
+
+    @property
+    def scanned_lengths(self) -> np.ndarray:
+        return self.scanned_sizes * self.elongation
 
     @property
     def size_in_patch(self) -> float:
@@ -51,3 +53,9 @@ class Shape:
         """Rows and columns: the object and a margin around it."""
         length, width = self.sides(self.size_in_patch)
         return round((width + 2 * Patch.MARGIN) / CELL), round((length + 2 * Patch.MARGIN) / CELL)
+
+
+def spaced(smallest: float, largest: float, step: float) -> np.ndarray:
+    """The fewest sizes such that every one in the range is within half a step of one of them."""
+    count = max(1, int(np.ceil(np.log(largest / smallest) / np.log(step))))
+    return np.geomspace(smallest, largest, 2 * count + 1)[1::2]

@@ -19,8 +19,8 @@ from equisvm.detection.stages.sides import Sides
 from equisvm.detection.stages.suppress import Detected
 from equisvm.detection.table import best_first
 
-_SQUARE = np.mgrid[-1:2, -1:2].reshape(2, -1).T
-_CROSS = _SQUARE[np.abs(_SQUARE).sum(axis=1) < 2]
+_CROSS = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])
+_SQUARE = np.vstack([_CROSS, [(-1, -1), (-1, 1), (1, -1), (1, 1)]])
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Block:
     """(rows, columns): the cells that lie on data, clear of the rim."""
     core: tuple[float, ...]
     """The upright box in the image that it answers for."""
+    object_pixels: float
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Heatmap:
     """Of the objects that each level is for, in pixels, from the smallest."""
     heads: list[Head]
     from_points: bool
+    object_pixels: float
+    """The size that a level brings its objects to, which is the one that the heads have learned."""
     sides: Sides | None = None
     """Only models of format 2 move their boxes here, before the routes are pooled."""
     all_search: bool = False
@@ -63,7 +66,7 @@ class Heatmap:
     def blocks(self, pyramid: Pyramid, bounds: np.ndarray) -> Iterator[Block]:
         """Each level is turned by a quarter more. The network has no symmetry, so they err differently."""
         for level, size in enumerate(self.sizes.tolist()):
-            scale, quarters = size / Centres.SIZE, level * self.symmetry.turns_freely
+            scale, quarters = size / self.object_pixels, level * self.symmetry.turns_freely
             width, height = np.ceil(bounds[2:] - bounds[:2]).astype(int).tolist()
             for tile in cut_into_tiles(width, height, int(Centres.BLOCK * scale), 0):
                 box = tile.bounds + np.tile(bounds[:2], 2)
@@ -73,7 +76,9 @@ class Heatmap:
                 shown = pyramid.shown(frame[None], grid)[0]
                 if (searched := np.pad(shown[RIM:-RIM, RIM:-RIM], RIM)).any():
                     cells = self.descriptor.dense(pyramid.patches(frame[None], grid))[0]
-                    yield Block(frame, cells, searched, tuple(tile.core + np.tile(bounds[:2], 2)))
+                    yield Block(
+                        frame, cells, searched, tuple(tile.core + np.tile(bounds[:2], 2)), self.object_pixels
+                    )
 
     def decide(self, pyramid: Pyramid, peaks: list[Detected]) -> Detected:
         """One detection an object, best first, from peaks whose margins are still their heat."""
@@ -95,26 +100,34 @@ def peaks(heads: list[Head], block: Block, all_search: bool = False) -> Detected
     maps = [head.maps_of(block.cells) for head in heads]
     y, x, searched_heat = _likely_centres(heads if all_search else heads[:1], maps, block)
     around = _SQUARE if all_search else _CROSS
-    places = ((y[:, None] + around[:, 1]) * columns + x[:, None] + around[:, 0]).ravel()
-    votes = np.zeros((len(y), len(around), OUTPUTS), np.float32)
-    for head, of_head in zip(heads, maps, strict=True):
-        outputs = head.at(block.cells, of_head, places)
-        outputs[:, HEAT] = sigmoid(outputs[:, HEAT])
-        votes += outputs.reshape(votes.shape) / len(heads)
+
+    def votes_at(peaks: np.ndarray | slice, steps: np.ndarray) -> np.ndarray:
+        """(peaks, steps, OUTPUTS): the heads' mean in the cells at these steps, with shifts from the peak."""
+        places = (y[peaks, None] + steps[:, 1]) * columns + x[peaks, None] + steps[:, 0]
+        outputs = np.array(
+            [head.at(block.cells, own, places.ravel()) for head, own in zip(heads, maps, strict=True)]
+        )
+        outputs[..., HEAT] = sigmoid(outputs[..., HEAT])
+        votes = outputs.mean(axis=0).reshape(*places.shape, OUTPUTS)
+        votes[..., SHIFT] += steps * (CELL / block.object_pixels)
+        return votes
+
+    # Most peaks are faint, and their own cell is enough. The cells around the others vote too.
+    votes = votes_at(slice(None), around[:1]).repeat(len(around), axis=1)
+    is_clear = (votes[:, 0, HEAT] > Centres.FAINT) | all_search
+    votes[is_clear, 1:] = votes_at(is_clear, around[1:])
     # This mean leans to the warmest cell, since one head's peak may be off the centre of all.
     heat = searched_heat if all_search else (votes[..., HEAT] ** 4).mean(axis=1) ** 0.25
 
-    # The cells around a centre vote on its box.
-    votes[..., SHIFT] += around * (CELL / Centres.SIZE)
     weights = votes[..., :1] ** 2 + 1e-12
     voted = (weights * votes).sum(axis=1, dtype=float) / weights.sum(axis=1)
     middles = np.column_stack([x - (columns - 1) / 2, y - (rows - 1) / 2]) * CELL
-    middles = moved(block.frame, middles + Centres.SIZE * voted[:, SHIFT])
+    middles = moved(block.frame, middles + block.object_pixels * voted[:, SHIFT])
     degrees, scale, *_ = PLANE.parameters(block.frame)
-    half = Centres.SIZE / 2 * np.exp(voted[:, SIDES].clip(-2, 2)) @ np.abs(block.frame[:2, :2]).T
+    half = block.object_pixels / 2 * np.exp(voted[:, SIDES].clip(-2, 2)) @ np.abs(block.frame[:2, :2]).T
     log_sides, (cosine, sine) = voted[:, POSE][:, :2], voted[:, POSE][:, 2:].T
     angles = degrees + np.degrees(np.arctan2(sine, cosine)) / 2
-    poses = np.column_stack([middles, Centres.SIZE * scale * np.exp(log_sides.clip(-2, 2)), angles])
+    poses = np.column_stack([middles, block.object_pixels * scale * np.exp(log_sides.clip(-2, 2)), angles])
     found = Detected(np.hstack([middles - half, middles + half]), poses, heat.astype(float))
     is_inside = ((block.core[:2] <= middles) & (middles < block.core[2:])).all(axis=1)
     return found[is_inside & (heat > Centres.LEAST_HEAT)]

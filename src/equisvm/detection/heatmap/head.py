@@ -12,18 +12,20 @@ import numpy as np
 
 from equisvm._compiled import compiled
 from equisvm.detection.config import HeadSettings
+from equisvm.detection.descriptors.stacked import CELL_STEP, CELL_ZERO
 from equisvm.detection.table import chunks
+from equisvm.features.integer_layer import IntegerLayer
 
 HEAT, SHIFT, SIDES, POSE = 0, slice(1, 3), slice(3, 5), slice(5, 9)
 """The outputs: a logit; the way to the centre and the log sides of the upright box, in object sizes; and
 the log length and width, with the cosine and sine of twice the angle."""
 OUTPUTS = 9
-STORED = 16
-"""Training holds the cells as int8, in steps of one over this."""
 
 _AROUND = np.exp(1j * np.pi * np.arange(8) / 4)
 _TAPS = np.round(np.append(0, np.outer(HeadSettings.RINGS, _AROUND)))
-_AT_ONCE = 256
+_AT_ONCE = 512
+_MAP_STEP = 1 / 20
+"""Detection rounds the maps to bytes. Those then reach 12, which is twice the most that was seen."""
 RIM = int(np.abs(_TAPS.real).max())
 
 
@@ -55,22 +57,34 @@ class Head:
         parts = np.split(self.weights, np.cumsum(list(map(math.prod, shapes)))[:-1])
         return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
 
+    @cached_property
+    def _in_integers(self) -> tuple[IntegerLayer, IntegerLayer]:
+        """The first two layers, which are most of the work, for inputs that are bytes."""
+
+        def layer(weights: np.ndarray, maps: int) -> IntegerLayer:
+            of_maps, of_cell = weights[:maps] * _MAP_STEP, weights[maps:-1] * CELL_STEP
+            rounded = IntegerLayer.of(np.vstack([of_maps, of_cell]), weights[-1])
+            return replace(
+                rounded, biases=rounded.biases - CELL_ZERO * rounded.weights[maps:].sum(axis=0, dtype="i4")
+            )
+
+        return layer(self.layers[0] / _MAP_STEP, 0), layer(self.layers[1], len(_TAPS) * self.maps)
+
     def maps_of(self, cells: np.ndarray) -> np.ndarray:
-        return _rectified(cells.reshape(-1, self.depth), self.layers[0])
+        return self._in_integers[0].bytes(cells.reshape(-1, self.depth))
 
     def at(self, cells: np.ndarray, maps: np.ndarray, places: np.ndarray) -> np.ndarray:
         """The outputs at flat places of cells (rows, columns, depth), none of them in their rim."""
         offsets, flat = _offsets(cells.shape[1]), cells.reshape(-1, self.depth)
         outputs = np.empty((len(places), OUTPUTS), np.float32)
-        seen = np.empty((_AT_ONCE, len(self.layers[1]) - 1), np.float32)
         for chunk in chunks(len(places), _AT_ONCE):
-            _around(maps, flat, places[chunk], offsets, seen)
-            outputs[chunk] = _top(self.layers, seen[: len(places[chunk])])[-1]
+            around = np.empty((len(places[chunk]), len(self.layers[1]) - 1), np.uint8)
+            words = around[:, : -self.depth].view(np.uint64)  # Eight maps are moved as one.
+            _around(maps.view(np.uint64), places[chunk], offsets, words)
+            around[:, -self.depth :] = flat.take(places[chunk], axis=0)
+            first = self._in_integers[1].floats(around)
+            outputs[chunk] = _top(self.layers, np.maximum(first, 0, out=first))[-1]
         return outputs
-
-
-def as_stored(cells: np.ndarray) -> np.ndarray:
-    return np.rint(cells * STORED).clip(-127, 127).astype(np.int8)
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -87,16 +101,15 @@ def _rectified(rows: np.ndarray, layer: np.ndarray) -> np.ndarray:
     return result
 
 
-def _top(layers: list[np.ndarray], seen: np.ndarray) -> list[np.ndarray]:
-    first = _rectified(seen, layers[1])
+def _top(layers: list[np.ndarray], first: np.ndarray) -> list[np.ndarray]:
     second = _rectified(first, layers[2])
-    return [seen, first, second, second @ layers[3][:-1] + layers[3][-1]]
+    return [second, second @ layers[3][:-1] + layers[3][-1]]
 
 
 @dataclass(frozen=True)
 class Lessons:
     cells: np.ndarray
-    """Stored maps (n, rows, columns, depth)."""
+    """Bytes (n, rows, columns, depth)."""
     targets: np.ndarray
     """The outputs of each flat place, with the heat from 0 to 1."""
     trust: np.ndarray
@@ -116,10 +129,12 @@ class Backpropagation:
     def forward(self, batch: np.ndarray, gains: np.ndarray) -> list[np.ndarray]:
         """What each of the upper layers sees, and last the outputs. `gains` (batch, depth) is the dropout."""
         _gather(
-            self._lessons.cells.reshape(-1, self._depth), batch, self._offsets, gains / STORED, self._taps
+            self._lessons.cells.reshape(-1, self._depth), batch, self._offsets, gains * CELL_STEP, self._taps
         )
         around = _rectified(self._taps, self._layers[0]).reshape(len(batch), -1)
-        return _top(self._layers, np.hstack([around, self._taps[:: len(self._offsets)]]))
+        seen = np.hstack([around, self._taps[:: len(self._offsets)]])
+        first = _rectified(seen, self._layers[1])
+        return [seen, first, *_top(self._layers, first)]
 
     def backward(self, batch: np.ndarray, gains: np.ndarray, shares: np.ndarray) -> None:
         """Fill in the gradient of the cross-entropy of the heat, and of Huber's loss for the rest."""
@@ -215,23 +230,16 @@ def _gather(
         for tap in range(len(offsets)):
             cell, row = np.uint64(places[n] + offsets[tap]), np.uint64(n * len(offsets) + tap)
             for k in range(cells.shape[1]):
-                taps[row, k] = np.float32(cells[cell, k]) * kept[n, k]
+                taps[row, k] = (np.float32(cells[cell, k]) - np.float32(CELL_ZERO)) * kept[n, k]
 
 
 @compiled
-def _around(
-    maps: np.ndarray, cells: np.ndarray, places: np.ndarray, offsets: np.ndarray, seen: np.ndarray
-) -> None:
-    """The maps at each tap, and then the place's own cell."""
-    count = maps.shape[1]
+def _around(maps: np.ndarray, places: np.ndarray, offsets: np.ndarray, seen: np.ndarray) -> None:
+    count = np.uint64(maps.shape[1])
     for n in range(len(places)):
-        for tap in range(len(offsets)):
-            source, target = maps[places[n] + offsets[tap]], seen[n, tap * count :]
-            for k in range(count):
-                target[k] = source[k]
-        source, target = cells[places[n]], seen[n, len(offsets) * count :]
-        for k in range(len(source)):
-            target[k] = source[k]
+        for k in range(count):
+            for tap in range(np.uint64(len(offsets))):
+                seen[n, tap * count + k] = maps[np.uint64(places[n] + offsets[tap]), k]
 
 
 @compiled

@@ -13,7 +13,7 @@ from equisvm.detection.data.training_set import TrainingSet
 from equisvm.detection.descriptors.stacked import StackedDescriptor
 from equisvm.detection.geometry import coverage
 from equisvm.detection.geometry.pyramid import Pyramid
-from equisvm.detection.heatmap.head import HEAT, RIM, Lessons, as_stored
+from equisvm.detection.heatmap.head import HEAT, RIM, Lessons
 from equisvm.detection.heatmap.views import GRID, Views, cell_places, targets_of
 from equisvm.detection.table import chunks
 from equisvm.io.formats.page_labels import middle_halves
@@ -63,7 +63,7 @@ class ViewMemory:
 
         def described(rows: slice) -> list[Taught]:
             patches = views[rows].seen(data.pyramids)
-            stored, taught = as_stored(self.descriptor.dense(patches)), []
+            stored, taught = self.descriptor.dense(patches), []
             for crop, frame, cells, shown in zip(
                 views.crop[rows], views.frames[rows], stored, patches.shown, strict=True
             ):

@@ -50,7 +50,7 @@ class HeatmapState:
         levels, rng = levels_of(data), data.random("first views")
         views = views_near(random_spots(data, QuickLearning.FIRST_VIEWS, None, rng), data, levels, rng)
         descriptor = StackedDescriptor.fit(network, views.seen(data.pyramids))
-        heatmap = Heatmap(descriptor, data.symmetry, levels, [], data.has_points_only)
+        heatmap = Heatmap(descriptor, data.symmetry, levels, [], data.has_points_only, Centres.SIZE)
         return cls(ViewMemory(descriptor).with_views(data, views, rng), heatmap)
 
     def after_quick_learning(self, data: TrainingSet, changes: Spots) -> Self:

@@ -8,20 +8,20 @@ from equisvm.detection.data.training_set import TrainingSet
 from equisvm.detection.geometry.similarities import centres
 from equisvm.detection.geometry.tiles import Tile, cut_into_tiles, owners
 from equisvm.detection.heatmap.centres import Heatmap, peaks
+from equisvm.detection.heatmap.training import levels_of
 from equisvm.detection.stages.calibrate import Plots
-from equisvm.detection.stages.suppress import Detected
+from equisvm.detection.stages.suppress import Detected, as_points
 from equisvm.detection.table import best_first
 from equisvm.detection.training.folds import Folds
 
 
 def held_out_detections(heatmap: Heatmap, data: TrainingSet, folds: Folds) -> tuple[list[Detected], Plots]:
-    """Those of each crop, best first, and the plots that were searched."""
+    """Those of each crop, best first, and the plots that were searched. They are the same at any zoom."""
 
     def search(plot: tuple[int, Tile]) -> Detected:
         crop, tile = plot
         pyramid, parts = data.pyramids[crop], []
-        inside = np.vstack([tile.bounds.reshape(2, 2), centres(data.objects.xyxy[data.objects.crop == crop])])
-        present = np.unique(folds.at(crop, inside))
+        present = folds.present_in(crop)
         seen = [
             [peaks([heatmap.heads[fold]], block) for fold in present]
             for block in heatmap.blocks(pyramid, tile.bounds)
@@ -32,11 +32,12 @@ def held_out_detections(heatmap: Heatmap, data: TrainingSet, folds: Folds) -> tu
             parts.append(found[(folds.at(crop, middles) == fold) & (tile.depth(middles) >= 0)])
         return Detected.joined(parts)
 
-    tiles, plots = _sample_plots(data, heatmap.sizes)
+    tiles, plots = _sample_plots(data, levels_of(data))
     by_crop = [[Detected.none()] for _ in data.pyramids]
     for (crop, _), found in zip(tiles, map_in_threads(search, tiles, data.n_jobs), strict=True):
         by_crop[crop].append(found)
-    return [found[best_first(found.margins)] for found in map(Detected.joined, by_crop)], plots
+    ranked = [found[best_first(found.margins)] for found in map(Detected.joined, by_crop)]
+    return [as_points(each, data.shape) for each in ranked] if data.has_points_only else ranked, plots
 
 
 def _sample_plots(data: TrainingSet, levels: np.ndarray) -> tuple[list[tuple[int, Tile]], Plots]:

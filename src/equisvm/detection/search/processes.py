@@ -29,10 +29,10 @@ class Processes:
 
     def start(self, model: Model, count: int) -> None:
         # In a program that embeds Python, such as QGIS, the executable is that program.
-        if self._started or not Path(sys.executable).name.lower().startswith("python"):
+        if count < 1 or not Path(sys.executable).name.lower().startswith("python"):
             return
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"}
-        environment["OPENBLAS_NUM_THREADS"], content = "1", pickle.dumps(model)
+        environment["OPENBLAS_NUM_THREADS"], content = "1", _as_bytes(model)
         with suppress(OSError):
             for _ in range(count):
                 process = subprocess.Popen(
@@ -48,7 +48,7 @@ class Processes:
     def search(self, model: Model, *task: Any) -> TileResult:
         """As `search_pixels`."""
         try:
-            result = self._ask(self._idle.get_nowait(), task)
+            result = self._ask(self._idle.get_nowait(), _as_bytes(task))
         except Empty:
             result = None
         return result or search_pixels(model, *task)
@@ -60,7 +60,7 @@ class Processes:
             with suppress(OSError), process:  # It closes the pipes, and waits.
                 pass
 
-    def _ask(self, process: subprocess.Popen[bytes], question: object) -> TileResult | None:
+    def _ask(self, process: subprocess.Popen[bytes], question: bytes) -> TileResult | None:
         assert process.stdin and process.stdout
         try:
             _send(question, process.stdin)
@@ -71,19 +71,23 @@ class Processes:
         return answer
 
 
-def _send(message: object, pipe: IO[bytes]) -> None:
-    pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
+def _as_bytes(message: object) -> bytes:
+    return pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+
+
+def _send(message: bytes, pipe: IO[bytes]) -> None:
+    pipe.write(message)
     pipe.flush()
 
 
 def _serve() -> None:
     questions, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not get among the answers.
-    model = pickle.loads(pickle.load(questions))
-    _send(None, answers)
+    model = pickle.load(questions)
+    _send(_as_bytes(None), answers)
     with libraries_on_one_thread():
         while True:
-            _send(search_pixels(model, *pickle.load(questions)), answers)
+            _send(_as_bytes(search_pixels(model, *pickle.load(questions))), answers)
 
 
 if __name__ == "__main__":

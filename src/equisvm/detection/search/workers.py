@@ -1,7 +1,6 @@
 """Who searches the tiles. This machine's cores do, unless a cluster is named."""
 
 import threading
-import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -21,8 +20,11 @@ from equisvm.images.values import View
 
 Work = Sequence[tuple[Plan, list[Unit]]]
 Outcome = TileResult | EquisvmError
-_WORTH_PROCESSES = 4.0
-"""The seconds of work that must be left, since a process takes over one to start."""
+_WORTH_PROCESSES = 40_000
+"""In squares as large as the smallest object.
+
+That is a few seconds of work, and a process takes one to start.
+"""
 
 
 class Workers(Protocol):
@@ -69,11 +71,16 @@ class Threads:
             image, tile, zoom = task
             return image.search(model, tile, zoom, threshold, processes.search)
 
-        total, cores, first = sum(len(units) for _, units in work), thread_count(self.n_jobs), 0.0
+        cores = thread_count(self.n_jobs)
         outcomes = map_in_threads(run, tasks(), cores)
         with libraries_on_one_thread(), closing(Processes()) as processes, closing(outcomes):
-            for done, outcome in enumerate(outcomes):
-                first = first or time.monotonic()  # The first tiles also load the compiled code.
-                if done and (time.monotonic() - first) / done * (total - done - cores) >= _WORTH_PROCESSES:
-                    processes.start(model, cores - 1)
-                yield outcome
+            if _squares_in(model, work) >= _WORTH_PROCESSES:
+                processes.start(model, min(cores, sum(len(units) for _, units in work)) - 1)
+            yield from outcomes
+
+
+def _squares_in(model: Model, work: Work) -> float:
+    pixels = sum(
+        tile.window.width * tile.window.height * plan.zoom**2 for plan, units in work for _, tile in units
+    )
+    return sum(pixels / finder.shape.smallest**2 for finder in model.finders)

@@ -80,6 +80,16 @@ class Evidence:
         return self.sureness - max(other.sureness, 0) > margin
 
 
+@dataclass(frozen=True)
+class _Demand:
+    """What an image must gain in sureness at another zoom, and then have."""
+
+    gain: float
+    sureness: float
+    is_thorough: bool
+    """Whether to enlarge blindly. A few odd images are likely just empty."""
+
+
 def at_best_zooms(model: Model, results: Results, search: Search) -> Chosen:
     """For each plan that was searched, it or one at a better zoom, with its results."""
     chosen = {plan: (plan, own) for plan, own in results.items()}
@@ -87,32 +97,31 @@ def at_best_zooms(model: Model, results: Results, search: Search) -> Chosen:
     def evidence(plan: Plan, own: list[TileResult]) -> Evidence:
         return Evidence.of(model, (result.candidates for result in own), plan.zoom)
 
-    def try_zoom(plans: list[Plan], least_gain: float, least_sureness: float) -> bool:
+    def try_zoom(plans: list[Plan], demand: _Demand) -> bool:
         """Each takes the zoom of them all, if it is then sure enough. Says whether any did."""
-        zoom = plans and _Trial(model, {plan: results[plan] for plan in plans}, search).zoom(least_gain)
+        zoom = plans and _Trial(model, {plan: results[plan] for plan in plans}, search).zoom(demand)
         if not zoom:
             return False
         zoomed = {plan.at_zoom(model, zoom): plan for plan in plans}
         gaining = {}
         for plan, own in search(list(zoomed), "Detecting at another zoom").items():
             before = evidence(*chosen[zoomed[plan]]).sureness
-            if evidence(plan, own).sureness > max(before + least_gain, least_sureness):
+            if evidence(plan, own).sureness > max(before + demand.gain, demand.sureness):
                 gaining[zoomed[plan]] = plan, own
         chosen.update(gaining)
         return bool(gaining)
 
     for batch in _batches([plan for plan in results if not plan.is_zoom_known and plan.tiles]):
         if not _is_as_in_training(model, [each.candidates for plan in batch for each in results[plan]]):
-            try_zoom(batch, -Zooms.ONE_IMAGES_NOISE, -math.inf)
+            try_zoom(batch, _Demand(-Zooms.ONE_IMAGES_NOISE, -math.inf, is_thorough=True))
         # Those of which the model is far less sure may have been taken with another objective.
         for _ in range(Zooms.MOST_OTHER_SCALES):
             seen = {plan: evidence(*chosen[plan]) for plan in batch}
             usual = float(np.percentile([each.sureness for each in seen.values()], 75))
             least = usual - max(Zooms.ONE_IMAGES_NOISE, Zooms.OUTLIER * usual)
             outliers = [plan for plan, each in seen.items() if each.sureness + each.noise < least]
-            if not try_zoom(
-                outliers, Zooms.ONE_IMAGES_NOISE, float(np.clip(least, *Zooms.OUTLIER_MUST_REACH))
-            ):
+            must_reach = float(np.clip(least, *Zooms.OUTLIER_MUST_REACH))
+            if not try_zoom(outliers, _Demand(Zooms.ONE_IMAGES_NOISE, must_reach, is_thorough=False)):
                 break
     return chosen
 
@@ -174,12 +183,13 @@ class _Trial:
             seen.append(candidates[((low <= centres) & (centres <= high)).all(axis=1)])
         self._tried = {1.0: Evidence.of(model, seen, 1.0)}
 
-    def zoom(self, least_gain: float) -> float | None:
-        """One at which the model is clearly surer than at 1. Images that must gain are likely just empty."""
+    def zoom(self, demand: _Demand) -> float | None:
+        """One at which the model is clearly surer than at 1."""
         if self._whole.sureness >= Zooms.SURE and _is_within(self._whole.fitting_zoom, Zooms.TYPICAL):
             return None
-        best = self._climbed(is_thorough=least_gain <= 0)
-        if best.sureness - self._at(1.0).sureness < least_gain / 2:
+        best = self._climbed(demand.is_thorough)
+        # A finer zoom will do somewhat better than the best coarse one.
+        if best.sureness < max(self._at(1.0).sureness + demand.gain / 2, Zooms.PROMISING * demand.sureness):
             return None
         if len(best.sizes):
             for _ in range(Zooms.REFINEMENTS):

@@ -32,6 +32,8 @@ class Cascade:
     scanner: Scanner
     later: LaterStages | None
     """Without them, the scan decides alone."""
+    lengths: np.ndarray
+    """Of the objects that the scan looks for, one for each of its passes."""
     density: float = Scan.DENSITY
     floor: float = Scan.FLOOR
     """It examines so many of the scan's peaks for each square of object length, and none below the floor."""
@@ -42,7 +44,7 @@ class Cascade:
 
     def candidates(self, pyramid: Pyramid) -> Scored:
         area, later, verifier = squares_in(pyramid, self.shape), self.later, self.verifier
-        levels = levels_of(self.descriptor, pyramid, self.shape, len(self.scanner.templates))
+        levels = levels_of(self.descriptor, pyramid, self.lengths, len(self.scanner.templates))
         windows = self.scanner.peaks(levels, self.density * area, Scan.CROWDED * area, self.floor)
         if later is None:
             return Scored(self.scanner.boxes(windows), windows.scores)

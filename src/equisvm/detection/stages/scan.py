@@ -66,8 +66,10 @@ class Level:
         return x * self.pitch[0], y * self.pitch[1]
 
 
-def levels_of(descriptor: EquivariantDescriptor, pyramid: Pyramid, shape: Shape, slots: int) -> list[Level]:
-    return [Level(descriptor, pyramid, size * shape.elongation, slots) for size in shape.scanned_sizes]
+def levels_of(
+    descriptor: EquivariantDescriptor, pyramid: Pyramid, lengths: np.ndarray, slots: int
+) -> list[Level]:
+    return [Level(descriptor, pyramid, length, slots) for length in lengths]
 
 
 def squares_in(pyramid: Pyramid, shape: Shape) -> float:

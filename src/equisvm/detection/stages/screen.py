@@ -30,6 +30,16 @@ class Screened(Rois):
     margins: np.ndarray
 
 
+@dataclass(frozen=True)
+class ScreenFit:
+    weights: np.ndarray
+    gap: float
+    candidates: Screened
+    """The likeliest, at objects and elsewhere."""
+    by_fold: list[np.ndarray]
+    """Weights that held out each fold, if the screen may come to be the last stage."""
+
+
 def screen(
     weights: np.ndarray, pose: PoseEstimator, pyramid: Pyramid, windows: Windows
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -46,8 +56,7 @@ def fit_screen(
     scan: Callable[[int], Windows],
     copies: Copies,
     cells: np.ndarray,
-) -> tuple[np.ndarray, float, Screened]:
-    """The weights, their duality gap, and the likeliest candidates at objects and elsewhere."""
+) -> ScreenFit:
     ties = TiedWeights(
         [pose.descriptor.permutation(g, pose.descriptor.grid) for g in data.symmetry.of_patch()]
     )
@@ -66,12 +75,11 @@ def fit_screen(
     is_background = found.owner == BACKGROUND
     samples = replace(samples, owner=np.append(np.where(is_background, BACKGROUND, UNUSED), copies.owner))
     solution = fit(data, samples, Screen.COST)
-    if data.has_points_only:  # It may then be the last stage, whose margins must be held out.
-        margins = folds.margins(data, samples, Screen.COST, solution)[: len(found)]
-    else:
-        margins = found.rows @ solution.weights
+    by_fold = folds.fits(data, samples, Screen.COST, solution) if data.has_points_only else []
+    margins = found.rows @ solution.weights
     wanted, kept = data.count(*Screen.SHOWN), np.ones(len(found), bool)
     for kind in (is_background, ~is_background):
         kept[np.flatnonzero(kind)[best_first(margins[kind])[wanted:]]] = False
     screened = Screened(found.crop, found.poses, found.owner, np.concatenate(scores), margins)
-    return solution.affine(ties.unfold(solution.weights[:-1])[0]), solution.gap, screened[kept]
+    weights, *held_out = (each.affine(ties.unfold(each.weights[:-1])[0]) for each in (solution, *by_fold))
+    return ScreenFit(weights, solution.gap, screened[kept], held_out)

@@ -27,40 +27,51 @@ Second = tuple[Descriptor, np.ndarray]
 
 
 @dataclass(frozen=True)
+class Kernel:
+    landmarks: np.ndarray
+    gamma: float
+    dual: np.ndarray
+    """The weight of each landmark, and the intercept."""
+
+    def margins(self, rows: np.ndarray) -> np.ndarray:
+        return predict(self.dual, self._gaussian.similarities(self._gaussian.summarise(rows)))
+
+    @cached_property
+    def _gaussian(self) -> GaussianLandmarks:
+        return GaussianLandmarks(self.landmarks, self.gamma, flatten=False)
+
+
+@dataclass(frozen=True)
 class Verifier:
     """The last of each model's weights is its intercept."""
 
     descriptor: Descriptor
     linear: np.ndarray
-    landmarks: np.ndarray
-    gamma: float
-    dual: np.ndarray
-    """The weight of each landmark."""
     centre: np.ndarray
     """The mean row of likely candidates, from which likeness is measured."""
+    kernel: Kernel | None = None
     second: Second | None = None
 
     def examine(self, pyramid: Pyramid, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The margins, and the rows as seen from the centre."""
 
         def curved(likely: np.ndarray) -> np.ndarray:
-            return predict(self.dual, self._kernel.similarities(self._kernel.summarise(rows[likely])))
+            assert self.kernel is not None
+            return self.kernel.margins(rows[likely])
 
         def second(likely: np.ndarray) -> np.ndarray:
             assert self.second is not None
             return predict(self.second[1], posed_rows(self.second[0], pyramid, poses[likely]))
 
         rows = posed_rows(self.descriptor, pyramid, poses)
-        margins = _blended(predict(self.linear, rows), curved, second if self.second else None)
+        margins = _blended(
+            predict(self.linear, rows), curved if self.kernel else None, second if self.second else None
+        )
         rows -= self.centre
         return margins, rows
 
-    @cached_property
-    def _kernel(self) -> GaussianLandmarks:
-        return GaussianLandmarks(self.landmarks, self.gamma, flatten=False)
 
-
-def _blended(margins: np.ndarray, curved: Opinion, second: Opinion | None) -> np.ndarray:
+def _blended(margins: np.ndarray, curved: Opinion | None, second: Opinion | None) -> np.ndarray:
     for worth, opinion in (
         (config.VerifierSettings.WORTH_KERNEL, curved),
         (config.VerifierSettings.WORTH_SECOND, second),
@@ -80,6 +91,7 @@ class VerifierFit:
     """Of the linear template, with the largest gap of all the models."""
     held_out: np.ndarray
     """The margin of each sample, from models that did not train on it."""
+    linear_by_fold: list[np.ndarray]
 
     def examine(self, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """As `Verifier.examine`, for the candidates with these indices, had they been held out."""
@@ -92,12 +104,13 @@ def fit_verifier(
     """Each model learns from what those before it leave in doubt."""
     settings, samples = config.VerifierSettings, _samples(data, descriptor, candidates)
     linear = fit(data, samples, settings.LINEAR)
-    margins, held_out = samples.rows @ linear.weights, folds.margins(data, samples, settings.LINEAR, linear)
+    by_fold = folds.fits(data, samples, settings.LINEAR, linear)
+    margins, held_out = samples.rows @ linear.weights, folds.margins(samples, by_fold)
     is_near = (samples.owner >= 0) | (margins > settings.NEAR)
 
     def opinion(rows: np.ndarray, mapped: Samples, cost: config.Cost, solution: Fit) -> Opinion:
         known = np.full(len(samples), np.nan, np.float32)
-        known[rows] = folds.margins(data, mapped, cost, solution)
+        known[rows] = folds.margins(mapped, folds.fits(data, mapped, cost, solution))
         return known.__getitem__
 
     chosen = data.random("landmarks").permutation(linear.selected)[: data.count(*settings.LANDMARKS)]
@@ -118,10 +131,8 @@ def fit_verifier(
     verifier = Verifier(
         descriptor,
         linear.affine(),
-        landmarks[kernel.order],
-        kernel.gamma,
-        curved.affine(whitening @ curved.weights[:-1]),
         samples.rows[:, :-1].mean(axis=0, where=is_near[:, None]),
+        Kernel(landmarks[kernel.order], kernel.gamma, curved.affine(whitening @ curved.weights[:-1])),
     )
     by_kernel, by_second, gap = (
         opinion(rows, mapped, settings.KERNEL, curved),
@@ -138,7 +149,10 @@ def fit_verifier(
         weights[-1] -= mean @ weights[:-1]
         verifier = replace(verifier, second=(second, weights))
         by_second, gap = opinion(rows, mapped, settings.SECOND, solution), max(gap, solution.gap)
-    return VerifierFit(verifier, samples, replace(linear, gap=gap), _blended(held_out, by_kernel, by_second))
+    held_out = _blended(held_out, by_kernel, by_second)
+    return VerifierFit(
+        verifier, samples, replace(linear, gap=gap), held_out, [each.affine() for each in by_fold]
+    )
 
 
 def _samples(data: TrainingSet, descriptor: Descriptor, candidates: Rois) -> Samples:

@@ -8,11 +8,11 @@ from equisvm.detection.config import Pose, Scan, Screen
 from equisvm.detection.data.training_set import UNUSED, TrainingSet
 from equisvm.detection.descriptors import Descriptor, EquivariantDescriptor
 from equisvm.detection.progress import Progress
-from equisvm.detection.stages.cascade import Cascade, LaterStages, final_margins, with_scan
-from equisvm.detection.stages.pose import fit_pose
-from equisvm.detection.stages.screen import fit_screen
+from equisvm.detection.stages.cascade import Cascade, LaterStages, final_margins
+from equisvm.detection.stages.pose import PoseEstimator, fit_pose
+from equisvm.detection.stages.screen import ScreenFit, fit_screen
 from equisvm.detection.stages.suppress import Scored
-from equisvm.detection.stages.verify import fit_verifier
+from equisvm.detection.stages.verify import VerifierFit, fit_verifier
 from equisvm.detection.training import copies
 from equisvm.detection.training.folds import Folds
 from equisvm.detection.training.objective import Fit, Samples
@@ -27,8 +27,8 @@ class CascadeFit:
     """Of the stage that decides, with the largest gap of all."""
     held_out: list[Scored]
     """The candidates of each crop, with margins from models that held their place out."""
-    screened: list[Scored] | None = None
-    """The same, with the margins that they have before the verifier."""
+    light: list[LaterStages] | None = None
+    """What is left of the later stages beside the heatmap, and then the same without each fold."""
 
 
 class CascadeTraining:
@@ -49,10 +49,12 @@ class CascadeTraining:
             windows = self._scan.candidates(scanner, crop, Scan.MOST_ALONE)
             unused = {"poses": scanner.boxes(windows), "owner": np.full(len(windows), UNUSED)}
             found.append(replace(self._scan.samples(crop, windows), **unused))
-        margins = self._folds.margins(data, Samples.joined([*found, samples]), Scan.COST)
+        every = Samples.joined([*found, samples])
+        margins = self._folds.margins(every, self._folds.fits(data, every, Scan.COST))
         parts = np.split(margins, np.cumsum([len(candidates) for candidates in found]))
         held_out = [Scored(candidates.poses, part) for candidates, part in zip(found, parts, strict=False)]
-        return CascadeFit(Cascade(self._descriptor, data.shape, scanner, None), samples, solution, held_out)
+        cascade = Cascade(self._descriptor, data.shape, scanner, None, data.shape.scanned_lengths)
+        return CascadeFit(cascade, samples, solution, held_out)
 
     def all_stages(
         self, data: TrainingSet, progress: Progress, second: Descriptor | None = None
@@ -65,7 +67,7 @@ class CascadeTraining:
         rounds = [copies.along_objects(data, descriptor, errors, descriptor.dense) for errors in Pose.ERRORS]
         pose = fit_pose(data, descriptor, self._windows.cells, self._windows.degrees, rounds)
         progress("searching the images", 0.4)
-        weights, gap, screened = fit_screen(
+        screen = fit_screen(
             data,
             self._folds,
             pose,
@@ -73,6 +75,7 @@ class CascadeTraining:
             *rounds[-1],
         )
         progress("training the verifier", 0.55)
+        screened = screen.candidates
         fitted = fit_verifier(data, self._folds, screened, descriptor, second)
 
         def held_out(crop: int) -> Scored:
@@ -87,9 +90,22 @@ class CascadeTraining:
                 Screen.DOUBT,
             )
 
-        cascade = Cascade(descriptor, data.shape, scanner, LaterStages(pose, weights, fitted.verifier))
-        solution = replace(fitted.solution, gap=max(scanned.solution.gap, gap, fitted.solution.gap))
-        crops = range(len(data.pyramids))
-        unverified = with_scan(Scored(screened.poses, screened.margins), screened.scan)
-        by_crop = [unverified[screened.crop == crop] for crop in crops]
-        return CascadeFit(cascade, fitted.samples, solution, list(map(held_out, crops)), by_crop)
+        later = LaterStages(pose, screen.weights, fitted.verifier)
+        return CascadeFit(
+            Cascade(descriptor, data.shape, scanner, later, data.shape.scanned_lengths),
+            fitted.samples,
+            replace(fitted.solution, gap=max(scanned.solution.gap, screen.gap, fitted.solution.gap)),
+            list(map(held_out, range(len(data.pyramids)))),
+            None if second else _light(pose, screen, fitted),
+        )
+
+
+def _light(pose: PoseEstimator, screen: ScreenFit, fitted: VerifierFit) -> list[LaterStages]:
+    """One step of the pose, and no kernel. Clicks mark no pose, so the verifier adds nothing to them."""
+    pose = replace(pose, steps=pose.steps[:1])
+    if screen.by_fold:
+        return [LaterStages(pose, weights, None) for weights in (screen.weights, *screen.by_fold)]
+    return [
+        LaterStages(pose, screen.weights, replace(fitted.verifier, linear=weights, kernel=None))
+        for weights in (fitted.verifier.linear, *fitted.linear_by_fold)
+    ]

@@ -22,7 +22,7 @@ from equisvm.detection.descriptors.appearance import Appearance
 from equisvm.detection.finder import Finder
 from equisvm.detection.geometry.pyramid import untoned
 from equisvm.detection.geometry.similarities import centres, sizes
-from equisvm.detection.heatmap.training import HeatmapState, changes_between
+from equisvm.detection.heatmap.training import HeatmapState, changes_between, levels_of
 from equisvm.detection.heatmap.trial import held_out_detections
 from equisvm.detection.heatmap.views import Spots
 from equisvm.detection.model import Summary
@@ -31,20 +31,18 @@ from equisvm.detection.progress import Progress, between
 from equisvm.detection.stages.calibrate import (
     Calibration,
     HeldOut,
-    Plots,
     balanced,
     fit_calibration,
 )
 from equisvm.detection.stages.classify import Classifier
 from equisvm.detection.stages.outline import fit_outliner
-from equisvm.detection.stages.pool import fit_pool
 from equisvm.detection.stages.sides import fit_share, fit_sides
-from equisvm.detection.stages.suppress import Detected, as_points
 from equisvm.detection.stages.usual import Usual, spacing, sureness
 from equisvm.detection.table import best_first
 from equisvm.detection.training import forgotten, verdict
 from equisvm.detection.training.classifier import ClassifierTrainer
 from equisvm.detection.training.folds import Folds
+from equisvm.detection.training.routes import Trial, best_routes
 from equisvm.detection.training.templates import Templates, train_templates
 from equisvm.features.resnet import ResNet
 
@@ -61,20 +59,6 @@ class TrainedFinder:
     """A line for each odd box, with what became of it, and for anything else the user should know."""
     suspects: HeldOut
     """Places that were left as background and look like objects, the likeliest first."""
-
-
-@dataclass(frozen=True)
-class _Trial:
-    """A finder that is not yet calibrated, and what it found in each crop where it had not learned."""
-
-    finder: Finder
-    data: TrainingSet
-    found: list[Detected]
-    can_hold_out: bool
-    plots: Plots | None = None
-
-    def judge(self, found: list[Detected]) -> HeldOut:
-        return HeldOut.of(self.data, found, self.plots)
 
 
 @dataclass
@@ -157,7 +141,9 @@ class FinderTrainer:
         reason = verdict.need_of_heatmap(data, _calibrated(trial, figures)[1])
         is_needed = options.method == "auto" and reason and not options.scan_only
         if is_needed or options.method in ("heatmap", "both"):
-            trial = self._with_heatmap(self._of_templates(templates.beside_heatmap()), progress)
+            trial = self._with_heatmap(
+                self._of_templates(templates.beside_heatmap(levels_of(data)[0])), progress
+            )
             figures = replace(figures, reason=reason if is_needed else None)
         elif reason is None:
             trial = self._of_templates(
@@ -188,13 +174,13 @@ class FinderTrainer:
     def _bare(self, data: TrainingSet) -> Finder:
         return Finder(self._classes, data.shape, data.symmetry, data.has_points_only, Calibration())
 
-    def _of_templates(self, templates: Templates) -> _Trial:
+    def _of_templates(self, templates: Templates) -> Trial:
         finder = replace(self._bare(templates.data), cascade=templates.cascade)
-        return _Trial(finder, templates.data, templates.found, templates.can_hold_out)
+        return Trial(finder, templates.data, templates.found, templates.folds.can_hold_out)
 
-    def _with_heatmap(self, templates: _Trial, progress: Progress) -> _Trial:
+    def _with_heatmap(self, templates: Trial, progress: Progress) -> Trial:
         """With partial labels, each pass takes what looks like an object out of the next one's background."""
-        data, uses_templates = templates.data, templates.data.options.method != "heatmap"
+        data = templates.data
         progress("describing the images", 0.4)
         state = self._heatmap or HeatmapState.begun(data, self.network())
         state, folds = state.with_all_views(data, _decoys(templates)), Folds(data, in_strips=True)
@@ -203,17 +189,13 @@ class FinderTrainer:
             state = state.fitted_by_fold(data, folds)
             progress("trying it on held-out objects", 0.8)
             found, plots = held_out_detections(state.heatmap, data, folds)
-            found = [as_points(each, data.shape) for each in found] if data.has_points_only else found
             if remaining:
                 data = forgotten.excuse(data, HeldOut.of(data, found))
-        self._heatmap = state
         finder = replace(self._bare(data), heatmap=state.heatmap, knows_angles=data.options.oriented)
-        alone = _Trial(finder, data, found, folds.can_hold_out, plots)
-        if not uses_templates:
-            return alone
-        pool = fit_pool(templates.found, found, alone.judge, len(data.objects))
-        both = replace(finder, cascade=templates.finder.cascade, pool=pool)
-        return replace(alone, finder=both, found=list(map(pool.pooled, templates.found, found)))
+        chosen = best_routes(Trial(finder, data, found, folds.can_hold_out, plots), templates, folds)
+        assert chosen.finder.heatmap is not None
+        self._heatmap = replace(state, heatmap=chosen.finder.heatmap)
+        return chosen
 
     def _classifier_trainer(self, data: TrainingSet, uses_network: bool = True) -> ClassifierTrainer:
         trainer = self._classifier or ClassifierTrainer(Appearance(data.symmetry, None))
@@ -247,7 +229,7 @@ def _to_finish(data: TrainingSet) -> TrainingSet:
     return data.aligned()
 
 
-def _decoys(templates: _Trial) -> Spots:
+def _decoys(templates: Trial) -> Spots:
     """The templates' worst mistakes."""
     held_out = templates.judge(templates.found)
     wrong = held_out[held_out.alone]
@@ -255,14 +237,10 @@ def _decoys(templates: _Trial) -> Spots:
     return Spots(wrong.crop, centres(wrong.xyxy), np.full(len(wrong), templates.data.shape.typical))
 
 
-def _calibrated(trial: _Trial, figures: Summary) -> tuple[Calibration, Summary, list[str], HeldOut]:
+def _calibrated(trial: Trial, figures: Summary) -> tuple[Calibration, Summary, list[str], HeldOut]:
     """The calibration, the figures with their estimate, warnings, and what may be forgotten labels."""
     data, held_out, partly = trial.data, trial.judge(trial.found), trial.data.options.partly_labelled
-    objects = (
-        trial.plots.weights_at(data.objects.crop, data.objects.xyxy).sum()
-        if trial.plots
-        else len(data.objects)
-    )
+    objects = trial.objects
     calibration, counted = Calibration(), None
     if trial.can_hold_out:
         # Where some objects have no label, there is no telling how many to count.
@@ -275,13 +253,13 @@ def _calibrated(trial: _Trial, figures: Summary) -> tuple[Calibration, Summary, 
     return calibration, figures, notes, suspects
 
 
-def _usual(trial: _Trial, calibration: Calibration) -> Usual:
+def _usual(trial: Trial, calibration: Calibration) -> Usual:
     objects, margins = trial.data.objects, trial.judge(trial.found).margins
     by_crop = (centres(objects.xyxy[objects.crop == crop]) for crop in np.unique(objects.crop))
     return Usual(sureness(calibration.scores(margins)), spacing(by_crop))
 
 
-def _with_sizes(trial: _Trial, progress: Progress) -> Finder:
+def _with_sizes(trial: Trial, progress: Progress) -> Finder:
     """The stages that make the sizes true. Where objects hardly differ, they have nothing to add."""
     data, finder, options = trial.data, trial.finder, trial.data.options
     if options.outlines:

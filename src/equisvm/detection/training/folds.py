@@ -37,6 +37,11 @@ class Folds:
         rows, tree = self._trees[crop]
         return self._of_object[rows[tree.query(points)[1]]]
 
+    def present_in(self, crop: int) -> list[int]:
+        if crop not in self._trees:
+            return [crop % len(self)]
+        return np.unique(self._of_object[self._trees[crop][0]]).tolist()
+
     def of(self, rois: Rois) -> np.ndarray:
         folds = np.zeros(len(rois), int)
         for crop in np.unique(rois.crop).tolist():
@@ -60,18 +65,19 @@ class Folds:
         others = self.of(rois) != np.arange(len(self))[:, None]
         return np.where(rois.owner >= 0, self._trained[:, np.maximum(rois.owner, 0)], others)
 
-    def margins(
-        self, data: TrainingSet, samples: Samples, cost: Cost, start: Fit | None = None
-    ) -> np.ndarray:
-        """For each sample, the margin from a fit to those outside its fold, if anything can be held out."""
-
-        def margins(used: np.ndarray | None) -> np.ndarray:
-            return samples.rows @ fit(data, samples, cost, used, start).weights
-
+    def fits(self, data: TrainingSet, samples: Samples, cost: Cost, start: Fit | None = None) -> list[Fit]:
+        """For each fold, a fit to the samples outside it, if anything can be held out."""
         if not self.can_hold_out:
-            return margins(None)
-        by_fold = np.array(list(map_in_threads(margins, self.training_rows(samples), data.n_jobs)))
-        return by_fold[self.of(samples), np.arange(len(samples))]
+            return [fit(data, samples, cost, None, start)] * len(self)
+        without = map_in_threads(
+            lambda used: fit(data, samples, cost, used, start), self.training_rows(samples), data.n_jobs
+        )
+        return list(without)
+
+    def margins(self, samples: Samples, fits: list[Fit]) -> np.ndarray:
+        """Of each sample, from the fit that held it out."""
+        by_fold = samples.rows @ np.column_stack([each.weights for each in fits])
+        return by_fold[np.arange(len(samples)), self.of(samples)]
 
 
 def _assign(data: TrainingSet, in_strips: bool) -> np.ndarray:

@@ -123,7 +123,7 @@ class ScanTraining:
 
     def _hold_levels(self) -> dict[int, list[Level]]:
         data = self._data
-        pitches = data.shape.scanned_sizes * data.shape.elongation * CELL / Scan.LENGTH
+        pitches = data.shape.scanned_lengths * CELL / Scan.LENGTH
         counts = np.array([each.width * each.height for each in data.pyramids]) * (pitches**-2).sum()
         order = data.random("held").permutation(len(counts))
         held = np.sort(order[np.cumsum(counts[order]) - counts[order] < Scan.HELD_CELLS]).tolist()
@@ -133,7 +133,9 @@ class ScanTraining:
         return [(crop, level) for crop, levels in self._held.items() for level in levels]
 
     def _levels(self, crop: int) -> list[Level]:
-        return levels_of(self._descriptor, self._data.pyramids[crop], self._data.shape, self._slots)
+        return levels_of(
+            self._descriptor, self._data.pyramids[crop], self._data.shape.scanned_lengths, self._slots
+        )
 
     def _usual_extents(self, degrees: np.ndarray, slots: np.ndarray) -> np.ndarray:
         shape = self._data.shape

@@ -4,14 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from equisvm._threads import map_in_threads
 from equisvm.detection.config import Forgotten, Hog, Scan
 from equisvm.detection.data.training_set import Rois, TrainingSet
 from equisvm.detection.descriptors.hog import HogDescriptor, learn_words
 from equisvm.detection.descriptors.network import NetworkDescriptor
 from equisvm.detection.geometry.pyramid import Patches
+from equisvm.detection.geometry.shape import spaced
 from equisvm.detection.progress import Progress
 from equisvm.detection.stages.calibrate import HeldOut
-from equisvm.detection.stages.cascade import Cascade
+from equisvm.detection.stages.cascade import Cascade, LaterStages
 from equisvm.detection.stages.suppress import Detected, Scored, as_points, suppress
 from equisvm.detection.training import copies, forgotten
 from equisvm.detection.training.cascade import CascadeTraining
@@ -27,22 +29,30 @@ class Templates:
     """What they learned from, which may ignore more than they were given."""
     found: list[Detected]
     """In each crop, by models that held each place out."""
-    can_hold_out: bool
     copies: int
     selected: Rois
     gap: float
-    screened: list[Scored] | None
+    folds: Folds
+    light: list[LaterStages] | None
 
-    def beside_heatmap(self) -> "Templates":
-        """As a second opinion they do less.
-
-        Clicks mark no pose, so the verifier then adds nothing to them.
-        """
-        cascade, data = replace(self.cascade, floor=Scan.POOLED_FLOOR), self.data
-        if not (data.has_points_only and cascade.later and self.screened) or data.options.backbone:
+    def beside_heatmap(self, finest_level: float) -> "Templates":
+        """As a second opinion they do a quarter of the work, and add as much."""
+        cascade, data, shape = replace(self.cascade, floor=Scan.POOLED_FLOOR), self.data, self.data.shape
+        if self.light is None:
             return replace(self, cascade=cascade)
-        cascade = replace(cascade, later=replace(cascade.later, verifier=None))
-        return replace(self, cascade=cascade, found=_one_an_object(data, self.screened))
+        smallest = np.clip(Scan.POOLED_SMALLEST * finest_level, shape.smallest, shape.typical)
+        lengths = spaced(smallest, shape.largest, Scan.POOLED_STEP) * shape.elongation
+        cascade, *by_fold = (replace(cascade, later=later, lengths=lengths) for later in self.light)
+
+        def held_out(crop: int) -> Scored:
+            parts = []
+            for fold in self.folds.present_in(crop):
+                found = by_fold[fold].candidates(data.pyramids[crop])
+                parts.append(found[self.folds.at(crop, found.poses[:, :2]) == fold])
+            return Scored.joined(parts)
+
+        candidates = list(map_in_threads(held_out, range(len(data.pyramids)), data.n_jobs))
+        return replace(self, cascade=cascade, found=_one_an_object(data, candidates))
 
 
 def train_templates(data: TrainingSet, backbone: ResNet | None, progress: Progress) -> Templates:
@@ -88,11 +98,11 @@ def _train(data: TrainingSet, backbone: ResNet | None, progress: Progress) -> Te
         fitted.cascade,
         data,
         found,
-        folds.can_hold_out,
         n_copies,
         selected,
         float(fitted.solution.gap),
-        fitted.screened,
+        folds,
+        fitted.light,
     )
 
 
