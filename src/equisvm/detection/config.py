@@ -242,6 +242,7 @@ class SideSettings:
     TONE_WEIGHT = 0.4  # It brings the tones to HOG's scale.
     STEPS = 3  # Further ones drift off objects with no sharp edge.
     SHARE, SHARE_PRIOR = 0.65, 0.05  # Of the way that is taken, until held-out objects settle it.
+    LEAST_SHARE = 0.2  # A shorter step mends next to nothing, and is left out.
     VARIED = 1.6  # Where sizes or aspects span less than this, the usual one is as good a guess.
     LEAST_SCORE = 0.03  # Below this a better box or outline rescues nothing.
 
@@ -348,5 +349,6 @@ class Zooms:
     MOST_BATCHES, MOST_OTHER_SCALES = 4, 2
     ONE_IMAGES_NOISE = 1.0  # The sureness of one image differs so much by chance.
     OUTLIER = 0.4  # An image that lacks this share of the usual sureness may be at another scale.
+    OUTLIER_SHARE = 0.05  # Of a batch's tiles, for the trial of such images.
     OUTLIER_MUST_REACH = (2.0, 3.0)  # Look-alikes in an empty image reach less, and even hard objects more.
     PROMISING = 0.7  # The share of that sureness from which a coarse trial is refined.

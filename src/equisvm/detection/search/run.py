@@ -216,8 +216,8 @@ class Run:
             for each in candidates
         ]
         searched = counted_once(sure, footprints)
-        found = outputs.as_dataset(self.model, searched, self.points)
         if self.output:
+            found = outputs.as_dataset(self.model, searched, self.points)
             writer = self._writer(DETECTIONS, float(self.request.threshold))
             notes += write_dataset(self._named_for(format, found), place(self.output), format, writer)
         if self.candidates:

@@ -88,6 +88,8 @@ class _Demand:
     sureness: float
     is_thorough: bool
     """Whether to enlarge blindly. A few odd images are likely just empty."""
+    tiles: int = Zooms.MOST_TILES
+    """The most that are tried."""
 
 
 def at_best_zooms(model: Model, results: Results, search: Search) -> Chosen:
@@ -99,7 +101,7 @@ def at_best_zooms(model: Model, results: Results, search: Search) -> Chosen:
 
     def try_zoom(plans: list[Plan], demand: _Demand) -> bool:
         """Each takes the zoom of them all, if it is then sure enough. Says whether any did."""
-        zoom = plans and _Trial(model, {plan: results[plan] for plan in plans}, search).zoom(demand)
+        zoom = plans and _Trial(model, {plan: results[plan] for plan in plans}, search, demand).zoom()
         if not zoom:
             return False
         zoomed = {plan.at_zoom(model, zoom): plan for plan in plans}
@@ -121,7 +123,9 @@ def at_best_zooms(model: Model, results: Results, search: Search) -> Chosen:
             least = usual - max(Zooms.ONE_IMAGES_NOISE, Zooms.OUTLIER * usual)
             outliers = [plan for plan, each in seen.items() if each.sureness + each.noise < least]
             must_reach = float(np.clip(least, *Zooms.OUTLIER_MUST_REACH))
-            if not try_zoom(outliers, _Demand(Zooms.ONE_IMAGES_NOISE, must_reach, is_thorough=False)):
+            tiles = Zooms.OUTLIER_SHARE * sum(len(results[plan]) for plan in batch)
+            tiles = int(np.clip(tiles, Zooms.FEWEST_TILES, Zooms.MOST_TILES))
+            if not try_zoom(outliers, _Demand(Zooms.ONE_IMAGES_NOISE, must_reach, is_thorough=False, tiles=tiles)):
                 break
     return chosen
 
@@ -167,13 +171,13 @@ def _batches(plans: list[Plan]) -> list[list[Plan]]:
 class _Trial:
     """A few places of some images, at the zooms that are tried."""
 
-    def __init__(self, model: Model, results: Results, search: Search) -> None:
-        self._model, self._search = model, search
+    def __init__(self, model: Model, results: Results, search: Search, demand: _Demand) -> None:
+        self._model, self._search, self._demand = model, search, demand
         self._side = Zooms.TILE * model.typical_length
         self._whole = Evidence.of(model, (each.candidates for own in results.values() for each in own), 1.0)
         self._places: list[tuple[Plan, Unit, np.ndarray]] = []
         seen: list[np.ndarray] = []
-        for plan, unit, candidates in _fuller_tiles(results):
+        for plan, unit, candidates in _fuller_tiles(results, demand.tiles):
             if len(seen) >= Zooms.FEWEST_TILES and sum(map(len, seen)) >= Zooms.ENOUGH_CANDIDATES:
                 break
             centres = candidates["oriented"][:, :2]
@@ -183,11 +187,11 @@ class _Trial:
             seen.append(candidates[((low <= centres) & (centres <= high)).all(axis=1)])
         self._tried = {1.0: Evidence.of(model, seen, 1.0)}
 
-    def zoom(self, demand: _Demand) -> float | None:
+    def zoom(self) -> float | None:
         """One at which the model is clearly surer than at 1."""
         if self._whole.sureness >= Zooms.SURE and _is_within(self._whole.fitting_zoom, Zooms.TYPICAL):
             return None
-        best = self._climbed(demand.is_thorough)
+        best, demand = self._climbed(), self._demand
         # A finer zoom will do somewhat better than the best coarse one.
         if best.sureness < max(self._at(1.0).sureness + demand.gain / 2, Zooms.PROMISING * demand.sureness):
             return None
@@ -205,14 +209,14 @@ class _Trial:
         is_taken = best.is_clearly_surer_than(self._at(1.0)) and not _is_within(zoom, near)
         return round(zoom, 2) if is_taken else None
 
-    def _climbed(self, is_thorough: bool) -> Evidence:
+    def _climbed(self) -> Evidence:
         """The surest of the coarse zooms. A far one is tried only if the way leads there, or nothing does."""
         start, steps = self._at(1.0), [1 / Zooms.STEP, Zooms.STEP]
         if self._whole.sureness >= Zooms.SIZES_TELL and len(self._whole.sizes):
             steps = [steps[self._whole.fitting_zoom > 1]]
         for step in steps:
             # To shrink costs little, and to enlarge much.
-            is_tried_blindly = start.sureness < Zooms.LOST and (is_thorough or step < 1)
+            is_tried_blindly = start.sureness < Zooms.LOST and (self._demand.is_thorough or step < 1)
             if self._at(step).sureness > start.sureness or is_tried_blindly:
                 self._at(step**2)
         return max(self._tried.values(), key=lambda each: each.sureness)
@@ -236,7 +240,7 @@ class _Trial:
         return Tile(Window(*corner.tolist(), *sides.tolist()), _EVERYWHERE, plan.aspect)
 
 
-def _fuller_tiles(results: Results) -> list[tuple[Plan, Unit, np.ndarray]]:
+def _fuller_tiles(results: Results, count: int) -> list[tuple[Plan, Unit, np.ndarray]]:
     """A few, spread over the half that has the most candidates, which are likeliest to show objects."""
     tiles = [
         (plan, unit, result.candidates[result.candidates["score"] >= Zooms.LEAST_SCORE])
@@ -246,8 +250,8 @@ def _fuller_tiles(results: Results) -> list[tuple[Plan, Unit, np.ndarray]]:
     # Among tiles with none, a fixed shuffle spreads the choice over the images.
     tiles = [tiles[at] for at in np.random.default_rng(0).permutation(len(tiles))]
     tiles.sort(key=lambda tile: -len(tile[2]))
-    fuller = tiles[: max(len(tiles) // 2, Zooms.MOST_TILES)]
-    return fuller[:: max(1, len(fuller) // Zooms.MOST_TILES)][: Zooms.MOST_TILES]
+    fuller = tiles[: max(len(tiles) // 2, count)]
+    return fuller[:: max(1, len(fuller) // count)][:count]
 
 
 def _busiest(centres: np.ndarray) -> np.ndarray:

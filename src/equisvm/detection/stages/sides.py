@@ -74,8 +74,8 @@ def fit_sides(data: TrainingSet, folds: Folds, turned: bool) -> np.ndarray:
 
 def fit_share(
     data: TrainingSet, folds: Folds, weights: np.ndarray, found: list[Detected], turned: bool
-) -> Sides:
-    """The share of the way that brings held-out detections nearest to their labels."""
+) -> Sides | None:
+    """With the share of the way that brings held-out detections nearest to their labels, if that is any."""
     taken, wanted = [np.empty((0, 2))], [np.empty((0, 2))]
     for crop, own in enumerate(found):
         objects = data.objects[(data.objects.crop == crop) & data.objects.whole & ~data.objects.from_point]
@@ -96,7 +96,9 @@ def fit_share(
             wanted.append(right - before)
     steps, needs, prior = np.vstack(taken), np.vstack(wanted), config.SideSettings.SHARE_PRIOR
     share = ((steps * needs).sum() + prior / 2) / ((steps**2).sum() + prior)
-    return Sides(weights.mean(axis=0), float(np.clip(share, 0, 1)), config.SideSettings.STEPS)
+    if share < config.SideSettings.LEAST_SHARE:
+        return None
+    return Sides(weights.mean(axis=0), float(min(share, 1)), config.SideSettings.STEPS)
 
 
 def _level(xyxy: np.ndarray) -> np.ndarray:
