@@ -3,6 +3,8 @@
 It searches one scale, in PyTorch, and learns from the same views and targets as our heatmap.
 """
 
+from unittest.mock import patch
+
 import cv2
 import numpy as np
 import torch
@@ -79,6 +81,7 @@ class Network(nn.Module):
 
 
 class FineTuned:
+    @patch.object(Centres, "SIZE", OBJECT_PIXELS)  # The size of the objects in its views.
     def __init__(self, scenes, steps):
         torch.manual_seed(0)
         data, rng = TrainingSet.of(scenes, Options(), 1), np.random.default_rng(0)
@@ -120,8 +123,8 @@ class FineTuned:
         outputs = self._network(np.moveaxis(zoomed, 2, 0)[None])[0]
         heat, outputs = outputs[..., HEAT].sigmoid().numpy(), outputs.numpy()
         y, x = np.nonzero((heat >= cv2.dilate(heat, np.ones((5, 5), np.uint8))) & (heat > 0.03))
-        middles = (np.column_stack([x, y]) + 0.5) * CELL + Centres.SIZE * outputs[y, x, SHIFT]
-        half = Centres.SIZE / 2 * np.exp(outputs[y, x, SIDES])
+        middles = (np.column_stack([x, y]) + 0.5) * CELL + OBJECT_PIXELS * outputs[y, x, SHIFT]
+        half = OBJECT_PIXELS / 2 * np.exp(outputs[y, x, SIDES])
         xyxy = (np.hstack([middles - half, middles + half]) / zoom).clip(0, pixels.shape[1::-1] * 2)
         order = np.argsort(-heat[y, x])
         return xyxy[order], heat[y, x][order]

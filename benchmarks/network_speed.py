@@ -34,7 +34,7 @@ def detection(tasks):
             for scene in scenes[:1] + scenes
         ]
         seconds = np.sum(turns[1:], axis=0) / sum(scene.pixels[..., 0].size / 1e6 for scene in scenes)
-        route = "both" if finder.heatmap else "templates"
+        route = "both" if finder.pool else "heatmap" if finder.heatmap else "templates"
         cells = *(f"{each:.2f}" for each in seconds), f"{seconds[0] / seconds[1]:.2f}"
         print_row(task.name, f"{finder.shape.typical:.0f}", route, *cells)
 

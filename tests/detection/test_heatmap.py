@@ -65,8 +65,10 @@ def test_a_wide_spread_of_sizes_calls_for_the_heatmap_and_is_found():
     assert f1_of(detector.detect(pixels), xyxy) > 0.85
 
 
-def test_good_templates_are_left_alone(demo):
-    assert demo.model.finder_of("car").heatmap is None
+def test_good_templates_are_left_alone_with_their_kernel(demo):
+    finder = demo.model.finder_of("car")
+    assert finder.heatmap is None
+    assert finder.cascade.verifier.kernel is not None
 
 
 def test_the_heatmap_gives_angles_when_asked():
@@ -123,6 +125,18 @@ def test_a_head_learns_what_only_its_neighbours_show():
     unseen = cells[7]
     heat = learned.at(unseen, learned.maps_of(unseen), np.flatnonzero(inner))[:, head.HEAT]
     assert np.mean((heat > 0) == wanted[7][inner]) > 0.95
+
+
+def test_a_head_detects_in_integers_what_it_learned_in_floats():
+    rng, settings = np.random.default_rng(0), config.HeadSettings
+    cells = rng.normal(128, 16, (16, 16, 12)).astype(np.uint8)
+    places = rng.choice(np.flatnonzero(np.pad(np.ones((8, 8), bool), head.RIM)), settings.BATCH)
+    own = head.random_head(12, rng)
+    own.weights[:] += rng.normal(0, 0.05, len(own.weights))
+    network = head.Backpropagation(own, head.Lessons(cells[None], None, None))
+    wanted = network.forward(places, np.ones((len(places), 12), np.float32))[-1]
+    errors = own.at(cells, own.maps_of(cells), places) - wanted
+    assert np.sqrt(np.mean(errors**2)) < 0.05 * wanted.std(axis=0).mean()
 
 
 def test_the_gradient_of_a_head_is_that_of_finite_differences():

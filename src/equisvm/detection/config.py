@@ -174,6 +174,7 @@ class CalibrationSettings:
 class Verdict:
     FEWEST_TO_ESTIMATE, FEWEST_TO_DOUBT = 10, 3  # With fewer than ten, each is over a tenth of the recall.
     GOOD, GOOD_FOR_POINTS = 0.75, 0.95  # The F1 from which templates suffice. A centre is easier than a box.
+    KERNEL_MENDS = 1 / 3  # The largest share of the linear verifier's errors that is hoped of the kernel.
     WIDEST_SIZES = 2.5  # Past this the templates' estimate is hopeful, since their scan is not held out.
     USABLE = 0.5  # Below this F1, most detections are wrong or most objects missed.
     FILLED = 0.8  # The share of the images under one or two boxes that leaves no background.

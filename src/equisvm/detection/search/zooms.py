@@ -125,7 +125,9 @@ def at_best_zooms(model: Model, results: Results, search: Search) -> Chosen:
             must_reach = float(np.clip(least, *Zooms.OUTLIER_MUST_REACH))
             tiles = Zooms.OUTLIER_SHARE * sum(len(results[plan]) for plan in batch)
             tiles = int(np.clip(tiles, Zooms.FEWEST_TILES, Zooms.MOST_TILES))
-            if not try_zoom(outliers, _Demand(Zooms.ONE_IMAGES_NOISE, must_reach, is_thorough=False, tiles=tiles)):
+            if not try_zoom(
+                outliers, _Demand(Zooms.ONE_IMAGES_NOISE, must_reach, is_thorough=False, tiles=tiles)
+            ):
                 break
     return chosen
 

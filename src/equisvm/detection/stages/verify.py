@@ -92,21 +92,34 @@ class VerifierFit:
     held_out: np.ndarray
     """The margin of each sample, from models that did not train on it."""
     linear_by_fold: list[np.ndarray]
+    is_near: np.ndarray
+    """Whether each sample is an object, or background that the linear template leaves in doubt."""
 
     def examine(self, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """As `Verifier.examine`, for the candidates with these indices, had they been held out."""
         return self.held_out[candidates], self.samples.rows[candidates, :-1] - self.verifier.centre
 
 
-def fit_verifier(
-    data: TrainingSet, folds: Folds, candidates: Rois, descriptor: Descriptor, second: Descriptor | None
+def fit_linear_verifier(
+    data: TrainingSet, folds: Folds, candidates: Rois, descriptor: Descriptor
 ) -> VerifierFit:
-    """Each model learns from what those before it leave in doubt."""
     settings, samples = config.VerifierSettings, _samples(data, descriptor, candidates)
     linear = fit(data, samples, settings.LINEAR)
     by_fold = folds.fits(data, samples, settings.LINEAR, linear)
-    margins, held_out = samples.rows @ linear.weights, folds.margins(samples, by_fold)
-    is_near = (samples.owner >= 0) | (margins > settings.NEAR)
+    is_near = (samples.owner >= 0) | (samples.rows @ linear.weights > settings.NEAR)
+    verifier = Verifier(
+        descriptor, linear.affine(), samples.rows[:, :-1].mean(axis=0, where=is_near[:, None])
+    )
+    held_out = folds.margins(samples, by_fold)
+    return VerifierFit(verifier, samples, linear, held_out, [each.affine() for each in by_fold], is_near)
+
+
+def with_further_opinions(
+    fitted: VerifierFit, data: TrainingSet, folds: Folds, n_candidates: int, second: Descriptor | None
+) -> VerifierFit:
+    """Each model learns from what those before it leave in doubt."""
+    settings, samples, linear = config.VerifierSettings, fitted.samples, fitted.solution
+    held_out, is_near = fitted.held_out, fitted.is_near
 
     def opinion(rows: np.ndarray, mapped: Samples, cost: config.Cost, solution: Fit) -> Opinion:
         known = np.full(len(samples), np.nan, np.float32)
@@ -128,12 +141,8 @@ def fit_verifier(
             kernel.similarities(kernel.summarise(samples.rows[rows[chunk], :-1])) @ whitening
         )
     curved = fit(data, mapped, settings.KERNEL)
-    verifier = Verifier(
-        descriptor,
-        linear.affine(),
-        samples.rows[:, :-1].mean(axis=0, where=is_near[:, None]),
-        Kernel(landmarks[kernel.order], kernel.gamma, curved.affine(whitening @ curved.weights[:-1])),
-    )
+    dual = curved.affine(whitening @ curved.weights[:-1])
+    verifier = replace(fitted.verifier, kernel=Kernel(landmarks[kernel.order], kernel.gamma, dual))
     by_kernel, by_second, gap = (
         opinion(rows, mapped, settings.KERNEL, curved),
         None,
@@ -141,18 +150,16 @@ def fit_verifier(
     )
 
     if second is not None:
-        so_far = _blended(held_out.copy(), by_kernel, None)[: len(candidates)]
-        rows = _few_rows(data, samples, margins, so_far)
+        so_far = _blended(held_out.copy(), by_kernel, None)[:n_candidates]
+        rows = _few_rows(data, samples, samples.rows @ linear.weights, so_far)
         mapped, mean, scale = _standardised(data, second, samples.rois[rows])
         solution = fit(data, mapped, settings.SECOND)
         weights = solution.affine(solution.weights[:-1] * scale)
         weights[-1] -= mean @ weights[:-1]
         verifier = replace(verifier, second=(second, weights))
         by_second, gap = opinion(rows, mapped, settings.SECOND, solution), max(gap, solution.gap)
-    held_out = _blended(held_out, by_kernel, by_second)
-    return VerifierFit(
-        verifier, samples, replace(linear, gap=gap), held_out, [each.affine() for each in by_fold]
-    )
+    held_out = _blended(held_out.copy(), by_kernel, by_second)
+    return replace(fitted, verifier=verifier, solution=replace(linear, gap=gap), held_out=held_out)
 
 
 def _samples(data: TrainingSet, descriptor: Descriptor, candidates: Rois) -> Samples:

@@ -1,5 +1,6 @@
 """Fitting the stages of the templates, each on what those before it propose."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from equisvm.detection.stages.cascade import Cascade, LaterStages, final_margins
 from equisvm.detection.stages.pose import PoseEstimator, fit_pose
 from equisvm.detection.stages.screen import ScreenFit, fit_screen
 from equisvm.detection.stages.suppress import Scored
-from equisvm.detection.stages.verify import VerifierFit, fit_verifier
+from equisvm.detection.stages.verify import VerifierFit, fit_linear_verifier, with_further_opinions
 from equisvm.detection.training import copies
 from equisvm.detection.training.folds import Folds
 from equisvm.detection.training.objective import Fit, Samples
@@ -57,8 +58,13 @@ class CascadeTraining:
         return CascadeFit(cascade, samples, solution, held_out)
 
     def all_stages(
-        self, data: TrainingSet, progress: Progress, second: Descriptor | None = None
+        self,
+        data: TrainingSet,
+        progress: Progress,
+        second: Descriptor | None,
+        is_worth_kernel: Callable[[list[Scored]], bool],
     ) -> CascadeFit:
+        """`is_worth_kernel` is asked with the held-out candidates of the linear verifier."""
         descriptor, scan = self._descriptor, self._scan
         progress("training the scan", 0.0)
         scanned = scan.fit(data)
@@ -76,7 +82,7 @@ class CascadeTraining:
         )
         progress("training the verifier", 0.55)
         screened = screen.candidates
-        fitted = fit_verifier(data, self._folds, screened, descriptor, second)
+        fitted = fit_linear_verifier(data, self._folds, screened, descriptor)
 
         def held_out(crop: int) -> Scored:
             rows = np.flatnonzero(screened.crop == crop)
@@ -90,12 +96,17 @@ class CascadeTraining:
                 Screen.DOUBT,
             )
 
+        crops = range(len(data.pyramids))
+        found = list(map(held_out, crops))
+        if second or is_worth_kernel(found):
+            fitted = with_further_opinions(fitted, data, self._folds, len(screened), second)
+            found = list(map(held_out, crops))
         later = LaterStages(pose, screen.weights, fitted.verifier)
         return CascadeFit(
             Cascade(descriptor, data.shape, scanner, later, data.shape.scanned_lengths),
             fitted.samples,
             replace(fitted.solution, gap=max(scanned.solution.gap, screen.gap, fitted.solution.gap)),
-            list(map(held_out, range(len(data.pyramids)))),
+            found,
             None if second else _light(pose, screen, fitted),
         )
 

@@ -15,7 +15,7 @@ from equisvm.detection.progress import Progress
 from equisvm.detection.stages.calibrate import HeldOut
 from equisvm.detection.stages.cascade import Cascade, LaterStages
 from equisvm.detection.stages.suppress import Detected, Scored, as_points, suppress
-from equisvm.detection.training import copies, forgotten
+from equisvm.detection.training import copies, forgotten, verdict
 from equisvm.detection.training.cascade import CascadeTraining
 from equisvm.detection.training.folds import Folds
 from equisvm.detection.training.unlabelled import LabelLayout
@@ -81,6 +81,10 @@ def _train(data: TrainingSet, backbone: ResNet | None, progress: Progress) -> Te
     folds, options = Folds(data), data.options
     training = CascadeTraining(data, _hog(data), folds)
     passes = Forgotten.PASSES if options.partly_labelled else 1
+
+    def is_worth_kernel(candidates: list[Scored]) -> bool:
+        return verdict.templates_may_suffice(data, HeldOut.of(data, _one_an_object(data, candidates)))
+
     for remaining in reversed(range(passes)):
         second = (
             NetworkDescriptor(data.shape, data.symmetry, backbone) if backbone and not remaining else None
@@ -88,7 +92,7 @@ def _train(data: TrainingSet, backbone: ResNet | None, progress: Progress) -> Te
         fitted = (
             training.scan_alone(data, progress)
             if options.scan_only
-            else training.all_stages(data, progress, second)
+            else training.all_stages(data, progress, second, is_worth_kernel)
         )
         found = _one_an_object(data, fitted.held_out)
         if remaining:

@@ -9,6 +9,7 @@ from equisvm.detection.config import Verdict
 from equisvm.detection.data.training_set import TrainingSet
 from equisvm.detection.model import Summary
 from equisvm.detection.stages.calibrate import HeldOut
+from equisvm.detection.table import best_first
 
 _NO_BACKGROUND = (
     "its boxes fill the images and leave next to no background, so the model cannot learn what is not an "
@@ -49,6 +50,18 @@ def need_of_heatmap(data: TrainingSet, templates: Summary) -> str | None:
     if large / small > Verdict.WIDEST_SIZES:
         return f"the objects' sizes span a factor of {large / small:.1f}, too much for the templates alone"
     return None
+
+
+def templates_may_suffice(data: TrainingSet, without_kernel: HeldOut) -> bool:
+    """Whether they might do without the heatmap, at their best threshold and with the kernel's help."""
+    if data.options.method != "auto":
+        return data.options.method == "template"
+    count = len(data.objects)
+    hits = np.cumsum(without_kernel.correct[best_first(without_kernel.margins)])
+    best_f1 = np.max(2 * hits / (np.arange(1, len(hits) + 1) + count), initial=0)
+    hoped = 1.0 if data.options.partly_labelled else best_f1 + Verdict.KERNEL_MENDS * (1 - best_f1)
+    figures = Summary(count, 0, 0, 0.0, hoped, hoped)
+    return count >= Verdict.FEWEST_TO_ESTIMATE and need_of_heatmap(data, figures) is None
 
 
 def by_class(
