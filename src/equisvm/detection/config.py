@@ -106,7 +106,7 @@ class Scan:
     FLOOR, DENSITY = -2.0, 1.3  # The least score of a peak, and the peaks for each square of object length.
     SPARING = 0.45  # Enough where the templates suffice. A weak scan ranks its objects far lower.
     POOLED_FLOOR = -1.0  # Beside the heatmap. What scores less is never found by the templates alone.
-    POOLED_STEP, POOLED_SMALLEST = 1.6, 0.9  # The step of its scales there; the least, in the finest level's.
+    POOLED_STEP = 1.5  # The step of its scales there, where a rougher fit will do.
     SURE, FOR_EACH_SURE = -0.2, 4  # Objects may fill an image, so each sure peak makes room for more.
     CROWDED = 8.0  # The most peaks for each square.
     BAND = 128  # The rows of cells that are described together. Each band describes a rim again.
@@ -188,7 +188,7 @@ class Stack:
 
 
 class ViewSettings:
-    COUNT, CELLS = 180, 40  # More views teach a few objects nothing new.
+    COUNT, CELLS = 280, 40  # More views teach a few objects nothing new.
     RENEWED = 0.3  # The share of them that is drawn anew when training goes on after a change.
     ANYWHERE, AT_DECOYS, DECOYS = 0.25, 0.1, 60  # Shares of the views, and the templates' worst mistakes.
     SCALING, POINT_SCALING = 1.5, 1.45  # A level finds objects this much larger or smaller than its own.
@@ -215,7 +215,7 @@ class QuickLearning:
 
 class HeadSettings:
     MAPS, UNITS, RINGS = 16, 64, (1.2, 2, 4)  # The widest ring, in cells, lies on an object's edge.
-    STEPS, BATCH = 300, 256  # Longer training only learns the few objects by heart.
+    STEPS, BATCH = 360, 256  # Longer training only learns the few objects by heart.
     RATE, WARM_UP, MOMENTUM, NEWTON_STEPS = 0.05, 10, 0.9, 3  # Muon's. A rough orthogonalisation is enough.
     DROPOUT, POINT_DROPOUT = 0.15, 0.35  # Less, and it learns them by heart. More, and boxes blur.
     DECAY, HUBER = 0.1, 0.1  # The weights' decay, and the error of a box from which the loss is linear.
@@ -224,8 +224,8 @@ class HeadSettings:
 
 
 class Centres:
-    SIZE = 24.0  # Pixels along an object at its level. Fewer merge neighbours, and more cost their square.
-    LEVEL_STEP, INSET, WIDEST_ZOOM = 1.6, 1.3, 2.4  # Two levels see most objects, and both vote.
+    SIZE = 27.0  # Pixels along an object at its level. Fewer merge neighbours, and more cost their square.
+    LEVEL_STEP, INSET, WIDEST_ZOOM = 1.6, 1.3, 2.7  # Two levels see most objects, and both vote.
     BUMP, NARROWEST_BUMP, LEVEL_FADE = 0.2, 3.0, 0.18  # The target's spread: in sizes, pixels, log sizes.
     BLOCK, MARGIN = 1024, 20  # What the network sees at once, and the context around it.
     WARM, LEAST_HEAT, BLUR = 0.04, 0.04, 0.55  # No object is colder. The blur keeps one peak an object.

@@ -22,7 +22,7 @@ from equisvm.detection.descriptors.appearance import Appearance
 from equisvm.detection.finder import Finder
 from equisvm.detection.geometry.pyramid import untoned
 from equisvm.detection.geometry.similarities import centres, sizes
-from equisvm.detection.heatmap.training import HeatmapState, changes_between, levels_of
+from equisvm.detection.heatmap.training import HeatmapState, changes_between
 from equisvm.detection.heatmap.trial import held_out_detections
 from equisvm.detection.heatmap.views import Spots
 from equisvm.detection.model import Summary
@@ -141,9 +141,7 @@ class FinderTrainer:
         reason = verdict.need_of_heatmap(data, _calibrated(trial, figures)[1])
         is_needed = options.method == "auto" and reason and not options.scan_only
         if is_needed or options.method in ("heatmap", "both"):
-            trial = self._with_heatmap(
-                self._of_templates(templates.beside_heatmap(levels_of(data)[0])), progress
-            )
+            trial = self._with_heatmap(self._of_templates(templates.beside_heatmap()), progress)
             figures = replace(figures, reason=reason if is_needed else None)
         elif reason is None:
             trial = self._of_templates(

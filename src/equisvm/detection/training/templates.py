@@ -35,13 +35,12 @@ class Templates:
     folds: Folds
     light: list[LaterStages] | None
 
-    def beside_heatmap(self, finest_level: float) -> "Templates":
+    def beside_heatmap(self) -> "Templates":
         """As a second opinion they do a quarter of the work, and add as much."""
         cascade, data, shape = replace(self.cascade, floor=Scan.POOLED_FLOOR), self.data, self.data.shape
         if self.light is None:
             return replace(self, cascade=cascade)
-        smallest = np.clip(Scan.POOLED_SMALLEST * finest_level, shape.smallest, shape.typical)
-        lengths = spaced(smallest, shape.largest, Scan.POOLED_STEP) * shape.elongation
+        lengths = spaced(shape.smallest, shape.largest, Scan.POOLED_STEP) * shape.elongation
         cascade, *by_fold = (replace(cascade, later=later, lengths=lengths) for later in self.light)
 
         def held_out(crop: int) -> Scored:
