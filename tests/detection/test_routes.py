@@ -50,9 +50,9 @@ def chosen(monkeypatch, data, found_by_finest):
         ({17: 81, 20: 80, 24: 76, 32: 60}, 20),
         ({17: 95, 20: 80, 24: 70, 32: 60}, 17),
         ({17: 70, 20: 80, 24: 90, 32: 60}, 24),
-        ({17: 80, 20: 80, 24: 80, 32: 80}, 32),
+        ({17: 80, 20: 80, 24: 80, 32: 83}, 32),
     ],
-    ids=["a slight gain", "finer pays", "coarser pays", "the finest level adds nothing"],
+    ids=["a slight gain", "finer pays", "coarser pays", "the finest level does harm"],
 )
 def test_the_levels_change_where_held_out_objects_show_that_it_pays(found_by_finest, finest, monkeypatch):
     finder = chosen(monkeypatch, labelled(), found_by_finest)

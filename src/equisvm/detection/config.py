@@ -285,8 +285,8 @@ class Choice:
     """Among the heatmap's levels and the routes, by held-out AP."""
 
     FEWEST, ZOOM_STEP = 30, 1.2  # The labels that it takes. The heads have learned sizes this far off.
-    PRICE = 0.03  # The AP that must be gained for e times the work.
-    DOUBT = 0.2  # And this over the root of the number of labels, which is how far chance moves it.
+    PRICE = 0.02  # The AP that must be gained for e times the work.
+    DOUBT = 0.35  # And this over the root of the number of labels, which is how far chance moves it.
     DOUBT_OF_ROUTES = 0.5  # More, since the templates gain more on new images than on held-out objects.
 
 

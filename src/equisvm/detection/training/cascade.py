@@ -112,8 +112,7 @@ class CascadeTraining:
 
 
 def _light(pose: PoseEstimator, screen: ScreenFit, fitted: VerifierFit) -> list[LaterStages]:
-    """One step of the pose, and no kernel. Clicks mark no pose, so the verifier adds nothing to them."""
-    pose = replace(pose, steps=pose.steps[:1])
+    """With no kernel. Clicks mark no pose, so the verifier adds nothing to them."""
     if screen.by_fold:
         return [LaterStages(pose, weights, None) for weights in (screen.weights, *screen.by_fold)]
     return [

@@ -36,7 +36,7 @@ class Templates:
     light: list[LaterStages] | None
 
     def beside_heatmap(self) -> "Templates":
-        """As a second opinion they do a quarter of the work, and add as much."""
+        """As a second opinion they do less, and add nearly as much."""
         cascade, data, shape = replace(self.cascade, floor=Scan.POOLED_FLOOR), self.data, self.data.shape
         if self.light is None:
             return replace(self, cascade=cascade)
