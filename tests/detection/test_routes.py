@@ -50,7 +50,7 @@ def chosen(monkeypatch, data, found_by_finest):
         ({17: 81, 20: 80, 24: 76, 32: 60}, 20),
         ({17: 95, 20: 80, 24: 70, 32: 60}, 17),
         ({17: 70, 20: 80, 24: 90, 32: 60}, 24),
-        ({17: 80, 20: 80, 24: 80, 32: 83}, 32),
+        ({17: 80, 20: 80, 24: 80, 32: 85}, 32),
     ],
     ids=["a slight gain", "finer pays", "coarser pays", "the finest level does harm"],
 )

@@ -214,7 +214,7 @@ class QuickLearning:
 
 
 class HeadSettings:
-    MAPS, UNITS, RINGS = 16, 64, (1.2, 2, 4)  # The widest ring, in cells, lies on an object's edge.
+    MAPS, UNITS, RINGS = 16, 64, (1.2, 2, 4)  # The widest ring, in cells, lies at an object's edge.
     STEPS, BATCH = 360, 256  # Longer training only learns the few objects by heart.
     RATE, WARM_UP, MOMENTUM, NEWTON_STEPS = 0.05, 10, 0.9, 3  # Muon's. A rough orthogonalisation is enough.
     DROPOUT, POINT_DROPOUT = 0.15, 0.35  # Less, and it learns them by heart. More, and boxes blur.
@@ -286,8 +286,7 @@ class Choice:
 
     FEWEST, ZOOM_STEP = 30, 1.2  # The labels that it takes. The heads have learned sizes this far off.
     PRICE = 0.02  # The AP that must be gained for e times the work.
-    DOUBT = 0.35  # And this over the root of the number of labels, which is how far chance moves it.
-    DOUBT_OF_ROUTES = 0.5  # More, since the templates gain more on new images than on held-out objects.
+    DOUBT = 0.5  # And this over the root of the number of labels: the standard error of a share.
 
 
 class PoolSettings:

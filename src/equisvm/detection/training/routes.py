@@ -74,13 +74,15 @@ def best_routes(alone: Trial, templates: Trial, folds: Folds) -> Trial:
     elif len(heatmap.sizes) > 1:
         tried.append(at_levels(heatmap.sizes[1:]))
 
+    doubt = Choice.DOUBT / math.sqrt(count)
+
     def merit(trial: Trial) -> float:
-        doubt = 0 if trial is alone else Choice.DOUBT / math.sqrt(count)
-        return pooled(trial).ap - Choice.PRICE * math.log(_work(trial.finder.heatmap)) - doubt
+        price = Choice.PRICE * math.log(_work(trial.finder.heatmap))
+        return pooled(trial).ap - price - doubt * (trial is not alone)
 
     best = max(tried, key=merit)
     both = pooled(best)
-    do_harm = best.ap - both.ap > Choice.DOUBT_OF_ROUTES / math.sqrt(count)
+    do_harm = best.ap - both.ap > doubt
     return best if do_harm and data.options.method == "auto" else both
 
 
