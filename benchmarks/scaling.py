@@ -41,11 +41,16 @@ class Bench:
     def model(self):
         return self.folder / "demo" / "cars.safetensors"
 
-    def detect(self, images, *options, env=None):
-        return equisvm("detect", self.model, images, "-o", self.folder / "found.csv", *options, env=env)
+    @property
+    def trained(self):
+        return self.folder / "trained.safetensors"
+
+    def detect(self, images, *options, model=None, env=None):
+        output = self.folder / "found.csv"
+        return equisvm("detect", model or self.model, images, "-o", output, *options, env=env)
 
     def train(self, data, *options):
-        return equisvm("train", data, "-o", self.folder / "trained.safetensors", *options)
+        return equisvm("train", data, "-o", self.trained, *options)
 
     def mosaic(self, megapixels):
         """A tiled, compressed TIFF that is never whole in memory, and its true size in megapixels."""
@@ -77,18 +82,25 @@ def start_up(bench):
 
 
 def threads(bench):
-    flight, count = bench.folder / "flight", math.ceil(200 / bench.shrink)
-    flight.mkdir()
-    for index in range(count):
-        Image.fromarray(scene(index % 7).pixels).save(flight / f"{index}.jpg", quality=90)
-    mosaic, megapixels = bench.mosaic(200)
-    for name, images in (
-        (f"{count} photographs", flight),
-        (f"one image of {megapixels:.0f} megapixels", mosaic),
-    ):
-        rounds = [[bench.detect(images, "--jobs", jobs).seconds for jobs in (1, 2)] for _ in range(3)]
-        one, two = np.mean(rounds, axis=0)
-        row(f"two cores against one, {name}", f"{one / two:.2f}× ({one:.1f} s, {two:.1f} s)")
+    labelled = bench.folder / "labelled"
+    save_scenes(labelled, range(3))
+    bench.train(labelled, "--class", LABEL, "--method", "both")
+    for route, model, size in (("templates", bench.model, 200), ("both routes", bench.trained, 100)):
+        flight, count = bench.folder / f"flight-{size}", math.ceil(size / bench.shrink)
+        flight.mkdir()
+        for index in range(count):
+            Image.fromarray(scene(index % 7).pixels).save(flight / f"{index}.jpg", quality=90)
+        mosaic, megapixels = bench.mosaic(size)
+        for name, images in (
+            (f"{count} photographs", flight),
+            (f"{megapixels:.0f} megapixels in one", mosaic),
+        ):
+            rounds = [
+                [bench.detect(images, "--jobs", jobs, model=model).seconds for jobs in (1, 2)]
+                for _ in range(2)
+            ]
+            one, two = np.mean(rounds, axis=0)
+            row(f"two cores against one, {route}, {name}", f"{one / two:.2f}× ({one:.1f} s, {two:.1f} s)")
 
 
 def tenfold(bench):

@@ -105,6 +105,7 @@ class Scan:
     SLOTS = 8  # Each template sees its object within 23°.
     FLOOR, DENSITY = -2.0, 1.3  # The least score of a peak, and the peaks for each square of object length.
     SPARING = 0.45  # Enough where the templates suffice. A weak scan ranks its objects far lower.
+    SPARING_FLOOR = -1.25  # There no object was found from a lower peak.
     POOLED_FLOOR = -1.0  # Beside the heatmap. What scores less is never found by the templates alone.
     POOLED_STEP = 1.5  # The step of its scales there, where a rougher fit will do.
     SURE, FOR_EACH_SURE = -0.2, 4  # Objects may fill an image, so each sure peak makes room for more.

@@ -144,9 +144,8 @@ class FinderTrainer:
             trial = self._with_heatmap(self._of_templates(templates.beside_heatmap()), progress)
             figures = replace(figures, reason=reason if is_needed else None)
         elif reason is None:
-            trial = self._of_templates(
-                replace(templates, cascade=replace(templates.cascade, density=Scan.SPARING))
-            )
+            sparing = replace(templates.cascade, density=Scan.SPARING, floor=Scan.SPARING_FLOOR)
+            trial = self._of_templates(replace(templates, cascade=sparing))
         if trial.finder.cascade:
             n_selected = int((templates.selected.owner >= 0).sum())
             figures = replace(figures, copies=templates.copies, selected=n_selected, gap=templates.gap)
