@@ -23,6 +23,7 @@ from typing import IO
 from equisvm.errors import EquisvmError
 from equisvm.files import limits
 
+_CONTAINERS = (".zip", ".json")
 _UNPACKING = threading.Lock()
 
 
@@ -31,7 +32,10 @@ def is_zip(path: Path) -> bool:
 
 
 def container_of(path: Path) -> Path | None:
-    inside = (parent for parent in path.parents if parent.suffix.lower() in (".zip", ".json"))
+    # It is asked many times for each image, and walking the parents is slow.
+    if not any(suffix in str(path).lower() for suffix in _CONTAINERS):
+        return None
+    inside = (parent for parent in path.parents if parent.suffix.lower() in _CONTAINERS)
     return next(filter(os.path.isfile, inside), None)
 
 
