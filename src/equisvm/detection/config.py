@@ -189,7 +189,7 @@ class Stack:
 
 
 class ViewSettings:
-    COUNT, CELLS = 280, 40  # More views teach a few objects nothing new.
+    COUNT, CELLS = 280, 40  # Each costs a pass of the network, and more add little.
     RENEWED = 0.3  # The share of them that is drawn anew when training goes on after a change.
     ANYWHERE, AT_DECOYS, DECOYS = 0.25, 0.1, 60  # Shares of the views, and the templates' worst mistakes.
     SCALING, POINT_SCALING = 1.5, 1.45  # A level finds objects this much larger or smaller than its own.
